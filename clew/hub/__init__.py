@@ -1,0 +1,1 @@
+"""The two logs, and the resolver that turns one into the other."""

@@ -1,0 +1,52 @@
+"""Durable writes and locks in a hub's folder, with the disk's refusals turned into clear errors."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from clew.model.errors import StorageError
+
+
+@contextmanager
+def reporting(action: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"Cannot {action} {path}: {error.strerror or error}. Put that right and run the command again."
+        ) from error
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """Makes the file, for its owner's eyes only, appear whole or not at all, even if the power fails."""
+    partial = path.with_name(f"{path.name}.partial")
+    with reporting("write", path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Waits for a lock that excludes other threads and processes. The kernel frees it if its holder dies."""
+    lock = FileLock(path)
+    with reporting("lock", path):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

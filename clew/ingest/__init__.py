@@ -1,0 +1,1 @@
+"""Ways in: files, inferred mappings and loads."""

@@ -1,0 +1,1 @@
+"""The words that every other part shares: clues, the vocabulary, mappings, changes and errors."""

@@ -1,0 +1,21 @@
+"""The errors that Clew raises on purpose. Their messages are for users, and hold no personal values."""
+
+
+class ClewError(Exception):
+    """A failure whose message names the cause and what to do about it."""
+
+
+class InputError(ClewError):
+    """A file, mapping, vocabulary or argument cannot be used as it is. Nothing was changed."""
+
+
+class NotFoundError(InputError):
+    """The hub, entity, record or source that was named does not exist."""
+
+
+class StorageError(ClewError):
+    """The disk refused a read or a write, as a full one does. Trying again can succeed."""
+
+
+class DamageError(ClewError):
+    """Stored data is missing or fails its authentication."""
