@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from clew.model.errors import StorageError
 
@@ -40,12 +40,19 @@ def write_durably(path: Path, content: bytes) -> None:
             os.close(folder)
 
 
+class LockedError(Exception):
+    """Someone else holds a lock that the caller would not wait for."""
+
+
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Waits for a lock that excludes other threads and processes. The kernel frees it if its holder dies."""
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Takes a lock that excludes other threads and processes. The kernel frees it if its holder dies."""
     lock = FileLock(path)
     with reporting("lock", path):
-        lock.acquire()
+        try:
+            lock.acquire(blocking=wait)
+        except Timeout:
+            raise LockedError from None
     try:
         yield
     finally:

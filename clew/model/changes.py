@@ -52,6 +52,10 @@ class Changes:
     identifiers: pl.DataFrame
     edges: pl.DataFrame
 
+    @classmethod
+    def empty(cls) -> "Changes":
+        return cls(*(schema.to_frame() for schema in (ENTITIES, RECORDS, VALUES, IDENTIFIERS, EDGES)))
+
 
 @dataclass(frozen=True)
 class ChangeBatch:

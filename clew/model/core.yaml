@@ -28,13 +28,13 @@ types:
       nationality: {type: country, description: The country of citizenship.}
       email: &email {type: email, description: An email address.}
       phone: &phone {type: phone, description: "A phone number, in E.164 where its region is known."}
-      address: &address {type: address, description: A postal address written as one text.}
+      address: &address {type: address, follows: street, description: A postal address written as one text.}
       street: &street {type: street, description: "House number, street and unit."}
-      city: &city {type: city, description: The town or city.}
-      region: &region {type: region, description: "The state, province or county."}
-      postcode: &postcode {type: postcode, description: The postal code.}
-      country: &country {type: country, description: "The country, as its ISO 3166-1 two-letter code."}
-      coordinates: &coordinates {type: coordinates, description: Latitude and longitude in degrees.}
+      city: &city {type: city, follows: street, description: The town or city.}
+      region: &region {type: region, follows: street, description: "The state, province or county."}
+      postcode: &postcode {type: postcode, follows: street, description: The postal code.}
+      country: &country {type: country, follows: street, description: "The country, as its ISO 3166-1 two-letter code."}
+      coordinates: &coordinates {type: coordinates, follows: street, description: Latitude and longitude in degrees.}
       nationalId: {type: code, description: A national identity or social security number.}
       passportNumber: {type: code, description: A passport number.}
       drivingLicence: {type: code, description: A driving licence number.}

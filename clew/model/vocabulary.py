@@ -58,6 +58,8 @@ class Property(Document):
     """Overrides the vocabulary's rules for this property."""
     priority: tuple[str, ...] = ()
     """Overrides the vocabulary's order of sources for this property."""
+    follows: FieldName | None = None
+    """Prefers the records that gave that property's chosen value, so that an address stays whole."""
     kept: bool = False
     """Comes from a column that the vocabulary does not know, by way of a mapping."""
 
@@ -142,6 +144,12 @@ class Vocabulary(Document):
             whole = _overlay(parent.model_copy(update={"description": "", "plural": None}), own)
             if unknown := set(whole.display) - whole.properties.keys():
                 raise InputError(f"{name} displays {min(unknown)!r}, which is not one of its properties.")
+            for follower, declared in whole.properties.items():
+                leader = whole.properties.get(declared.follows or "")
+                if declared.follows and (leader is None or leader.follows):
+                    raise InputError(
+                        f"{name}.{follower} must follow one of the type's properties that follows no other."
+                    )
             return whole
 
         return self.model_copy(update={"types": {name: resolve(name, ()) for name in self.types}})

@@ -1,0 +1,107 @@
+"""The catalogue: the order of both logs' entries, and every key, wrapped by the master key."""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from clew.hub import database
+from clew.hub.encryption import new_key, seal, unseal
+from clew.model.errors import DamageError
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS entry (
+    log TEXT, offset INTEGER, recorded_at INTEGER NOT NULL, key BLOB NOT NULL, body BLOB NOT NULL,
+    PRIMARY KEY (log, offset)
+);
+CREATE TABLE IF NOT EXISTS key (name TEXT PRIMARY KEY, wrapped BLOB NOT NULL) WITHOUT ROWID;
+"""
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+@dataclass(frozen=True)
+class Row:
+    offset: int
+    recorded_at: datetime
+    body: bytes
+
+
+class Catalogue:
+    def __init__(self, path: Path, key: bytes, master_key: bytes) -> None:
+        self._path = path
+        self._master_key = master_key
+        self._turn = threading.RLock()
+        self._connection = database.connect(path, key)
+        self._select(_SCHEMA)
+
+    def append(self, log: str, bodies: Sequence[bytes], keys: Mapping[str, bytes]) -> int:
+        """Commits entries together with their segments' keys, and returns the last offset.
+
+        Offsets are given under the write lock, so a log's order is the order of its commits.
+        """
+        with self._turn, database.writing(self._connection):
+            last = "SELECT offset, recorded_at FROM entry WHERE log = ? ORDER BY offset DESC LIMIT 1"
+            offset, before = next(iter(self._select(last, log)), (0, 0))
+            now = max(
+                time.time_ns() // 1000, before + 1
+            )  # reads as of a time need a clock that never goes back
+            for body in bodies:
+                offset += 1
+                key, label = new_key(), _entry_label(log, offset)
+                self._connection.execute(
+                    "INSERT INTO entry VALUES (?, ?, ?, ?, ?)",
+                    (log, offset, now, seal(self._master_key, key, label), seal(key, body, label)),
+                )
+            for name, key in keys.items():
+                self._keep(name, key)
+        return int(offset)
+
+    def rows(self, log: str, after: int) -> list[Row]:
+        query = (
+            "SELECT offset, recorded_at, key, body FROM entry WHERE log = ? AND offset > ? ORDER BY offset"
+        )
+        rows = []
+        for offset, microseconds, wrapped, sealed in self._select(query, log, after):
+            label = _entry_label(log, offset)
+            body = unseal(unseal(self._master_key, wrapped, label), sealed, label)
+            rows.append(Row(offset, _EPOCH + timedelta(microseconds=microseconds), body))
+        return rows
+
+    def key(self, name: str) -> bytes:
+        for (wrapped,) in self._select("SELECT wrapped FROM key WHERE name = ?", name):
+            return unseal(self._master_key, wrapped, name)
+        raise DamageError(f"{self._path} has no key for {name}.")
+
+    def lasting_key(self, name: str) -> bytes:
+        """The key of that name, made on first use."""
+        if not self.key_names(name):
+            with self._turn, database.writing(self._connection):
+                self._keep(name, new_key())
+        return self.key(name)
+
+    def key_names(self, pattern: str) -> set[str]:
+        return {name for (name,) in self._select("SELECT name FROM key WHERE name GLOB ?", pattern)}
+
+    def check(self) -> None:
+        """Reads every page, and raises DamageError if any is unsound."""
+        if self._select("PRAGMA integrity_check(1)") != [("ok",)]:
+            raise DamageError(f"{self._path} is damaged: it fails SQLite's integrity check.")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _keep(self, name: str, key: bytes) -> None:
+        self._connection.execute(
+            "INSERT OR IGNORE INTO key VALUES (?, ?)", (name, seal(self._master_key, key, name))
+        )
+
+    def _select(self, query: str, *parameters: str | int) -> list[Any]:
+        with self._turn, database.reporting(self._path):
+            return self._connection.execute(query, parameters).fetchall()
+
+
+def _entry_label(log: str, offset: int) -> str:
+    return f"Entry {offset} of {log}"

@@ -1,0 +1,111 @@
+"""The kinds of entry in the journal."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from clew.hub.log import Segments
+from clew.model.clues import Origin
+from clew.model.documents import Document
+from clew.model.mapping import Mapping
+
+
+class Counts(Document):
+    """What became of a load's rows: received = accepted + unchanged + quarantined + suppressed."""
+
+    received: int = 0
+    accepted: int = 0
+    unchanged: int = 0
+    quarantined: int = 0
+    suppressed: int = 0
+    deleted: int = 0
+    """Records that a snapshot no longer held. They are not rows, so they stand outside the sum."""
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Part(Document):
+    """What one file, or one sheet, brought to a source."""
+
+    source: str
+    file: str | None
+    """An absolute path, or None for a frame."""
+    sheet: str | None
+    columns: tuple[str, ...]
+    position: int
+    counts: Counts
+    clues: Segments
+    confirmed: Segments
+    """The ids of earlier clues that the file repeated. They outlast an undo of the load that brought them."""
+    quarantine: Segments
+
+
+class Act(Document):
+    """Something that a person did, and can undo."""
+
+    who: str
+    why: str = ""
+
+
+class Load(Act):
+    kind: Literal["load"] = "load"
+    parts: tuple[Part, ...]
+    mappings: dict[str, Mapping]
+    """The mappings that are new or changed, by source."""
+
+
+class Remap(Act):
+    kind: Literal["mapping"] = "mapping"
+    mappings: dict[str, Mapping]
+
+
+class Extend(Act):
+    kind: Literal["vocabulary"] = "vocabulary"
+    yaml: str
+    """The user's whole extension of the core vocabulary, as written."""
+
+
+class Edit(Act):
+    kind: Literal["edit"] = "edit"
+    records: tuple[Origin, ...]
+    """The edit goes with the first of these that still exists."""
+    values: dict[str, str]
+    """Raw text by property. An empty text means that the entity has no such value."""
+
+
+class Merge(Act):
+    kind: Literal["merge"] = "merge"
+    records: tuple[Origin, ...]
+
+
+class Split(Act):
+    kind: Literal["split"] = "split"
+    records: tuple[Origin, ...]
+    apart_from: tuple[Origin, ...]
+
+
+class Retrain(Act):
+    kind: Literal["retrain"] = "retrain"
+
+
+class Undo(Act):
+    kind: Literal["undo"] = "undo"
+    offset: int
+
+
+class Training(Document):
+    """A matching model. It is undone with the act that led to it."""
+
+    kind: Literal["model"] = "model"
+    type: str
+    model: str
+    """As JSON, which only the matcher reads."""
+    basis: int
+    """The offset of the last act that it learnt from."""
+    records: int
+
+
+JournalEntry = Annotated[
+    Load | Remap | Extend | Edit | Merge | Split | Retrain | Undo | Training, Field(discriminator="kind")
+]

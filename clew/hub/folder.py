@@ -1,0 +1,87 @@
+"""A hub's folder: its format stamp, its master key, and the catalogue that these open."""
+
+import json
+import os
+from pathlib import Path
+
+from clew.hub.catalogue import Catalogue
+from clew.hub.disk import locked, reporting, write_durably
+from clew.hub.encryption import KEY_BYTES, new_key, seal, unseal
+from clew.model.errors import DamageError, InputError, NotFoundError
+
+FORMAT = 1
+STAMP_FILE = "hub.json"
+KEY_FILE = "clew.key"
+CATALOGUE_FILE = "catalogue.db"
+_CATALOGUE_KEY = "The catalogue's key"
+
+
+def is_hub(folder: Path) -> bool:
+    return (folder / STAMP_FILE).exists() or (folder / "journal").exists()
+
+
+def create_hub(folder: Path) -> None:
+    """Makes a hub in the folder, unless one is there. The stamp comes last, so a cut-off attempt is redone."""
+    with reporting("create", folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(folder / "locks" / "create"):
+        if is_hub(folder):
+            return
+        if not any(map(os.environ.get, ("CLEW_KEY", "CLEW_KEY_FILE"))) and not (folder / KEY_FILE).exists():
+            write_durably(folder / KEY_FILE, f"{new_key().hex()}\n".encode())
+        wrapped = seal(_master_key(folder), new_key(), _CATALOGUE_KEY)
+        stamp = {"format": FORMAT, "catalogue_key": wrapped.hex()}
+        write_durably(folder / STAMP_FILE, json.dumps(stamp).encode())
+
+
+def open_catalogue(folder: Path) -> Catalogue:
+    if not is_hub(folder):
+        raise NotFoundError(f"There is no hub in {folder}. Make one with `clew ingest FILE`, or give --hub.")
+    wrapped = _wrapped_catalogue_key(folder / STAMP_FILE)
+    master_key = _master_key(folder)
+    try:
+        key = unseal(master_key, wrapped, _CATALOGUE_KEY)
+    except DamageError:
+        raise InputError(
+            f"The master key does not open the hub in {folder}. Check CLEW_KEY, CLEW_KEY_FILE and {KEY_FILE}."
+        ) from None
+    path = folder / CATALOGUE_FILE
+    # A new, empty catalogue would disown every segment.
+    if (folder / "journal").exists() and not (path.exists() and path.stat().st_size):
+        raise DamageError(f"{path} is missing or empty. Restore the hub's folder from a copy.")
+    with locked(folder / "locks" / "create"):
+        return Catalogue(path, key, master_key)
+
+
+def _wrapped_catalogue_key(path: Path) -> bytes:
+    try:
+        with reporting("read", path):
+            stamp = json.loads(path.read_bytes())
+        if stamp["format"] > FORMAT:
+            raise InputError(
+                f"The hub in {path.parent} has format {stamp['format']}, and this Clew reads formats up to "
+                f"{FORMAT}. Upgrade Clew."
+            )
+        return bytes.fromhex(stamp["catalogue_key"])
+    except (ValueError, KeyError, TypeError):
+        raise DamageError(f"{path} is damaged. Restore it from a copy.") from None
+
+
+def _master_key(folder: Path) -> bytes:
+    origin, text = "CLEW_KEY", os.environ.get("CLEW_KEY")
+    if not text:
+        origin = os.environ.get("CLEW_KEY_FILE") or str(folder / KEY_FILE)
+        try:
+            text = Path(origin).read_text("latin-1")
+        except OSError as error:
+            raise InputError(
+                f"The master key cannot be read from {origin}: {error.strerror}. "
+                "Put the file back, or set CLEW_KEY or CLEW_KEY_FILE."
+            ) from error
+    try:
+        key = bytes.fromhex(text)
+    except ValueError:
+        key = b""
+    if len(key) != KEY_BYTES:
+        raise InputError(f"{origin} must hold 64 hexadecimal digits, as `openssl rand -hex 32` prints.")
+    return key

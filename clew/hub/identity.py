@@ -1,0 +1,129 @@
+"""Gives each group of records its lasting id, and says what happened to every id."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from clew.hub.changelog import Head
+from clew.model.changes import CHANGE, ENTITIES
+
+ID_LENGTH = 12
+# Crockford's base 32, in which no two signs look alike.
+_SIGNS = np.frombuffer(b"0123456789abcdefghjkmnpqrstvwxyz", np.uint8)
+_FOUNDER = ["founder_source", "founder_id"]
+
+
+@dataclass(frozen=True)
+class Identities:
+    groups: pl.DataFrame
+    """A row per group: `group`, the columns of its next version other than the name, and `regrouped`,
+    which is false if it has the very clues that it had."""
+    retired: pl.DataFrame
+    """The last version of each entity that was merged away or deleted (ENTITIES)."""
+
+
+def identify(members: pl.DataFrame, head: Head) -> Identities:
+    """`members` has each live record's source, id, clue, type and group."""
+    before = head.links.rename({"entity": "was", "clue": "was_clue"})
+    members = members.join(before, on=["source", "id"], how="left")
+    sizes = head.links.group_by(id="entity").len("size")
+    claims = _claims(members, head.known).join(sizes, on="id", how="left")
+    winners = _winners(claims)
+    groups = (
+        members.group_by("group")
+        .agg(
+            pl.col("type", "source", "id").first().name.prefix("first_"),
+            records=pl.len(),
+            same_clues=(pl.col("clue") == pl.col("was_clue")).sum(),
+            carried=pl.col("was").count(),
+        )
+        .join(
+            winners.select("group", "id", "version", "live", "size", "type", *_FOUNDER),
+            on="group",
+            how="left",
+        )
+    )
+    moves = members.drop_nulls("was").join(winners.select("group", now="id"), on="group", how="left")
+    moves = moves.filter(pl.col("was").ne_missing(pl.col("now")))
+    gained = pl.col("group").is_in(moves["group"].implode())
+    lost = pl.col("id").is_in(moves["was"].implode())
+    was_live = pl.col("live").fill_null(False)
+    unaltered = (pl.col("same_clues") == pl.col("records")) & (pl.col("size") == pl.col("records"))
+    change = (
+        pl.when(~was_live)
+        .then(pl.when(pl.col("carried") > 0).then(pl.lit("split")).otherwise(pl.lit("created")))
+        .when(gained)
+        .then(pl.lit("merged"))
+        .when(lost)
+        .then(pl.lit("split"))
+        .otherwise(pl.lit("updated"))
+    )
+    nameless = groups["id"].is_null().arg_true()
+    ids = groups["id"].clone().scatter(nameless, _new_ids(len(nameless), head.known["id"]))
+    return Identities(
+        groups.select(
+            "group",
+            id=ids,
+            version=pl.col("version").fill_null(0) + 1,
+            change=change.cast(CHANGE),
+            type=pl.col("first_type").cast(pl.String),
+            live=True,
+            merged_into=pl.lit(None, pl.String),
+            founder_source=pl.coalesce("founder_source", "first_source"),
+            founder_id=pl.coalesce("founder_id", "first_id"),
+            regrouped=~(was_live & unaltered & ~gained),
+        ),
+        _retired(head.known, claims, winners),
+    )
+
+
+def _claims(members: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """Each id, with the group that it would go to: the one that holds its founding record.
+
+    Where that record is gone, a live id passes to the group with most of the entity's other records, and
+    is tied to one of those from then on.
+    """
+    places = members.select("group", "was", founder_source="source", founder_id="id")
+    founded = known.join(places.drop("was"), on=_FOUNDER)
+    orphans = known.filter("live").join(founded, on="id", how="anti").drop(_FOUNDER)
+    heirs = (
+        orphans.join(places, left_on="id", right_on="was")
+        .sort(pl.len().over("id", "group"), *_FOUNDER, descending=[True, False, False])
+        .filter(pl.col("id").is_first_distinct())
+    )
+    return pl.concat([founded, heirs.select(founded.columns)])
+
+
+def _winners(claims: pl.DataFrame) -> pl.DataFrame:
+    """The id that each claimed group takes: the oldest live one, or else the one last retired."""
+    seniority = pl.when("live").then(-pl.col("born").cast(pl.Int64)).otherwise("offset")
+    contested = pl.col("group").is_duplicated()
+    ranked = claims.filter(contested).sort(
+        "live", seniority, pl.col("size").fill_null(0), "id", descending=True
+    )
+    return pl.concat([claims.filter(~contested), ranked.filter(pl.col("group").is_first_distinct())])
+
+
+def _retired(known: pl.DataFrame, claims: pl.DataFrame, winners: pl.DataFrame) -> pl.DataFrame:
+    successors = claims.select("id", "group").join(winners.select("group", successor="id"), on="group")
+    losers = known.filter("live").join(winners, on="id", how="anti").join(successors, on="id", how="left")
+    change = pl.when(pl.col("successor").is_null()).then(pl.lit("deleted")).otherwise(pl.lit("merged"))
+    return losers.with_columns(
+        version=pl.col("version") + 1,
+        change=change.cast(CHANGE),
+        name=pl.lit(None, pl.String),
+        live=False,
+        merged_into="successor",
+    ).select(ENTITIES.names())
+
+
+def _new_ids(count: int, taken: pl.Series) -> pl.Series:
+    """Random ids that start with a letter, so that no spreadsheet takes one for a number."""
+    while True:
+        draws = np.frombuffer(os.urandom(count * ID_LENGTH), np.uint8).reshape(count, ID_LENGTH) % 32
+        draws[:, 0] |= 16
+        ids = pl.Series("id", _SIGNS[draws].view(f"S{ID_LENGTH}").ravel(), pl.Binary).cast(pl.String)
+        if ids.n_unique() == count and not taken.is_in(ids.implode()).any():
+            return ids

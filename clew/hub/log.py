@@ -1,0 +1,135 @@
+"""An append-only log: small entries in the catalogue, which name encrypted segments of rows."""
+
+import io
+import secrets
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import polars as pl
+from pydantic import TypeAdapter
+
+from clew.hub.catalogue import Catalogue
+from clew.hub.disk import locked, reporting, write_durably
+from clew.hub.encryption import new_key, seal, unseal
+from clew.model.errors import DamageError
+
+Body = TypeVar("Body", covariant=True)
+Entry = TypeVar("Entry")
+Segments = tuple[str, ...]
+"""The names of the segments that, end to end, hold one frame."""
+
+# Sealing a segment copies it twice, so this bounds the memory that a write or a read adds.
+SEGMENT_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Logged(Generic[Body]):
+    offset: int
+    recorded_at: datetime
+    entry: Body
+
+
+class Log(Generic[Entry]):
+    def __init__(self, name: str, folder: Path, catalogue: Catalogue, entries: TypeAdapter[Entry]) -> None:
+        self._name = name
+        self._folder = folder
+        self._catalogue = catalogue
+        self._adapter = entries
+        self._read: list[Logged[Entry]] = []
+        self._reading = threading.Lock()
+
+    def entries(self) -> Sequence[Logged[Entry]]:
+        """Everything committed so far, by any process. The entry at offset n is at index n - 1."""
+        with self._reading:
+            if rows := self._catalogue.rows(self._name, after=len(self._read)):
+                self._read = self._read + [
+                    Logged(row.offset, row.recorded_at, self._adapter.validate_json(row.body)) for row in rows
+                ]
+            return self._read
+
+    def append(self, *entries: Entry, keys: dict[str, bytes] | None = None) -> int:
+        """Commits the entries together, durably, and returns the last one's offset."""
+        bodies = [self._adapter.dump_json(entry) for entry in entries]
+        return self._catalogue.append(self._name, bodies, keys or {})
+
+    @contextmanager
+    def draft(self, *, wait: bool = True) -> Iterator["Draft[Entry]"]:
+        """The sole right to add segments to this log. Entries without segments never wait for it."""
+        with locked(self._folder / "locks" / self._name, wait=wait):
+            try:
+                yield Draft(self)
+            finally:
+                self._sweep()
+
+    def frames(self, segments: Segments) -> Iterator[pl.DataFrame]:
+        for segment in segments:
+            yield pl.read_ipc(io.BytesIO(self._unsealed(segment)))
+
+    def frame(self, segments: Segments, schema: pl.Schema) -> pl.DataFrame:
+        return pl.concat(self.frames(segments)) if segments else schema.to_frame()
+
+    def check(self) -> list[str]:
+        """What is wrong with each segment that is missing or damaged."""
+        faults = []
+        for segment in sorted(self._catalogue.key_names(f"{self._name}/*")):
+            try:
+                self._unsealed(segment)
+            except DamageError as error:
+                faults.append(str(error))
+        return faults
+
+    def write_segment(self, frame: pl.DataFrame, key: bytes) -> str:
+        segment = f"{self._name}/{secrets.token_hex(12)}.seg"
+        buffer = io.BytesIO()
+        # The oldest level is plain Arrow, which any later version reads.
+        frame.write_ipc(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
+        write_durably(self._folder / segment, seal(key, buffer.getbuffer(), segment))
+        return segment
+
+    def _unsealed(self, segment: str) -> bytes:
+        path = self._folder / segment
+        advice = "Restore that file from a copy of the hub."
+        if not path.exists():
+            raise DamageError(f"The segment {path} is missing. {advice}")
+        with reporting("read", path):
+            sealed = path.read_bytes()
+        key = self._catalogue.key(segment)
+        try:
+            return unseal(key, sealed, segment)
+        except DamageError:
+            raise DamageError(
+                f"The segment {path} is damaged: it fails its authentication. {advice}"
+            ) from None
+
+    def _sweep(self) -> None:
+        """Removes what failed or killed writers staged. Its keys were never stored, so nobody can read it."""
+        committed = self._catalogue.key_names(f"{self._name}/*")
+        with reporting("tidy", self._folder / self._name):
+            for path in (self._folder / self._name).glob("*.seg*"):
+                if f"{self._name}/{path.name}" not in committed:
+                    path.unlink()
+
+
+class Draft(Generic[Entry]):
+    """Segments that are on disk, and become part of the log all at once or not at all."""
+
+    def __init__(self, log: Log[Entry]) -> None:
+        self._log = log
+        self._keys: dict[str, bytes] = {}
+
+    def stage(self, frame: pl.DataFrame) -> Segments:
+        segments = []
+        pieces = int(frame.estimated_size()) // SEGMENT_BYTES + 1
+        for piece in frame.iter_slices(frame.height // pieces + 1):
+            key = new_key()
+            segments.append(self._log.write_segment(piece, key))
+            self._keys[segments[-1]] = key
+        return tuple(segments)
+
+    def commit(self, *entries: Entry) -> int:
+        return self._log.append(*entries, keys=self._keys)

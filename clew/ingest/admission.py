@@ -1,0 +1,178 @@
+"""Decides, against the journal, what becomes of each row that arrives for one source."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from clew.clean import with_computed
+from clew.hub.entries import Counts
+from clew.ingest.arrivals import Arrival
+from clew.model.clues import CLUES, RAW, raw_columns, raw_rows
+from clew.model.mapping import Mapping
+from clew.model.tables import REJECTS
+
+DIGEST_LENGTH = 16  # hexadecimal digits: one chance in 370,000 that any two of ten million rows share them
+
+
+@dataclass(frozen=True)
+class Admitted:
+    """The outcome for one arrival."""
+
+    counts: Counts
+    clues: pl.DataFrame
+    confirmed: pl.DataFrame
+    quarantine: pl.DataFrame
+
+
+def identified(arrivals: Sequence[Arrival], mapping: Mapping) -> pl.DataFrame:
+    """All the arrivals' rows, each with the number of its `arrival` and its `id`, which is null if blank."""
+    numbered = (
+        a.rows.with_columns(arrival=pl.repeat(n, a.rows.height, dtype=pl.UInt32))
+        for n, a in enumerate(arrivals)
+    )
+    rows = pl.concat(numbered, how="diagonal")
+    if rows.is_empty():
+        return rows.with_columns(id=pl.Series(dtype=pl.String))
+    if mapping.id is None:
+        return rows.with_columns(id=_digests(rows))
+    if mapping.id in mapping.computed:
+        ids = with_computed(raw_rows(rows), mapping.computed)[mapping.id]
+    else:
+        ids = rows[RAW + mapping.id]
+    return rows.with_columns(id=ids.str.strip_chars().replace("", None))
+
+
+def admit(
+    arrivals: Sequence[Arrival], rows: pl.DataFrame, latest: pl.DataFrame, position: int, *, snapshot: bool
+) -> list[Admitted]:
+    """`rows` is what `identified` gave, and `latest` has the source's last clue for each record."""
+    rows, repeats, refused = _one_row_per_id(rows, arrivals)
+    live = latest.filter(~pl.col("deleted"))
+    rows = rows.with_columns(clue=_same_as(rows, live))
+    rejects = [
+        pl.concat([a.rejects, refused.filter(arrival=n).drop("arrival")]) for n, a in enumerate(arrivals)
+    ]
+
+    absent = latest.join(rows, on="id", how="anti") if snapshot else latest.clear()
+    missing = absent.filter(~pl.col("deleted"))
+    missing = missing.join(_perhaps_quarantined(missing, pl.concat(rejects)), on="id", how="anti")
+    deletes = missing.select("id", deleted=pl.repeat(True, missing.height))
+
+    outcomes = []
+    for number, arrival in enumerate(arrivals):
+        own = rows.filter(arrival=number)
+        accepted, unchanged = own.filter(pl.col("clue").is_null()), own.drop_nulls("clue")
+        upserts = accepted.select("id", "line", *raw_columns(arrival.rows)).with_columns(deleted=False)
+        clues, confirmed = [CLUES.to_frame(), upserts], [unchanged.select("clue")]
+        if last := number == len(arrivals) - 1:
+            clues.append(deletes)
+            confirmed.append(absent.filter("deleted").select("clue"))
+        counts = Counts(
+            received=arrival.rows.height + arrival.rejects.height,
+            accepted=accepted.height,
+            unchanged=unchanged.height + repeats.filter(arrival=number).height,
+            quarantined=rejects[number].height,
+            deleted=deletes.height if last else 0,
+        )
+        stamped = _stamped(pl.concat(clues, how="diagonal"), position)
+        outcomes.append(Admitted(counts, stamped, pl.concat(confirmed), rejects[number].sort("line")))
+    return outcomes
+
+
+def paired(rows: pl.DataFrame, records: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame, pl.DataFrame]:
+    """The numbers of the rows whose ids the records have, those rows, and their records in the same order."""
+    pairs = (
+        rows.select("id").with_row_index("row").join(records.select("id").with_row_index("record"), on="id")
+    )
+    return pairs["row"], rows[pairs["row"]], records[pairs["record"]]
+
+
+def cells(frame: pl.DataFrame, column: str) -> pl.Series:
+    """A raw column for comparing, in which a cell that is absent counts as empty."""
+    if column in frame.columns:
+        return frame[column].fill_null("")
+    return pl.repeat("", frame.height, dtype=pl.String, eager=True)
+
+
+def _same_as(rows: pl.DataFrame, records: pl.DataFrame) -> pl.Series:
+    """For each row, the clue of the record that has its id and its very values, or null."""
+    numbers, ours, theirs = paired(rows, records)
+    same = pl.repeat(True, len(numbers), eager=True)
+    for column in {*raw_columns(rows), *raw_columns(records)}:
+        same &= cells(ours, column) == cells(theirs, column)
+    clues = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
+    return clues.scatter(numbers.filter(same), theirs["clue"].filter(same))
+
+
+def _one_row_per_id(
+    rows: pl.DataFrame, arrivals: Sequence[Arrival]
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The last row of each id; the rows that only repeat one of those; and the rest, as rejects."""
+    wins = rows["id"].is_last_distinct() & rows["id"].is_not_null()
+    winners, others = rows.filter(wins), rows.filter(~wins)
+    rivals = winners.join(others, on="id", how="semi").with_columns(clue=pl.lit(0, pl.Int64))
+    repeats = _same_as(others, rivals).is_not_null()
+    losers = others.filter(~repeats)
+    if losers.is_empty():
+        return winners, others, pl.Schema({"arrival": pl.UInt32(), **REJECTS}).to_frame()
+
+    labels = pl.Series([arrival.label for arrival in arrivals])
+    later = rivals.select("id", later=pl.format("line {} of {}", "line", pl.lit(labels).gather("arrival")))
+    reason = pl.format("its id comes again with other values on {}, which was loaded instead", "later")
+    refused = losers.join(later, on="id", how="left", maintain_order="left").select(
+        "arrival",
+        "line",
+        reason=reason.fill_null("its id is blank"),
+        text=raw_rows(losers).to_struct().struct.json_encode(),
+        # A row that lost to another with its id stands for no further record.
+        cells=pl.when(pl.col("id").is_null()).then(pl.concat_list(raw_columns(losers))),
+    )
+    return winners, others.filter(repeats), refused
+
+
+def _perhaps_quarantined(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.DataFrame:
+    """The ids of the missing records that a quarantined row may stand for.
+
+    A bad row's id cannot be trusted to be in its place, or there at all. So it stands for any record whose
+    id is among its cells, and for the records that share most of its values that are not commonplace.
+    """
+    if missing.is_empty() or rejects.is_empty():
+        return missing.select("id").clear()
+    cell = pl.col("cell").str.strip_chars(' \t\r\n"')
+    found = (
+        rejects.with_row_index("row").select("row", cell="cells").explode("cell").with_columns(cell).unique()
+    )
+    held = missing.unpivot(raw_columns(missing), index="id", value_name="cell").select("id", cell)
+    held = held.filter(pl.col("cell") != "").unique()
+    # A value that many missing records hold says little, and would pair each of them with each bad row.
+    telling = held.filter(pl.len().over("cell") <= max(rejects.height, 100) ** 0.5)
+    shared = telling.join(found, on="cell").group_by("row", "id").len()
+    likeliest = shared.filter(pl.col("len") == pl.col("len").max().over("row")).select("id")
+    return pl.concat([likeliest, missing.select("id").join(found, left_on="id", right_on="cell", how="semi")])
+
+
+def _digests(rows: pl.DataFrame) -> pl.Series:
+    """Ids for rows that have none, which depend on neither the order of rows nor that of columns.
+
+    The second of two identical rows is a record too, with -2 after the digest. Hubs store these ids, so the
+    recipe can never change.
+    """
+    import duckdb
+
+    def stated(column: str) -> pl.Expr:
+        name, value = column.removeprefix(RAW), pl.col(column).replace("", None)
+        return pl.concat_str(pl.lit(f"{len(name)}:{name}"), value.str.len_chars(), pl.lit(":"), value)
+
+    texts = rows.select(text=pl.concat_str(map(stated, sorted(raw_columns(rows))), ignore_nulls=True))
+    with duckdb.connect(config={"temp_directory": ""}) as connection:
+        digests = connection.from_arrow(texts.to_arrow()).select(f"sha256(text)[:{DIGEST_LENGTH}] AS id").pl()
+    copy = pl.int_range(1, pl.len() + 1).over("id")
+    return digests.select(pl.when(copy == 1).then("id").otherwise(pl.format("{}-{}", "id", copy))).to_series()
+
+
+def _stamped(clues: pl.DataFrame, position: int) -> pl.DataFrame:
+    ids = np.frombuffer(os.urandom(8 * clues.height), np.int64) & np.iinfo(np.int64).max
+    return clues.with_columns(clue=pl.Series(ids), position=pl.lit(position, pl.Int64))

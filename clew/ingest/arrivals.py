@@ -1,0 +1,139 @@
+"""Reads the files and frames of one load, and says which source each table belongs to."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from clew.hub.journal import JournalState
+from clew.ingest.files import read_file, read_frame
+from clew.model.clues import RAW, marked, raw_columns
+from clew.model.errors import InputError
+from clew.model.progress import Progress
+from clew.model.tables import REJECTS, Table
+
+MAX_SOURCE_LENGTH = 120
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """One file, sheet or frame."""
+
+    file: Path | None
+    sheet: str | None
+    rows: pl.DataFrame
+    """`line`, and the raw columns, named as in a frame of clues."""
+    rejects: pl.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(name.removeprefix(RAW) for name in raw_columns(self.rows))
+
+    @property
+    def label(self) -> str:
+        name = self.file.name if self.file else "the frame"
+        return f"{name} (sheet {self.sheet})" if self.sheet else name
+
+
+def read_arrivals(inputs: Sequence[object], progress: Progress) -> list[list[Arrival]]:
+    """The tables of each input, which is a path or a data frame."""
+    tables = []
+    for done, given in enumerate(inputs):
+        progress("Reading", done / len(inputs))
+        if isinstance(given, str | os.PathLike):
+            path = Path(given)
+            tables.append([_drained(table, path.resolve().parent / path.name) for table in read_file(path)])
+        else:
+            tables.append([_drained(read_frame(given), None)])
+    progress("Reading", 1)
+    return tables
+
+
+def by_source(
+    tables: list[list[Arrival]], named: str | None, state: JournalState
+) -> dict[str, list[Arrival]]:
+    sources: dict[str, list[Arrival]] = {}
+    for sheets in tables:
+        for source, arrival in _sourced(sheets, named, state):
+            _check_name(source)
+            earlier = sources.setdefault(source, [])
+            known = [*state.columns(source), *(name for other in earlier for name in other.columns)]
+            arrival = _respelt(arrival, known)
+            if earlier and named is None and not _of_one_series(earlier[0], arrival):
+                raise InputError(
+                    f"{earlier[0].file} and {arrival.file} would both be the source {source!r}. Load them one "
+                    "at a time, each with its own --source, or give one --source if they are parts of one export."
+                )
+            earlier.append(arrival)
+    return sources
+
+
+def column_named(spelling: str, columns: Sequence[str]) -> str | None:
+    """The column that a person means, whatever the letter case and the spaces around it."""
+    if spelling in columns:
+        return spelling
+    return next((name for name in columns if name.strip().casefold() == spelling.strip().casefold()), None)
+
+
+def _drained(table: Table, file: Path | None) -> Arrival:
+    rows, rejects = [pl.DataFrame(schema={"line": pl.UInt32})], [REJECTS.to_frame()]
+    for batch in table.batches:
+        rows.append(pl.DataFrame([batch.lines.alias("line"), *marked(batch.rows)]))
+        rejects.append(batch.rejects)
+    return Arrival(file, table.sheet, pl.concat(rows, how="diagonal"), pl.concat(rejects), table.notes)
+
+
+def _sourced(sheets: list[Arrival], named: str | None, state: JournalState) -> Iterator[tuple[str, Arrival]]:
+    """A workbook's sheets are the sources BOOK.SHEET, or just BOOK if there is one.
+
+    A sheet keeps the name under which it was first loaded, as the workbook gains and loses others.
+    """
+    for arrival in sheets:
+        if named is not None:
+            book = named
+        elif arrival.file:
+            book = arrival.file.name.lstrip(".").split(".")[0].replace(":", "_").strip()
+        else:
+            raise InputError("A data frame has no file name to call its source by. Give `source`.")
+        own = f"{book}.{arrival.sheet}".replace(":", "_").strip()
+        if arrival.sheet is None:
+            yield book, arrival
+        elif own in state.sources:
+            yield own, arrival
+        elif len(sheets) == 1 or (
+            book in state.sources and state.sources[book][-1].entry.sheet == arrival.sheet
+        ):
+            yield book, arrival
+        else:
+            yield own, arrival
+
+
+def _check_name(source: str) -> None:
+    if not 0 < len(source.encode(errors="replace")) <= MAX_SOURCE_LENGTH or (
+        ":" in source or source != source.strip() or not source.isprintable()
+    ):
+        raise InputError(
+            f"{source!r} cannot name a source. Give --source a name of up to {MAX_SOURCE_LENGTH} bytes, "
+            "with no colon and no space at either end."
+        )
+
+
+def _respelt(arrival: Arrival, known: Sequence[str]) -> Arrival:
+    """Gives a header that has only changed its letter case or padding the spelling that the source has."""
+    unclaimed = [name for name in known if name not in arrival.columns]
+    names = {}
+    for name in arrival.columns:
+        if name not in known and (earlier := column_named(name, unclaimed)):
+            unclaimed = [other for other in unclaimed if other != earlier]
+            names[RAW + name] = RAW + earlier
+    return replace(arrival, rows=arrival.rows.rename(names))
+
+
+def _of_one_series(first: Arrival, other: Arrival) -> bool:
+    """Whether two files look like crm.1.csv and crm.2.csv, rather than two systems' export.csv."""
+    same_folder = first.file and other.file and first.file.parent == other.file.parent
+    same_format = first.file and other.file and first.file.suffix == other.file.suffix
+    return bool(same_folder and same_format) and set(first.columns) == set(other.columns)

@@ -1,0 +1,236 @@
+"""One load: settles each source's mapping, admits the rows, and publishes all of it by one commit."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import polars as pl
+
+from clew.clean import with_computed
+from clew.hub.entries import Counts, JournalEntry, Load, Part
+from clew.hub.journal import JournalState
+from clew.hub.log import Draft
+from clew.ingest import strangers
+from clew.ingest.admission import Admitted, admit, identified
+from clew.ingest.arrivals import Arrival, by_source, column_named
+from clew.ingest.inference import Source, infer_mappings
+from clew.model.clues import raw_rows
+from clew.model.errors import InputError
+from clew.model.mapping import Mapping
+from clew.model.progress import Progress
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    source: str | None = None
+    type: str | None = None
+    id: str | None = None
+    mapping: Mapping | None = None
+    unique: bool = False
+    snapshot: bool = False
+
+
+@dataclass(frozen=True)
+class TableReport:
+    """What a load did with one file, sheet or frame."""
+
+    source: str
+    label: str
+    counts: Counts
+    notes: tuple[str, ...]
+    quarantine: pl.DataFrame
+    """Each quarantined row's line, reason and text."""
+
+
+@dataclass(frozen=True)
+class LoadReport:
+    offset: int | None
+    """The load's place in the journal, or None if it changed nothing or was a dry run."""
+    tables: tuple[TableReport, ...]
+    mappings: dict[str, Mapping]
+    """The mapping of each source that was loaded, or whose mapping changed."""
+    remapped: frozenset[str]
+    """The sources whose mappings are new or changed."""
+
+    @property
+    def counts(self) -> Counts:
+        return sum((table.counts for table in self.tables), Counts())
+
+
+class LoadPlan:
+    """Everything that a load would append to the journal as it stands in `state`.
+
+    `edited` has the mappings that users have changed by hand since the journal last saw them.
+    """
+
+    def __init__(
+        self,
+        tables: list[list[Arrival]],
+        options: LoadOptions,
+        state: JournalState,
+        edited: dict[str, Mapping],
+        progress: Progress,
+    ) -> None:
+        self._options = options
+        self._state = state
+        self._sources = by_source(tables, options.source, state)
+        positions = (part.entry.position for parts in state.sources.values() for part in parts)
+        self._position = max(time.time_ns() // 1000, max(positions, default=0) + 1)
+
+        progress("Mapping", 0)
+        reused = [source for source in self._sources if options.source is None and source in state.sources]
+        for source in reused:
+            last = state.sources[source][-1].entry
+            strangers.check_columns(source, self._sources[source][0], last, state.mappings[source])
+        self._mappings = edited | self._settled(state.mappings | edited)
+        self._remapped = {s: m for s, m in self._mappings.items() if m != state.mappings.get(s)}
+        for source, mapping in self._remapped.items():
+            check_mapping(source, mapping, state, self._columns(source), replacing=self._replaces(source))
+        self._admitted = {source: self._admit(source, reused=source in reused) for source in self._sources}
+        progress("Mapping", 1)
+
+    def commit(self, draft: Draft[JournalEntry], who: str, progress: Progress) -> int | None:
+        """Returns the load's offset, or None where it would add nothing to what the journal says."""
+        outcomes = self._outcomes()
+        if not self._remapped and not any(self._is_news(*outcome) for outcome in outcomes):
+            return None
+        parts = []
+        for done, (source, arrival, admitted) in enumerate(outcomes):
+            progress("Journalling", done / len(outcomes))
+            parts.append(
+                Part(
+                    source=source,
+                    file=_path(arrival),
+                    sheet=arrival.sheet,
+                    columns=arrival.columns,
+                    position=self._position,
+                    counts=admitted.counts,
+                    clues=draft.stage(admitted.clues),
+                    confirmed=draft.stage(admitted.confirmed),
+                    quarantine=draft.stage(_shown(admitted)),
+                )
+            )
+        offset = draft.commit(Load(who=who, parts=tuple(parts), mappings=self._remapped))
+        progress("Journalling", 1)
+        return offset
+
+    def report(self, offset: int | None) -> LoadReport:
+        tables = (TableReport(s, a.label, out.counts, a.notes, _shown(out)) for s, a, out in self._outcomes())
+        return LoadReport(offset, tuple(tables), self._mappings, frozenset(self._remapped))
+
+    def _settled(self, held: dict[str, Mapping]) -> dict[str, Mapping]:
+        """The arriving sources' mappings, and any other that gains from them."""
+        options, vocabulary = self._options, self._state.declared
+        type_name = vocabulary.type_named(options.type) if options.type else None
+        arriving = []
+        for source, arrivals in self._sources.items():
+            mapping = options.mapping or held.get(source)
+            id_column = self._id_column(arrivals, mapping)
+            if mapping and type_name not in (None, mapping.type):
+                if options.mapping:
+                    raise InputError(
+                        f"--type says {type_name}, but the mapping says {mapping.type}. Give one."
+                    )
+                mapping = None
+            rows = raw_rows(pl.concat((arrival.rows for arrival in arrivals), how="diagonal"))
+            arriving.append(Source(source, rows, mapping, type_name, id_column))
+
+        if options.mapping:
+            mappings = {
+                source.name: covering(options.mapping, self._columns(source.name)) for source in arriving
+            }
+        else:
+            # Other sources only help with columns that are new, and reading them is not free.
+            novel = any(s.mapping is None or set(s.rows.columns) - s.mapping.columns_read() for s in arriving)
+            others = [name for name in held if novel and name not in self._sources]
+            present = [Source(name, raw_rows(self._state.records(name)), held[name]) for name in others]
+            mappings = infer_mappings(arriving, present, vocabulary, datetime.now(UTC).date())
+        for source in arriving:
+            earlier, mapping = source.mapping or held.get(source.name), mappings[source.name]
+            id_column = source.id if earlier or source.id else mapping.id
+            unique = options.unique or bool(earlier and earlier.unique)
+            mappings[source.name] = mapping.model_copy(update={"id": id_column, "unique": unique})
+        return mappings
+
+    def _id_column(self, arrivals: list[Arrival], mapping: Mapping | None) -> str | None:
+        """The id column that the user or the mapping asks for, spelt as the files have it."""
+        wanted = self._options.id or (mapping.id if mapping else None)
+        if wanted is None or (mapping and wanted in mapping.computed):
+            return wanted
+        for arrival in (arrival for arrival in arrivals if arrival.columns):
+            if (found := column_named(wanted, arrival.columns)) is None:
+                advice = (
+                    "" if self._options.id else " If it comes from another system, name it with --source."
+                )
+                raise InputError(
+                    f"{arrival.label} lacks the id column {wanted!r}. It has {', '.join(arrival.columns)}.{advice}"
+                )
+            wanted = found
+        return wanted
+
+    def _admit(self, source: str, *, reused: bool) -> list[Admitted]:
+        arrivals, mapping, snapshot = self._sources[source], self._mappings[source], self._options.snapshot
+        rows, latest = identified(arrivals, mapping), self._state.latest_clues(source)
+        if reused:
+            last, live = self._state.sources[source][-1].entry, latest.filter(~pl.col("deleted"))
+            vocabulary = self._state.declared
+            strangers.check_rows(
+                source, arrivals[0], last, rows, live, mapping, vocabulary, snapshot=snapshot
+            )
+        return admit(arrivals, rows, latest, self._position, snapshot=snapshot)
+
+    def _is_news(self, source: str, arrival: Arrival, admitted: Admitted) -> bool:
+        if not admitted.clues.is_empty():
+            return True
+        held = self._state.last_parts.get((source, _path(arrival), arrival.sheet))
+        if held is None or not held.entry.quarantine:
+            return not admitted.quarantine.is_empty()
+        return not pl.concat(self._state.frames(held.entry.quarantine)).equals(_shown(admitted))
+
+    def _outcomes(self) -> list[tuple[str, Arrival, Admitted]]:
+        return [
+            (source, arrival, admitted)
+            for source, arrivals in self._sources.items()
+            for arrival, admitted in zip(arrivals, self._admitted[source], strict=True)
+        ]
+
+    def _columns(self, source: str) -> list[str]:
+        arriving = (name for arrival in self._sources.get(source, ()) for name in arrival.columns)
+        return list(dict.fromkeys((*self._state.columns(source), *arriving)))
+
+    def _replaces(self, source: str) -> bool:
+        return self._options.snapshot and source in self._sources
+
+
+def check_mapping(
+    source: str, mapping: Mapping, state: JournalState, columns: list[str], *, replacing: bool = False
+) -> None:
+    """Raises InputError unless the mapping can take effect. `replacing`: all the source's records come anew."""
+    mapping.check(source, state.declared, columns)
+    if mapping.computed:
+        with_computed(pl.DataFrame(schema=dict.fromkeys(columns, pl.String)), mapping.computed)
+    held = state.mappings.get(source)
+    if held and not replacing and _id_recipe(held) != _id_recipe(mapping):
+        raise InputError(
+            f"The records of {source} have their ids from {held.id or 'their values'}, so taking them from "
+            f"{mapping.id or 'their values'} would load each one twice. To change that, load the source's whole "
+            f"file with --source {source} --snapshot."
+        )
+
+
+def _id_recipe(mapping: Mapping) -> str | None:
+    return mapping.computed.get(mapping.id or "", mapping.id)
+
+
+def covering(mapping: Mapping, columns: list[str]) -> Mapping:
+    """A user's mapping, saying outright that the columns which it leaves out stay raw."""
+    read = mapping.columns_read()
+    return mapping.model_copy(update={"columns": mapping.columns | {c: () for c in columns if c not in read}})
+
+
+def _path(arrival: Arrival) -> str | None:
+    return str(arrival.file) if arrival.file else None
+
+
+def _shown(admitted: Admitted) -> pl.DataFrame:
+    return admitted.quarantine.drop("cells")
