@@ -1,0 +1,177 @@
+"""Step 2: the pairs worth comparing, which are those that share a key.
+
+A key has one or more parts. A part is a property, or something cut from it: `familyName`, `familyName:start`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from clew.hub.matching import grading
+from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, distinct, run_starts, runs
+from clew.hub.matching.encoding import BANDS, LOCAL_DIGITS, Column, Encoded
+from clew.model.vocabulary import ValueType
+
+Key = tuple[str, ...]
+
+BLOCK_CAP = 64
+"""A larger block is not compared in full: each of its records meets only the first few."""
+ANCHORS = 2
+RECORD_BITS = np.uint64(28)
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+EITHER_NAME = "givenName:or familyName"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Each record's hashes for one part of a key."""
+
+    spans: Spans
+    hashes: Hashes
+
+    def of(self, records: Ints) -> "Part":
+        return Part(self.spans[records], self.hashes)
+
+
+def _cut(cut: Callable[[pl.Series], pl.Series]) -> Callable[[Column], Part]:
+    return lambda column: Part(column.spans, cut(column.text).hash().to_numpy())
+
+
+def _per_record(column: Column, texts: Ints, hashes: Hashes) -> Part:
+    """Gathers hashes, sorted by the text that they came from, under the record that has the text."""
+    record, row = column.spans.rows()
+    owner = np.empty(len(column.text), np.int32)
+    owner[row] = record
+    return Part(Spans.of(owner[texts], len(column.spans.size)), hashes)
+
+
+def _words(most: int, highest_band: int) -> Callable[[Column], Part]:
+    def part(column: Column) -> Part:
+        rows = column.words.rarest(most, highest_band)
+        return _per_record(column, column.words.text[rows], column.words.code[rows])
+
+    return part
+
+
+def _word_pairs(column: Column) -> Part:
+    words = column.words
+    rows = words.rarest(4, BANDS)
+    spans = Spans.of(words.text[rows], len(column.text))
+    text, one, other = spans.cross(spans)
+    once = one < other
+    return _per_record(column, text[once], words.code[rows[one[once]]] + words.code[rows[other[once]]])
+
+
+def _grid(step: float) -> Callable[[Column], Part]:
+    """Three staggered grids, so that two points near a border still share a cell in one of them."""
+
+    def part(column: Column) -> Part:
+        north, east = np.nan_to_num(grading.degrees(column.text), posinf=0, neginf=0).clip(-360, 360) / step
+        shift = np.arange(3) / 3
+        cells = np.floor(north[:, None] + shift) * 1e7 + np.floor(east[:, None] + shift) + shift
+        return _per_record(
+            column, np.repeat(np.arange(len(north)), 3), pl.Series(cells.ravel()).hash().to_numpy()
+        )
+
+    return part
+
+
+CUTS: dict[str, Callable[[Column], Part]] = {
+    "": lambda column: Part(column.spans, column.code),
+    "initial": _cut(lambda text: text.str.head(1)),
+    "start": _cut(lambda text: text.str.head(4)),
+    "end": _cut(lambda text: text.str.tail(4)),
+    "first letters": _cut(lambda text: text.str.replace_all(" ", "", literal=True).str.head(7)),
+    "last letters": _cut(lambda text: text.str.replace_all(" ", "", literal=True).str.tail(7)),
+    "local number": _cut(lambda text: text.str.tail(LOCAL_DIGITS)),
+    "rare words": _words(6, highest_band=3),
+    "words": _words(6, highest_band=6),
+    "word pairs": _word_pairs,
+    "100 m": _grid(0.001),
+    "1 km": _grid(0.01),
+}
+WORDY = ("", "rare words", "words", "word pairs", "first letters", "last letters")
+CUTS_BY_TYPE: dict[ValueType, tuple[str, ...]] = {
+    ValueType.GIVEN_NAME: ("", "initial"),
+    ValueType.FAMILY_NAME: ("", "start"),
+    ValueType.BIRTH_DATE: ("", "start"),
+    ValueType.EMAIL: ("", "first letters"),
+    ValueType.PHONE: ("local number",),
+    ValueType.STREET: ("", "first letters"),
+    ValueType.ADDRESS: ("", "first letters"),
+    ValueType.COORDINATES: ("100 m", "1 km"),
+    ValueType.TITLE: WORDY,
+    ValueType.ORGANIZATION_NAME: WORDY,
+    ValueType.TEXT: ("", "rare words"),
+    ValueType.GENDER: (),
+    ValueType.NAME_SUFFIX: (),
+    ValueType.PERSON_NAME: (),
+}
+
+
+class Parts:
+    """A population's key parts, each made when it is first needed."""
+
+    def __init__(self, encoded: Encoded) -> None:
+        self._columns = encoded.columns
+        self._made: dict[str, Part] = {}
+
+    def possible(self) -> Iterator[str]:
+        for name, column in self._columns.items():
+            if column.holders > 1:
+                yield from (f"{name}:{cut}" if cut else name for cut in CUTS_BY_TYPE.get(column.type, ("",)))
+        if self.has((EITHER_NAME,)):
+            yield EITHER_NAME
+
+    def has(self, key: Key) -> bool:
+        names = {part.partition(":")[0] for part in key} | ({"familyName"} if EITHER_NAME in key else set())
+        return all(name in self._columns and self._columns[name].holders for name in names)
+
+    def __getitem__(self, part: str) -> Part:
+        if part not in self._made:
+            name, _, cut = part.partition(":")
+            self._made[part] = self._both_names() if part == EITHER_NAME else CUTS[cut](self._columns[name])
+        return self._made[part]
+
+    def _both_names(self) -> Part:
+        """The same whichever way round the two names are."""
+        given, family = self._columns["givenName"], self._columns["familyName"]
+        record, one, other = given.spans.cross(family.spans)
+        return Part(Spans.of(record, len(given.spans.size)), given.code[one] + family.code[other])
+
+
+def entries(parts: Iterable[Part]) -> Hashes:
+    """A key's index: sorted numbers that hold a hash in their high bits and a record in their low ones."""
+    first, *others = parts
+    record, row = first.spans.rows()
+    hashes = first.hashes[row]
+    for part in others:
+        again, row = part.spans[record].rows()
+        record, hashes = record[again], hashes[again] * MIXER + part.hashes[row]
+    packed = np.sort(hashes >> RECORD_BITS << RECORD_BITS | record.astype(np.uint64))
+    return packed[run_starts(packed)]
+
+
+def blocks(index: Hashes) -> Spans:
+    """The runs of an index that hold several records."""
+    spans = runs(index >> RECORD_BITS)
+    return spans[np.flatnonzero(spans.size > 1)]
+
+
+def pairs_in(index: Hashes, spans: Spans) -> Ints:
+    """The packed pairs of some blocks of an index."""
+    block, entry = spans.rows()
+    first = spans.first[block]
+    earlier = np.where(spans.size[block] > BLOCK_CAP, np.minimum(entry - first, ANCHORS), entry - first)
+    later, partner = Spans(first, earlier).rows()
+    records = (index & (np.uint64(1) << RECORD_BITS) - np.uint64(1)).astype(np.int64)
+    return records[partner] << 32 | records[entry[later]]
+
+
+def candidates(parts: Parts, keys: Iterable[Key]) -> Pairs:
+    """Each pair that shares a key, once, in order."""
+    indexes = (entries(parts[part] for part in key) for key in keys if parts.has(key))
+    found = [pairs_in(index, blocks(index)) for index in indexes]
+    return Pairs.unpacked(distinct(np.concatenate([np.empty(0, np.int64), *found])))

@@ -1,0 +1,140 @@
+"""Step 1: each property as a column of integer codes, with the band that each value's count falls in."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from clew.hub.matching.arrays import Hashes, Ints, Spans, places, runs
+from clew.hub.matching.population import Population
+from clew.hub.matching.words import Words
+from clew.model.cleaned import VALUES
+from clew.model.vocabulary import Property, ValueType
+
+Counts = Callable[[str, Hashes], Ints]
+"""Given a column's name and codes, how often each code occurs in the whole population."""
+
+BANDS = 32
+# These bound the work on one pair, whatever its records hold.
+MOST_VALUES = 6
+MOST_CHARACTERS = 400
+# The digits of a phone number that its local, national and international forms all have.
+LOCAL_DIGITS = 7
+
+# Few records truly share one value of these types, so a very common one is a placeholder.
+PERSONAL_TYPES = frozenset({ValueType.EMAIL, ValueType.PHONE, ValueType.BIRTH_DATE, ValueType.CODE})
+PLACEHOLDER_COUNT = 32
+PLACEHOLDER_SHARE = 1 / 500
+PLACEHOLDER_BANDS_ABOVE_MEDIAN = 4
+
+
+def counted_here(name: str, codes: Hashes) -> Ints:
+    """The counts, where the records being encoded are the whole population."""
+    order = np.argsort(codes)
+    sizes = runs(codes[order]).size
+    counts = np.empty(len(codes), np.int32)
+    counts[order] = np.repeat(sizes, sizes)
+    return counts
+
+
+def band_of(counts: Ints) -> Ints:
+    """Band b holds the counts above 2**(b-1), up to 2**b."""
+    return np.frexp(np.maximum(counts, 1) - 1)[1].astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One property's values, a row each."""
+
+    name: str
+    type: ValueType
+    spans: Spans
+    """Each record's rows."""
+    text: pl.Series
+    code: Hashes
+    band: Ints
+    counts: Counts
+
+    @cached_property
+    def holders(self) -> int:
+        return int(np.count_nonzero(self.spans.size))
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.text, lambda codes: band_of(self.counts(f"{self.name} words", codes)))
+
+    def placeholder_band(self) -> int:
+        """The highest band that a real value plausibly reaches."""
+        count = max(PLACEHOLDER_COUNT, int(self.holders * PLACEHOLDER_SHARE))
+        median = int(np.median(self.band)) if len(self.band) else 0
+        return max(int(band_of(np.array(count))), median + PLACEHOLDER_BANDS_ABOVE_MEDIAN)
+
+    def without_bands_above(self, band: int) -> "Column":
+        record, row = self.spans.rows()
+        real = self.band[row] <= band
+        if real.all():
+            return self
+        record, row = record[real], row[real]
+        spans = Spans.of(record, len(self.spans.size))
+        return Column(
+            self.name, self.type, spans, self.text[row], self.code[row], self.band[row], self.counts
+        )
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A population's columns, with records numbered by rank."""
+
+    size: int
+    properties: dict[str, Property]
+    columns: dict[str, Column]
+    """One for each property, even if no record has it."""
+    fingerprints: Hashes
+    """Equal for records that say exactly the same."""
+
+    def placeholder_bands(self) -> dict[str, int]:
+        return {
+            name: column.placeholder_band()
+            for name, column in self.columns.items()
+            if column.type in PERSONAL_TYPES and column.holders
+        }
+
+    def without_placeholders(self, commonest: Mapping[str, int]) -> "Encoded":
+        columns = {
+            name: column.without_bands_above(commonest[name]) if name in commonest else column
+            for name, column in self.columns.items()
+        }
+        return Encoded(self.size, self.properties, columns, self.fingerprints)
+
+
+def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -> Encoded:
+    columns = {}
+    fingerprints = np.zeros(len(population), np.uint64)
+    for name, declared in sorted(population.properties.items()):
+        values = _values(population, name)
+        owners = values["record"].to_numpy()
+        text = values["key"]
+        if (text.str.len_bytes() > MOST_CHARACTERS).any():
+            text = text.str.head(MOST_CHARACTERS)
+        code = text.hash().to_numpy()
+        counted = text.str.tail(LOCAL_DIGITS).hash().to_numpy() if declared.type is ValueType.PHONE else code
+        spans = Spans.of(ranks[owners], len(population))
+        columns[name] = Column(name, declared.type, spans, text, code, band_of(counts(name, counted)), counts)
+        np.add.at(fingerprints, ranks[owners], values["key"].hash(pl.Series([name]).hash()[0]).to_numpy())
+    return Encoded(len(population), population.properties, columns, fingerprints)
+
+
+def _values(population: Population, name: str) -> pl.DataFrame:
+    """A property's usable values. An organisation's other names count as names."""
+    properties = population.properties
+    names = [name]
+    if name == "name" and "alias" in properties and properties[name].type is ValueType.ORGANIZATION_NAME:
+        names.append("alias")
+    frames = [population.values[name] for name in names if name in population.values] or [VALUES.to_frame()]
+    values = pl.concat(frame.select("record", "key") for frame in frames).filter(pl.col("key") != "")
+    if len(frames) > 1:
+        values = values.sort("record", maintain_order=True)
+    place = places(values["record"].to_numpy())
+    return values.filter(place < MOST_VALUES).rechunk()

@@ -1,0 +1,189 @@
+"""How two values of one type are given a level of its scale.
+
+A grader is asked only about values that differ. It returns a level for each, as `scales` numbers them.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA, JaroWinkler
+
+from clew.hub.matching.arrays import Flags, Floats, Ints
+from clew.hub.matching.encoding import LOCAL_DIGITS
+
+Grader = Callable[[pl.Series, pl.Series], Ints]
+
+EARTH_RADIUS_METRES = 6_371_000
+ALIKE = 0.84  # Jaro-Winkler: Mohamed and Muhammed are alike, Mark and Mike are not.
+SAME_ROAD = 82  # On rapidfuzz's scale of 100.
+
+
+def given_name(left: pl.Series, right: pl.Series) -> Ints:
+    shorter, longer = _lengths(left, right)
+    begins = _either_begins(left, right)
+    likeness = _measure(left, right, JaroWinkler.similarity)
+    slip = _where(likeness > 0.6, _slip_apart, left, right) & (longer > 2)
+    nickname = pl.Series(left.hash().to_numpy() ^ right.hash().to_numpy()).is_in(_nicknames()).to_numpy()
+    initial = begins & (shorter <= 2)
+    return _first(nickname | begins & ~initial & ~slip, slip, initial, likeness >= ALIKE)
+
+
+def family_name(left: pl.Series, right: pl.Series) -> Ints:
+    likeness = _measure(left, right, JaroWinkler.similarity)
+    slip = _where(likeness > 0.6, _slip_apart, left, right) & (_lengths(left, right)[1] > 2)
+    spaced = _flags(left.str.contains(" ", literal=True) | right.str.contains(" ", literal=True))
+    part = _where(spaced, _share_a_word, left, right) | _either_begins(left, right)
+    return _first(slip, part, likeness >= ALIKE)
+
+
+def exact(left: pl.Series, right: pl.Series) -> Ints:
+    return np.ones(len(left), np.int8)
+
+
+def label(left: pl.Series, right: pl.Series) -> Ints:
+    """Categories and place names: a slip in a word is forgiven, but not one in a number or a short code."""
+    wordy = (_lengths(left, right)[0] > 3) & ~_flags(left.str.contains(r"\d"))
+    return _first(_where(wordy, _slip_apart, left, right))
+
+
+def code(left: pl.Series, right: pl.Series) -> Ints:
+    return _first((_edits(left, right) <= 1) & (_lengths(left, right)[0] > 4))
+
+
+def postcode(left: pl.Series, right: pl.Series) -> Ints:
+    extended = _either_begins(left, right) & (_lengths(left, right)[0] >= 5)
+    return np.where(extended, 0, np.where(_edits(left, right) <= 1, 1, 3))
+
+
+def email(left: pl.Series, right: pl.Series) -> Ints:
+    edits = _edits(left, right, most=2)
+    mailboxes = [side.str.split_exact("@", 1).struct[0] for side in (left, right)]
+    return _first(edits <= 1 + (_lengths(left, right)[0] > 20), _flags(mailboxes[0] == mailboxes[1]))
+
+
+def phone(left: pl.Series, right: pl.Series) -> Ints:
+    """Numbers are compared from their ends, as far as the shorter goes after any trunk prefix."""
+    left, right = left.str.strip_chars_start("0"), right.str.strip_chars_start("0")
+    shorter = _lengths(left, right)[0]
+    digits = pl.Series(np.maximum(shorter, LOCAL_DIGITS - 1))
+    edits = _edits(left.str.tail(digits), right.str.tail(digits))
+    return np.where((edits == 0) & (shorter > LOCAL_DIGITS + 1), 0, _first(edits == 0, edits == 1))
+
+
+def date(left: pl.Series, right: pl.Series) -> Ints:
+    (year, month, day), (other_year, other_month, other_day) = _date_parts(left), _date_parts(right)
+    whole = (day > 0) & (other_day > 0)
+    years = np.abs(year - other_year)
+    swapped = (years == 0) & (month == other_day) & (day == other_month)
+    one_part = (years > 0).astype(int) + (month != other_month) + (day != other_day) == 1
+    slip = whole & (swapped | one_part & ((years <= 1) | _where(one_part, _one_edit, left, right)))
+    return _first(_either_begins(left, right), slip, years <= 1)
+
+
+def number(left: pl.Series, right: pl.Series) -> Ints:
+    mine, theirs = (side.cast(pl.Float64, strict=False).to_numpy() for side in (left, right))
+    with np.errstate(all="ignore"):
+        gap = np.abs(mine - theirs) / np.maximum(np.abs(mine), np.abs(theirs))
+    return _first(gap <= 0.05, gap <= 0.3)
+
+
+def coordinates(left: pl.Series, right: pl.Series) -> Ints:
+    (north, east), (other_north, other_east) = np.radians(degrees(left)), np.radians(degrees(right))
+    across = ((east - other_east + np.pi) % (2 * np.pi) - np.pi) * np.cos((north + other_north) / 2)
+    metres = EARTH_RADIUS_METRES * np.hypot(north - other_north, across)
+    return _first(metres <= 30, metres <= 150, metres <= 1_000, metres <= 10_000) - 1
+
+
+def street(left: pl.Series, right: pl.Series) -> Ints:
+    """The house number must agree, and the rest may be misspelt or have words left out."""
+    house, other_house = house_number(left), house_number(right)
+    one_house = (house == other_house).fill_null(False).to_numpy()
+    unnumbered = _flags(house.is_null() | other_house.is_null())
+    spelt_alike = _measure(left, right, fuzz.ratio) >= SAME_ROAD
+    alike = spelt_alike | _where((one_house | unnumbered) & ~spelt_alike, _one_road, left, right)
+    return np.where(alike, np.where(one_house | unnumbered & spelt_alike, 1, 2), 5)
+
+
+def house_number(streets: pl.Series) -> pl.Series:
+    return streets.str.extract(r"\b\d+\b", 0)
+
+
+def degrees(keys: pl.Series) -> Floats:
+    """Latitudes, then longitudes. Not a number where a key is not a coordinate."""
+    parts = keys.str.split_exact(",", 1).struct.unnest()
+    return parts.cast(pl.Float64, strict=False).to_numpy().T
+
+
+def _first(*conditions: Flags) -> Ints:
+    """The level, from 1, of the first condition that holds, or the one after them all."""
+    return np.select(conditions, range(1, len(conditions) + 1), len(conditions) + 1)
+
+
+def _where(
+    hopeful: Flags, test: Callable[[pl.Series, pl.Series], Flags], left: pl.Series, right: pl.Series
+) -> Flags:
+    """Runs a costly test on the hopeful pairs alone."""
+    passed = np.zeros(len(left), bool)
+    if len(rows := np.flatnonzero(hopeful)):
+        passed[rows] = test(left[rows], right[rows])
+    return passed
+
+
+def _flags(series: pl.Series) -> Flags:
+    return series.to_numpy()
+
+
+def _measure(left: pl.Series, right: pl.Series, scorer: Callable[..., float], **options: Any) -> Floats:
+    measured: Floats = process.cpdist(left.to_list(), right.to_list(), scorer=scorer, **options)
+    return measured
+
+
+def _edits(left: pl.Series, right: pl.Series, most: int = 1) -> Floats:
+    return _measure(left, right, OSA.distance, score_cutoff=most)
+
+
+def _one_edit(left: pl.Series, right: pl.Series) -> Flags:
+    return _edits(left, right) <= 1
+
+
+def _slip_apart(left: pl.Series, right: pl.Series) -> Flags:
+    return _edits(left, right, most=2) <= 1 + (_lengths(left, right)[0] > 7)
+
+
+def _lengths(left: pl.Series, right: pl.Series) -> tuple[Ints, Ints]:
+    """The shorter and the longer."""
+    mine, theirs = left.str.len_bytes().to_numpy(), right.str.len_bytes().to_numpy()
+    return np.minimum(mine, theirs), np.maximum(mine, theirs)
+
+
+def _either_begins(left: pl.Series, right: pl.Series) -> Flags:
+    return _flags(left.str.starts_with(right) | right.str.starts_with(left))
+
+
+def _share_a_word(left: pl.Series, right: pl.Series) -> Flags:
+    mine, theirs = (side.str.extract_all(r"\w{4,}") for side in (left, right))
+    return _flags(mine.list.set_intersection(theirs).list.len() > 0)
+
+
+def _one_road(left: pl.Series, right: pl.Series) -> Flags:
+    return _measure(left, right, fuzz.token_set_ratio) >= SAME_ROAD
+
+
+def _date_parts(keys: pl.Series) -> list[Ints]:
+    """Year, month and day, with 0 for a part that is not given."""
+    parts = (keys.str.slice(start, length) for start, length in ((0, 4), (5, 2), (8, 2)))
+    return [part.cast(pl.Int16, strict=False).fill_null(0).to_numpy() for part in parts]
+
+
+@cache
+def _nicknames() -> pl.Series:
+    """A hash of each name with each of its nicknames, which is the same either way round."""
+    from nicknames import NickNamer
+
+    known = [(name, short) for name, shorts in NickNamer().nickname_lookup.items() for short in shorts]
+    names, shorts = (pl.Series(side).hash().to_numpy() for side in zip(*known, strict=True))
+    return pl.Series(names ^ shorts).implode()

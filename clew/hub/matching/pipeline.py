@@ -1,0 +1,75 @@
+"""Runs the five steps over a whole population."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clew.hub.matching.arrays import Floats, Ints, Pairs, run_starts
+from clew.hub.matching.blocking import Parts, candidates
+from clew.hub.matching.clustering import cluster
+from clew.hub.matching.constraints import settle
+from clew.hub.matching.copies import copies
+from clew.hub.matching.encoding import encode
+from clew.hub.matching.keys import choose_keys
+from clew.hub.matching.learning import learn, untrained
+from clew.hub.matching.model import Model
+from clew.hub.matching.population import Population
+from clew.hub.matching.scoring import THRESHOLD, Scorer
+from clew.model.progress import Progress, unwatched
+
+STAGE = "Matching"
+
+
+@dataclass(frozen=True)
+class Matched:
+    model: Model
+    groups: Ints
+    """A label for each record, equal for the records of one entity."""
+
+
+def match(population: Population, model: Model | None, progress: Progress = unwatched) -> Matched:
+    """Groups the records under a model, which is first trained on them if none is given."""
+    progress(STAGE, 0.0)
+    ranks = population.ranks()
+    settled = settle(population, ranks)
+    encoded = encode(population, ranks)
+    training = model is None
+    model = model or untrained(len(population), encoded.placeholder_bands())
+    identical = copies(encoded, model.commonest)
+    encoded = encoded.without_placeholders(model.commonest)
+    progress(STAGE, 0.2)
+
+    parts = Parts(encoded)
+    if training:
+        keys = choose_keys(parts, len(population), Scorer(encoded, model).score)
+        model = model.model_copy(update={"keys": keys})
+    pairs = candidates(parts, model.keys)
+    del parts
+    progress(STAGE, 0.4)
+
+    if training:
+        model = learn(Scorer(encoded, model), pairs, settled.sources)
+    progress(STAGE, 0.5)
+
+    scorer = Scorer(encoded, model)
+    bits = scorer.score(pairs)
+    progress(STAGE, 0.85)
+
+    linked = bits > THRESHOLD
+    groups = cluster(*_links(identical, pairs[linked], bits[linked]), settled, scorer)
+    progress(STAGE, 1.0)
+    return Matched(model, groups[ranks])
+
+
+def group_by_identifiers(population: Population) -> Ints:
+    """Groups the records by identifiers and decisions alone."""
+    ranks = population.ranks()
+    return settle(population, ranks).groups[ranks]
+
+
+def _links(identical: Pairs, likely: Pairs, bits: Floats) -> tuple[Pairs, Floats]:
+    """Both kinds of link, in order and once each. Identical records are certain."""
+    packed = np.append(identical.packed(), likely.packed())
+    order = np.argsort(packed, kind="stable")
+    order = order[run_starts(packed[order])]
+    return Pairs.unpacked(packed[order]), np.append(np.full(len(identical), np.inf, np.float32), bits)[order]

@@ -1,0 +1,48 @@
+"""What matching is given: the cleaned records of one entity type, and what is already known of them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from clew.hub.matching.arrays import Ints
+from clew.model.cleaned import IDENTIFIERS
+from clew.model.vocabulary import Property
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A steward's decision, in record numbers."""
+
+    together: tuple[int, ...]
+    """These records are one entity."""
+    apart_from: tuple[int, ...] = ()
+    """And none of these is in it."""
+
+
+@dataclass(frozen=True)
+class Population:
+    origins: pl.DataFrame
+    """`source` and `id`: row i is record i."""
+    properties: dict[str, Property]
+    values: dict[str, pl.DataFrame]
+    """By property, in the schema `VALUES`, sorted by record."""
+    unique_sources: frozenset[str] = frozenset()
+    identifiers: pl.DataFrame = field(default_factory=IDENTIFIERS.to_frame)
+    """Records that share an identifier's value are one entity."""
+    constraints: tuple[Constraint, ...] = ()
+    """Oldest first. Of two that clash, the newer wins."""
+
+    def __len__(self) -> int:
+        return self.origins.height
+
+    def ranks(self) -> Ints:
+        """Each record's place in the order of a hash of the origins.
+
+        Every step after this one numbers records by rank. So ties and samples never depend on the
+        order of arrival, and any subset of the records is in the same order as the whole.
+        """
+        hashes = self.origins.select(pl.struct("source", "id").hash()).to_series().to_numpy()
+        ranks = np.empty(len(self), np.int32)
+        ranks[np.argsort(hashes)] = np.arange(len(self))
+        return ranks

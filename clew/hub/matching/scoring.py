@@ -1,0 +1,111 @@
+"""Turns a pair's levels into bits of evidence, and those into the odds that it is one entity."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from clew.hub.matching.arrays import Floats, Ints, Pairs
+from clew.hub.matching.comparing import Comparer, Comparison, Grades
+from clew.hub.matching.encoding import BANDS, Column, Encoded
+from clew.hub.matching.model import Model, Weights
+from clew.hub.matching.scales import Scale
+
+THRESHOLD = 1.0
+"""The odds, in bits, above which records join. A false merge costs more than a missed one."""
+
+BATCH = 50_000
+# The frequency of a value is read as if this many more records, with typical values, had been seen.
+IMAGINED_RECORDS = 100
+# For each band, about how many other entities hold a value. The first few holders are usually duplicates.
+OTHER_HOLDERS = np.concatenate(([0.25, 0.25, 1, 3.5], 0.7 * 2.0 ** np.arange(4, BANDS)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """In bits: how much likelier some pairs' levels are in each class than between unrelated records."""
+
+    same: Floats
+    related: Floats
+
+
+def prior_weights(scale: Scale, holders: int) -> Weights:
+    same, unrelated = scale.priors()
+    return Weights(same=same, related=scale.related(same, unrelated), unrelated=unrelated, holders=holders)
+
+
+def cells(grades: Grades) -> Ints:
+    """Where each pair's bits are in a comparison's table. A blank falls in the last row."""
+    return grades.level.astype(np.int16) * BANDS + grades.band
+
+
+def table(scale: Scale, weights: Weights) -> Evidence:
+    """A comparison's evidence for each level and band, flattened, with a last row of nothing for blanks."""
+    rarity = np.array([[level.rarity] for level in scale.levels])
+    typical = np.array([[level.unrelated] for level in scale.levels])
+    unrelated = np.array(weights.unrelated)[:, None]
+    typical = np.where(rarity == 1, typical, typical[0])
+    frequency = np.minimum(
+        (OTHER_HOLDERS + IMAGINED_RECORDS * typical) / (weights.holders + IMAGINED_RECORDS), 1
+    )
+    chance = np.where(rarity == 1, frequency, unrelated * (frequency / unrelated[0]) ** rarity)
+    same, related = (
+        np.append(weights.trust * np.log2(np.array(levels)[:, None] / chance), np.zeros(BANDS)).astype(
+            np.float32
+        )
+        for levels in (weights.same, weights.related)
+    )
+    return Evidence(same, related)
+
+
+def total(parts: Iterable[Evidence], pairs: int) -> Evidence:
+    same, related = np.zeros(pairs, np.float32), np.zeros(pairs, np.float32)
+    for part in parts:
+        same += part.same
+        related += part.related
+    return Evidence(same, related)
+
+
+def odds(evidence: Evidence, model: Model) -> Floats:
+    """The odds, in bits, of one entity against two, whether related or not."""
+    bits: Floats = evidence.same + model.same - np.logaddexp2(evidence.related + model.related, 0)
+    return bits
+
+
+class Scorer:
+    """Weighs pairs of one population's records under one model."""
+
+    def __init__(self, encoded: Encoded, model: Model) -> None:
+        self.model = model
+        self.comparer = Comparer(encoded, self._holders)
+        self._tables = {
+            name: table(c.scale, self._weights(c)) for name, c in self.comparer.comparisons.items()
+        }
+
+    def evidence(self, pairs: Pairs) -> dict[str, tuple[Grades, Evidence]]:
+        """By comparison, each pair's level and what it weighs."""
+        weighed = {}
+        for name, grades in self.comparer.compare(pairs).items():
+            bits, cell = self._tables[name], cells(grades)
+            weighed[name] = grades, Evidence(bits.same[cell], bits.related[cell])
+        return weighed
+
+    def score(self, pairs: Pairs) -> Floats:
+        return np.concatenate(
+            [
+                odds(total((part for _, part in self.evidence(batch).values()), len(batch)), self.model)
+                for batch in pairs.batches(BATCH)
+            ]
+        )
+
+    def _holders(self, column: Column) -> int:
+        learnt = self.model.weights.get(column.name)
+        return learnt.holders if learnt else self.model.records
+
+    def _weights(self, comparison: Comparison) -> Weights:
+        learnt = self.model.weights.get(comparison.name)
+        if learnt and len(learnt.same) == len(comparison.scale.levels):
+            return learnt
+        prior = prior_weights(comparison.scale, self.model.records)
+        # Nothing is known of what a kept column means until training has looked at it.
+        return prior.model_copy(update={"trust": 0.0}) if comparison.kept else prior
