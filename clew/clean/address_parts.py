@@ -1,0 +1,107 @@
+"""Splits an address written as one text, where it fits a layout that leaves little doubt."""
+
+from functools import cache
+
+import polars as pl
+
+from clew.clean.locales import country_codes, state_codes
+from clew.clean.places import BRITISH_POSTCODE, CANADIAN_POSTCODE, STREET_KINDS, UNITS
+from clew.clean.readings import only_if
+from clew.clean.routing import routed
+from clew.clean.text import squeeze
+
+PARTS = ("street", "city", "region", "postcode")
+
+
+def _any_of(table: dict[str, str]) -> str:
+    return "|".join(word for short, variants in table.items() for word in (short, *variants.split()))
+
+
+_KIND = _any_of(STREET_KINDS)
+_UNIT = f"{_any_of(UNITS)}|box|building|bldg|level"
+_NAME = r"[a-z[^\x00-\x7f]][a-z[^\x00-\x7f] .'-]*?"
+_CITY = f"(?<city>{_NAME})"
+_LETTERED = f"{BRITISH_POSTCODE}|{CANADIAN_POSTCODE}"
+_POSTCODE = f"(?<postcode>[0-9]{{5}}-[0-9]{{4}}|[0-9]{{4,6}}|{_LETTERED})"
+_LEADING_POSTCODE = (
+    "(?:[a-z]{1,2}-)?(?<postcode>[0-9]{4} ?(?-i:[A-Z]{2})|[0-9]{4,5}|[0-9]{2,4}-[0-9]{3}|[0-9]{3} [0-9]{2})"
+)
+_COUNTY = rf"(?<region>[a-z ]+shire|(?:county|co\.?) [a-z]+)"
+# Without a comma, a street is known to end only after its kind, a direction and a unit.
+_STREET_TO_ITS_KIND = (
+    rf"(?<street>[^,]*?[0-9][^,]*? [^,]+? (?:{_KIND})\.?(?: [ns][ew])?(?: (?:(?:{_UNIT})\.? |#)[a-z0-9-]+)?)"
+)
+_NOT_A_CITY = (
+    rf"(?i)\b(?:{_UNIT}|rear|basement|penthouse)\b[^.]|\b(?:{_UNIT}|{_KIND}|rear|basement)\.?$|^.{{1,2}}$"
+)
+_NOT_A_STREET = rf"(?i)^(?:{_UNIT})\.? [a-z0-9-]+$"
+
+
+def split_address(address: pl.Series) -> pl.DataFrame:
+    return _split(address, _layouts() + _loose_layouts())
+
+
+def split_street(street: pl.Series) -> pl.DataFrame:
+    """Finds a whole address in a street's place. Any other text stays the street."""
+
+    def whole(text: pl.Series) -> pl.DataFrame:
+        parts = _split(text, _layouts())
+        placed = parts["postcode"].is_not_null() | parts["region"].is_not_null()
+        return parts.with_columns(street=parts["street"].zip_with(placed, parts["street"].fill_null(text)))
+
+    plain = ~street.str.contains("(?i),|[a-z] [a-z]{2,3} [0-9]{4,5}(?:-[0-9]{4})?$| [0-9][a-z][a-z0-9]$")
+    return routed(street, plain, lambda text: text.to_frame("street"), whole)
+
+
+@cache
+def _layouts() -> tuple[str, ...]:
+    """Patterns that a postcode or a state vouches for, the most telling first."""
+    states = state_codes()
+    state = rf"(?<region>{'|'.join([*states, *states.values()])})\.?"
+    return (
+        f"(?<street>.+), ?{_CITY},? {state}(?:,? {_POSTCODE})?",
+        f"{_STREET_TO_ITS_KIND} {_CITY}(?:,? {state})?,? {_POSTCODE}",
+        f"{_STREET_TO_ITS_KIND} {_CITY}, {state}",
+        f"(?<street>.*[0-9].*), ?{_LEADING_POSTCODE} {_CITY}",
+        f"{_CITY}, {state}(?:,? {_POSTCODE})?",
+        f"(?<street>.+), ?{state},? {_POSTCODE}",
+        f"(?<street>.+?), ?{_CITY}(?:, {_COUNTY})?,? {_POSTCODE}",
+        f"(?<street>.+), ?{_POSTCODE}",
+        f"(?<street>.+) (?<postcode>{_LETTERED})",
+    )
+
+
+def _loose_layouts() -> tuple[str, ...]:
+    """Patterns for a text that is known to be a whole address, and so ends in its town."""
+    return (
+        f"(?<street>.*?[0-9].*?), ?{_CITY}(?:, {_COUNTY})?",
+        f"(?<street>[^0-9,]+ [0-9]+[a-z]?) {_LEADING_POSTCODE} {_CITY}",
+        rf"(?<street>[0-9][^,]* (?:{_KIND})\.?(?:,? (?:(?:{_UNIT})\.? |#)[a-z0-9-]+)?)",
+    )
+
+
+def _split(address: pl.Series, layouts: tuple[str, ...]) -> pl.DataFrame:
+    address = address.str.strip_chars(", ")
+    last = address.str.extract(",([^,0-9]+)$").str.strip_chars()
+    name = squeeze(last)
+    # A short word here is more often a state's code, and so is Georgia.
+    is_country = name.is_in(["us", "usa", "uk", "uae"]) | (name.str.len_bytes() > 3) & (name != "georgia")
+    country = only_if(last, is_country & name.is_in(list(country_codes())))
+    rest = address.str.replace(",[^,]+$", "").zip_with(country.is_not_null(), address)
+    return _first_fit(rest, layouts).with_columns(country=country)
+
+
+def _first_fit(address: pl.Series, layouts: tuple[str, ...]) -> pl.DataFrame:
+    nothing = pl.Schema(dict.fromkeys(PARTS, pl.String())).to_frame()
+    if not layouts:
+        return nothing.clear(len(address))
+    pattern = f"(?i)^{layouts[0]}$"
+
+    def taken_apart(fitting: pl.Series) -> pl.DataFrame:
+        groups = fitting.str.extract_groups(pattern).struct.unnest()
+        return pl.concat([nothing, groups], how="diagonal").select(PARTS)
+
+    parts = routed(address, address.str.contains(pattern), taken_apart, lambda rest: nothing.clear(len(rest)))
+    doubtful = pl.col("city").str.contains(_NOT_A_CITY) | pl.col("street").str.contains(_NOT_A_STREET)
+    fits = parts.select(pl.any_horizontal(pl.all().is_not_null()) & ~doubtful.fill_null(False)).to_series()
+    return routed(address, fits, lambda _: parts.filter(fits), lambda rest: _first_fit(rest, layouts[1:]))

@@ -1,0 +1,49 @@
+"""Cleaners for people's names and their parts."""
+
+import polars as pl
+
+from clew.clean.readings import Conventions, only_if, readings
+from clew.clean.routing import amended
+from clew.clean.text import cased_as, fold, proper_case, spellings
+
+# Only words that are a title or a suffix wherever they stand. The parser knows hundreds that need context.
+TITLES = r"(?i:mr|mrs|ms|miss|mx|dr|prof|professor|sir|dame|rev|herr|frau|mme|mlle|sra|srta|dott)"
+SUFFIXES = r"(?i:jr|jnr|sr|snr|ii|iii|iv|ph\.?d|m\.d|esq)"
+LEADING_TITLES = rf"^(?:{TITLES}(?:\. ?| ))+"
+TRAILING_SUFFIXES = rf"(?:,? {SUFFIXES}\.?)+$"
+
+_PARTICLES = "van von de del da di du dos van_der van_den van_de von_der de_la de_los y"
+_WHOLE_NAME = cased_as(_PARTICLES) | cased_as("II III IV PhD MD")
+_SUFFIX = cased_as("II III IV VI VII VIII PhD MD DDS CPA MBA RN JD OBE MBE", before="")
+_GENERATIONS = spellings(
+    {"jr": "jr jnr junior", "sr": "sr snr senior", "ii": "ii 2 2nd", "iii": "iii 3 3rd", "iv": "iv 4 4th"}
+) | {numeral: numeral for numeral in ("i", "v", "vi", "vii", "viii")}
+
+
+def clean_person_name(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    def spoken(name: pl.Series) -> pl.Series:
+        bare = name.str.replace(TRAILING_SUFFIXES, "").str.replace(LEADING_TITLES, "")
+        return bare.str.replace("^([^,]+), ?([^,]+)$", "$2 $1").str.replace(LEADING_TITLES, "")
+
+    marked = text.str.contains(f",|{LEADING_TITLES}|{TRAILING_SUFFIXES}")
+    return _name(text, proper_case(text, _WHOLE_NAME), fold(amended(text, marked, spoken)))
+
+
+def clean_name_part(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    return _name(text, proper_case(text, _WHOLE_NAME), fold(text))
+
+
+def clean_name_suffix(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    """Only a generation is evidence: one person is `PhD` in one source and `MD` in another."""
+    generation = fold(text).str.extract(rf"\b({'|'.join(_GENERATIONS)})\b").replace(_GENERATIONS)
+    return readings(proper_case(text.str.replace(r"^([A-Za-z]+)\.$", "$1"), _SUFFIX), generation)
+
+
+def is_name(text: pl.Series) -> pl.Series:
+    """Rules out what was typed into the wrong field: a number, or an email address."""
+    return text.str.contains(r"[A-Za-z[^\x00-\x7f]]") & ~text.str.contains(r"[^ ]@[^ ]+\.")
+
+
+def _name(text: pl.Series, value: pl.Series, key: pl.Series) -> pl.DataFrame:
+    valid = is_name(text)
+    return readings(only_if(value, valid), only_if(key, valid))

@@ -1,0 +1,117 @@
+"""Cleaners for addresses and their parts."""
+
+import polars as pl
+
+from clew.clean.locales import country_codes, state_codes
+from clew.clean.readings import Conventions, only_if, readings
+from clew.clean.routing import amended
+from clew.clean.text import cased_as, fold, in_one_case, proper_case, replace_words, spellings, squeeze
+
+STREET_KINDS = {
+    "st": "street str strasse straat saint",
+    "ave": "avenue av avenida avda",
+    "rd": "road",
+    "dr": "drive drv",
+    "ln": "lane",
+    "ct": "court crt",
+    "blvd": "boulevard bd boul bvd bulevar",
+    "pl": "place platz plaza plz piazza praca",
+    "sq": "square",
+    "ter": "terrace tce terr",
+    "cir": "circle",
+    "cct": "circuit",
+    "cres": "crescent",
+    "cl": "close",
+    "pkwy": "parkway pky",
+    "hwy": "highway",
+    "expy": "expressway",
+    "trl": "trail",
+    "gdns": "gardens",
+    "pde": "parade",
+    "way": "wy",
+}
+UNITS = {"apt": "apartment appt appartement apto flat unit suite ste room rm wohnung", "fl": "floor flr"}
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_STREET_WORDS = spellings(
+    STREET_KINDS
+    | UNITS
+    | {str(number): word for number, word in enumerate(_ORDINALS, 1)}
+    | {"n": "north", "s": "south", "e": "east", "w": "west"}
+    | {"ne": "northeast", "nw": "northwest", "se": "southeast", "sw": "southwest"}
+    | {"bldg": "building bld", "mt": "mount", "ft": "fort", "rte": "route", "ch": "chemin", "imp": "impasse"}
+    | {"c": "calle", "r": "rue rua", "v": "via", "vle": "viale", "cso": "corso", "ul": "ulica ulitsa"}
+)
+# Spellings that take more than a word for a word, in folded text.
+_STREET_PATTERNS = {
+    r"([0-9])(?:st|nd|rd|th)\b": "$1",
+    r"([a-z]{3})(?:strasse|straat|str)\b": "$1 st",
+    r"\b(?:p o|post office) box\b|\bpob\b": "po box",
+    r"\b(?:apartment|apt|unit|suite|ste) apt\b": "apt",
+}
+_CITY_WORDS = spellings({"st": "saint sankt", "ste": "sainte", "mt": "mount", "ft": "fort"})
+_SMALL_WORDS = cased_as("of upon on de del de_la da do du des di am an_der im")
+_STREET_CASES = _SMALL_WORDS | cased_as("NE NW SE SW") | {"Po Box ": "PO Box "}
+_CITY_CASES = _SMALL_WORDS | {f"-{word.title()}-": f"-{word}-" for word in ("on", "upon", "sur", "en", "le")}
+
+BRITISH_POSTCODE = "([A-Z]{1,2}[0-9][A-Z0-9]?) ?([0-9][A-Z]{2})"
+CANADIAN_POSTCODE = "([A-Z][0-9][A-Z]) ?([0-9][A-Z][0-9])"
+
+
+def clean_street(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    text = text.str.strip_chars(", ")
+    return readings(proper_case(text, _STREET_CASES), _street_key(text))
+
+
+def clean_address(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    def recased(address: pl.Series) -> pl.Series:
+        # From a state's code or a postcode with letters to the end, capitals are right.
+        codes = rf"(?i)[ ,](?:[a-z]{{2,3}},? [0-9]{{4,5}}|{BRITISH_POSTCODE}|{CANADIAN_POSTCODE})\b[-0-9]*"
+        tail = address.str.extract(f"{codes}(?:,? (?:us|usa|uk))?$|, [a-z]{{2}}$", 0).fill_null("")
+        return proper_case(address.str.strip_suffix(tail), _STREET_CASES) + tail.str.to_uppercase()
+
+    text = text.str.strip_chars(", ")
+    return readings(amended(text, in_one_case(text), recased), _street_key(text))
+
+
+def _street_key(text: pl.Series) -> pl.Series:
+    def rewritten(words: pl.Series) -> pl.Series:
+        for pattern, replacement in _STREET_PATTERNS.items():
+            words = words.str.replace_all(pattern, replacement)
+        return words
+
+    numbered = amended(text, text.str.contains("#", literal=True), lambda t: t.str.replace("(.)#", "$1 apt "))
+    words = fold(numbered)
+    return replace_words(
+        amended(words, words.str.contains("|".join(_STREET_PATTERNS)), rewritten), _STREET_WORDS
+    )
+
+
+def clean_city(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    key = replace_words(fold(text), _CITY_WORDS)
+    named = key.str.contains("[a-z]")
+    return readings(only_if(proper_case(text.str.strip_chars(", "), _CITY_CASES), named), only_if(key, named))
+
+
+def clean_region(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    is_code = text.str.contains(r"^(?:[A-Za-z]\.?){2}$|^[a-z]{3}$|^[A-Z]{3}$")
+    code = text.str.replace_all(".", "", literal=True).str.to_uppercase()
+    value = code.zip_with(is_code, proper_case(text, _CITY_CASES))
+    return readings(value, amended(fold(value), ~is_code, lambda name: name.replace(state_codes())))
+
+
+def clean_postcode(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    def spaced(code: pl.Series) -> pl.Series:
+        for pattern in (BRITISH_POSTCODE, CANADIAN_POSTCODE, "([0-9]{4}) ?([A-Z]{2})"):
+            code = code.str.replace(f"^{pattern}$", "$1 $2")
+        return code.str.replace(r"^([0-9]+)\.0$", "$1").str.replace("^([0-9]{5}) ?([0-9]{4})$", "$1-$2")
+
+    value = amended(text, ~text.str.contains("^[0-9]{1,8}$"), lambda code: spaced(code.str.to_uppercase()))
+    # Few sources hold the four digits that extend a ZIP code, so they would only hide agreement.
+    key = squeeze(value.str.replace("^([0-9]{5})-[0-9]{4}$", "$1"))
+    valid = key.str.contains("^[a-z0-9]{2,10}$") & key.str.contains("[0-9]")
+    return readings(only_if(value, valid), only_if(key, valid))
+
+
+def clean_country(text: pl.Series, _: Conventions) -> pl.DataFrame:
+    code = squeeze(text).replace_strict(country_codes(), default=None)
+    return readings(code, code.str.to_lowercase().fill_null(fold(text)))

@@ -1,0 +1,96 @@
+"""Spacing, letter case and folding: the steps that values of every type share."""
+
+from collections.abc import Mapping
+from string import ascii_lowercase, digits
+from typing import overload
+
+import polars as pl
+from anyascii import anyascii
+
+from clew.clean.routing import amended, in_python
+
+# What `str.to_titlecase` gets wrong inside a word. Its capitals mark where each of these starts.
+_RECASED = (
+    {f"Mc{letter}": f"Mc{letter.upper()}" for letter in ascii_lowercase}
+    | {
+        f"{digit}{ending}": f"{digit}{ending.lower()}"
+        for digit in digits
+        for ending in ("St", "Nd", "Rd", "Th")
+    }
+    | {"'S ": "'s ", "’S ": "’s "}
+)
+
+
+def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
+    """Trimmed and composed (NFC), with single spaces and nothing invisible."""
+
+    def tidied(text: pl.Series) -> pl.Series:
+        visible = text.str.normalize("NFC").str.replace_all(
+            "[\u00ad\u200b\u200e\u200f\u202a-\u202e\ufeff]", ""
+        )
+        one_line = visible.str.strip_chars().str.replace_all(r",?\s*[\r\n]\s*", line_break)
+        return one_line.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
+
+    return amended(raw, ~raw.str.contains(r"^(?:[!-~]+(?: [!-~]+)*)?$"), tidied)
+
+
+def to_ascii(text: pl.Series) -> pl.Series:
+    """Without accents, and with other scripts spelt in Latin letters."""
+    return amended(
+        text,
+        text.str.len_bytes() != text.str.len_chars(),
+        lambda foreign: in_python(foreign, [text.name], lambda value: [anyascii(value)]).to_series(),
+    )
+
+
+@overload
+def fold(text: pl.Series) -> pl.Series: ...
+@overload
+def fold(text: pl.Expr) -> pl.Expr: ...
+def fold(text: pl.Series | pl.Expr) -> pl.Series | pl.Expr:
+    """Lower-case ASCII words between single spaces: blind to accents, letter case and punctuation."""
+    if isinstance(text, pl.Expr):
+        return text.map_batches(fold, pl.String, is_elementwise=True)
+
+    def words(marked: pl.Series) -> pl.Series:
+        joined = to_ascii(marked).str.to_lowercase().str.replace_all("['`]", "")
+        return joined.str.replace_all("[^a-z0-9]+", " ").str.strip_chars()
+
+    lower = text.cast(pl.String).str.to_lowercase()
+    return amended(lower, ~lower.str.contains("^[a-z0-9]+(?: [a-z0-9]+)*$"), words)
+
+
+def squeeze(text: pl.Series) -> pl.Series:
+    """Folded, without even the spaces."""
+    return fold(text).str.replace_all(" ", "", literal=True)
+
+
+def spellings(table: Mapping[str, str]) -> dict[str, str]:
+    """Turns `{standard: "variant variant"}` into `{variant: standard}`."""
+    return {variant: standard for standard, variants in table.items() for variant in variants.split()}
+
+
+def replace_words(text: pl.Series, replacements: Mapping[str, str]) -> pl.Series:
+    return text.str.split(" ").list.eval(pl.element().replace(replacements)).list.join(" ")
+
+
+def in_one_case(text: pl.Series) -> pl.Series:
+    return (text == text.str.to_uppercase()) | (text == text.str.to_lowercase())
+
+
+def title_case(text: pl.Series, exceptions: Mapping[str, str]) -> pl.Series:
+    """A capital for each word. `exceptions` replaces pieces of the result, which ends in a space for them."""
+    pieces = _RECASED | dict(exceptions)
+    titled = text.str.to_titlecase() + " "
+    return titled.str.replace_many(pieces, leftmost=True).str.strip_chars_end(" ")
+
+
+def proper_case(text: pl.Series, exceptions: Mapping[str, str]) -> pl.Series:
+    """Recases text that is all capitals or all small letters. Mixed case is taken to be meant."""
+    return amended(text, in_one_case(text), lambda uncased: title_case(uncased, exceptions))
+
+
+def cased_as(words: str, before: str = " ") -> dict[str, str]:
+    """Exceptions for `title_case` that spell these words as given. In them, `_` joins a phrase."""
+    phrases = sorted((word.replace("_", " ") for word in words.split()), key=len, reverse=True)
+    return {f"{before}{phrase.title()} ": f"{before}{phrase} " for phrase in phrases}
