@@ -1,0 +1,105 @@
+"""Reads every sheet of an Excel or OpenDocument workbook."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, BinaryIO
+
+import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, PasswordError
+
+from clew.ingest.files import limits
+from clew.ingest.files.content import size_of
+from clew.ingest.files.grids import Grid
+from clew.ingest.files.headers import SAMPLE_ROWS, Row, find_start
+from clew.ingest.files.number_formats import padded_numbers
+from clew.ingest.files.texts import objects_as_text
+from clew.model.errors import InputError
+from clew.model.tables import Batch, Table
+
+_SheetRow = tuple[int, list[Any]]
+
+
+def read_workbook(file: BinaryIO) -> Iterator[Table]:
+    with _explaining():
+        _check_expansion(file)
+        workbook = CalamineWorkbook.from_filelike(file)
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            limits.check_columns(sheet.width)
+            rows = _rows(sheet, padded_numbers(file, name))
+            first_rows = list(islice(rows, SAMPLE_ROWS))
+            if table := _table(name, first_rows, rows):
+                yield table
+
+
+def _check_expansion(file: BinaryIO) -> None:
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            limits.check_expansion(size_of(file), sum(member.file_size for member in archive.infolist()))
+    file.seek(0)
+
+
+def _rows(sheet: CalamineSheet, padded: Mapping[int, Mapping[int, str]]) -> Iterator[_SheetRow]:
+    """The rows that hold anything, under their numbers, from the first column that is in use."""
+    if sheet.start is None:
+        return
+    first_column = sheet.start[1] + 1
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows, 1):
+        if cells.count("") < len(cells):
+            for column, text in padded.get(number, {}).items():
+                cells[column - first_column] = text
+            yield number, cells
+
+
+def _table(name: str, first_rows: Sequence[_SheetRow], other_rows: Iterator[_SheetRow]) -> Table | None:
+    texts = zip(*_text_columns(first_rows), strict=True)
+    rows = (Row(number, cells) for (number, _), cells in zip(first_rows, texts, strict=True))
+    sample = [row for row in rows if row.filled]
+    if not sample:
+        return None
+    start = find_start(sample)
+    grid = Grid.of(sample, start, width=len(sample[0].cells))
+    first_line = sample[start.titles].line + start.has_header
+    body = [row for row in first_rows if row[0] >= first_line]
+    return Table(_batches(grid, body, other_rows), sheet=name, notes=grid.notes)
+
+
+def _batches(grid: Grid, chunk: list[_SheetRow], other_rows: Iterator[_SheetRow]) -> Iterator[Batch]:
+    size = limits.batch_rows(len(grid.names))
+    chunk += islice(other_rows, size - len(chunk))
+    is_last = False
+    while not is_last:
+        columns = _text_columns(chunk) or [pl.Series(dtype=pl.String)] * len(grid.names)
+        lines = pl.Series("line", [number for number, _ in chunk], dtype=pl.UInt32)
+        chunk = list(islice(other_rows, size))
+        is_last = not chunk
+        yield grid.batch(columns, lines, (), is_last)
+
+
+def _text_columns(rows: Sequence[_SheetRow]) -> list[pl.Series]:
+    columns = zip(*(cells for _, cells in rows), strict=True)
+    return [
+        objects_as_text([cell.value if type(cell) is CellError else cell for cell in column])
+        for column in columns
+    ]
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except PasswordError:
+        raise InputError("the workbook is encrypted. Save a copy without its password.") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        if "limit exceeded" in str(error):
+            raise InputError(
+                "a sheet spans more than 100 million cells. Delete the stray cells far from its table."
+            ) from None
+        raise InputError(
+            "it is a truncated or damaged workbook, or an archive of another kind. "
+            "Copy or save it again, or unpack it."
+        ) from None

@@ -1,0 +1,158 @@
+"""Writes frames to a CSV, TSV, Parquet, JSON Lines or xlsx file, which appears whole or not at all."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from secrets import token_hex
+from typing import BinaryIO
+
+import polars as pl
+
+from clew.hub.disk import reporting
+from clew.model.errors import InputError
+
+_LIST_SEPARATOR = "; "
+
+_XLSX_ROWS = 1_048_576
+_XLSX_COLUMNS = 16_384
+_XLSX_CELL_CHARACTERS = 32_767
+_XLSX_EXACT_INTEGERS = 10**15
+
+# A spreadsheet may evaluate a cell that starts like this, even in full-width signs or after spaces.
+_FORMULA = r"^(?:[\t\r]|[\s\x00-\x1f]*[=+\-@＝＋－＠])"
+# With no letters, but for an exponent or an extension, a signed value can name no function, cell or program.
+_NUMBER = r"[+-][0-9 ().,/-]*(?:[eE][+-]?[0-9]+|(?:x|ext\.?) ?[0-9]+)?"
+_NUMBERS = rf"^ *{_NUMBER}(?:; (?:{_NUMBER}|[0-9 ().-]+))*$"
+
+_Writer = Callable[[Iterable[pl.DataFrame], BinaryIO], None]
+
+
+def check_export_path(path: Path) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"Cannot export to {path}: its name must end in one of {', '.join(_WRITERS)}.")
+    with reporting("write", path):
+        if path.is_dir():
+            raise InputError(f"Cannot export to {path}: it is a folder. Name a file.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot export to {path}: the folder {path.parent} does not exist. Create it.")
+
+
+def write_frames(frames: Iterable[pl.DataFrame], path: Path) -> int:
+    """Takes one or more frames of one schema, and returns the number of rows written."""
+    check_export_path(path)
+    heights = []
+
+    def counted() -> Iterator[pl.DataFrame]:
+        for frame in frames:
+            heights.append(frame.height)
+            yield frame
+
+    with reporting("write", path), _replacing(path) as file:
+        _WRITERS[path.suffix.lower()](counted(), file)
+    return sum(heights)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """An export holds personal data, so the file is for its owner's eyes only."""
+    target = path.resolve()
+    unfinished = target.with_name(f".{token_hex(8)}.partial")
+    try:
+        with open(unfinished, "xb", opener=partial(os.open, mode=0o600)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def _write_delimited(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> None:
+    for number, frame in enumerate(frames):
+        if number == 0:
+            header = pl.DataFrame([frame.columns], orient="row")
+            _defused(header).write_csv(file, separator=separator, include_header=False)
+        _defused(_lists_joined(frame)).write_csv(file, separator=separator, include_header=False)
+
+
+def _defused(frame: pl.DataFrame) -> pl.DataFrame:
+    """Puts an apostrophe before each text that a spreadsheet would run."""
+    text = pl.col(pl.String)
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBERS)
+    return frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
+
+
+def _lists_joined(frame: pl.DataFrame) -> pl.DataFrame:
+    lists = pl.col(pl.List(pl.String))
+    return frame.with_columns(pl.when(lists.list.len() > 0).then(lists.list.join(_LIST_SEPARATOR)))
+
+
+def _write_json_lines(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    for frame in frames:
+        frame.write_ndjson(file)
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    tables = (frame.to_arrow(compat_level=pl.CompatLevel.oldest()) for frame in frames)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _write_xlsx(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    import xlsxwriter
+
+    table = _gathered_for_xlsx(frames)
+    # Otherwise xlsxwriter leaves the cells in temporary files, where they are not encrypted.
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True, "use_zip64": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        bold = workbook.add_format({"bold": True})
+        for position, column in enumerate(table):
+            sheet.write_string(0, position, column.name, bold)
+            for row, value in enumerate(column.to_list(), 1):
+                if isinstance(value, int | float) and abs(value) < _XLSX_EXACT_INTEGERS:
+                    sheet.write_number(row, position, value)
+                elif value is not None:
+                    sheet.write_string(row, position, str(value))
+    file.write(content.getbuffer())
+
+
+def _gathered_for_xlsx(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Refuses what a sheet cannot hold, which xlsxwriter would cut short without a word."""
+    gathered, rows = [], 1
+    for frame in map(_lists_joined, frames):
+        rows += frame.height
+        if rows > _XLSX_ROWS:
+            raise _too_large_for_xlsx(f"{_XLSX_ROWS - 1:,} rows under its header")
+        if frame.width > _XLSX_COLUMNS:
+            raise _too_large_for_xlsx(f"{_XLSX_COLUMNS:,} columns")
+        for column in frame.select(pl.col(pl.String)):
+            if (column.str.len_chars() > _XLSX_CELL_CHARACTERS).any():
+                raise _too_large_for_xlsx(
+                    f"{_XLSX_CELL_CHARACTERS:,} characters in a cell of {column.name!r}"
+                )
+        gathered.append(frame)
+    return pl.concat(gathered)
+
+
+def _too_large_for_xlsx(limit: str) -> InputError:
+    return InputError(f"An xlsx sheet cannot hold more than {limit}. Export to .csv or .parquet instead.")
+
+
+_WRITERS: dict[str, _Writer] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".xlsx": _write_xlsx,
+}
