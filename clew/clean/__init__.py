@@ -1,17 +1,17 @@
 """Raw text in, standard values and matching keys out. Nothing here reads or writes a hub."""
 
 from clew.clean.blanks import is_blank
-from clew.clean.computed import columns_used, with_computed
+from clew.clean.computed import with_computed
 from clew.clean.dates import date_order
 from clew.clean.organizations import looks_like_organization
-from clew.clean.records import clean_records
+from clew.clean.records import check_mapping, clean_records
 from clew.clean.text import fold
 from clew.clean.values import clean_column
 
 __all__ = [
+    "check_mapping",
     "clean_column",
     "clean_records",
-    "columns_used",
     "date_order",
     "fold",
     "is_blank",

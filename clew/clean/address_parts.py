@@ -6,11 +6,11 @@ import polars as pl
 
 from clew.clean.locales import country_codes, state_codes
 from clew.clean.places import BRITISH_POSTCODE, CANADIAN_POSTCODE, STREET_KINDS, UNITS
-from clew.clean.readings import only_if
+from clew.clean.readings import REST, only_if
 from clew.clean.routing import routed
 from clew.clean.text import squeeze
 
-PARTS = ("street", "city", "region", "postcode")
+_NO_PARTS = pl.DataFrame(schema=dict.fromkeys(("street", "city", "region", "postcode"), pl.String))
 
 
 def _any_of(table: dict[str, str]) -> str:
@@ -19,6 +19,7 @@ def _any_of(table: dict[str, str]) -> str:
 
 _KIND = _any_of(STREET_KINDS)
 _UNIT = f"{_any_of(UNITS)}|box|building|bldg|level"
+_NUMBERED_UNIT = rf"(?:(?:{_UNIT})\.? |#)[a-z0-9-]+"
 _NAME = r"[a-z[^\x00-\x7f]][a-z[^\x00-\x7f] .'-]*?"
 _CITY = f"(?<city>{_NAME})"
 _LETTERED = f"{BRITISH_POSTCODE}|{CANADIAN_POSTCODE}"
@@ -26,15 +27,17 @@ _POSTCODE = f"(?<postcode>[0-9]{{5}}-[0-9]{{4}}|[0-9]{{4,6}}|{_LETTERED})"
 _LEADING_POSTCODE = (
     "(?:[a-z]{1,2}-)?(?<postcode>[0-9]{4} ?(?-i:[A-Z]{2})|[0-9]{4,5}|[0-9]{2,4}-[0-9]{3}|[0-9]{3} [0-9]{2})"
 )
-_COUNTY = rf"(?<region>[a-z ]+shire|(?:county|co\.?) [a-z]+)"
+_COUNTY = r"(?<region>[a-z ]+shire|(?:county|co\.?) [a-z]+)"
 # Without a comma, a street is known to end only after its kind, a direction and a unit.
 _STREET_TO_ITS_KIND = (
-    rf"(?<street>[^,]*?[0-9][^,]*? [^,]+? (?:{_KIND})\.?(?: [ns][ew])?(?: (?:(?:{_UNIT})\.? |#)[a-z0-9-]+)?)"
+    rf"(?<street>[^,]*?[0-9][^,]*? [^,]+? (?:{_KIND})\.?(?: [ns][ew])?(?: {_NUMBERED_UNIT})?)"
 )
-_NOT_A_CITY = (
-    rf"(?i)\b(?:{_UNIT}|rear|basement|penthouse)\b[^.]|\b(?:{_UNIT}|{_KIND}|rear|basement)\.?$|^.{{1,2}}$"
-)
-_NOT_A_STREET = rf"(?i)^(?:{_UNIT})\.? [a-z0-9-]+$"
+_NOT_A_CITY = rf"(?i)\b(?:{_UNIT}|{_KIND}|rear|basement|penthouse)(?:\.| [a-z])?$|^(?:west|[ns][ew]|.)$"
+_DOUBTFUL = (
+    pl.col("city").str.contains(_NOT_A_CITY)
+    # In "Suite 900, 1450 Broadway", the second number is no postcode.
+    | pl.col("street").str.contains(f"(?i)^{_NUMBERED_UNIT}$") & pl.col("region").is_null()
+).fill_null(False)
 
 
 def split_address(address: pl.Series) -> pl.DataFrame:
@@ -47,23 +50,29 @@ def split_street(street: pl.Series) -> pl.DataFrame:
     def whole(text: pl.Series) -> pl.DataFrame:
         parts = _split(text, _layouts())
         placed = parts["postcode"].is_not_null() | parts["region"].is_not_null()
-        return parts.with_columns(street=parts["street"].zip_with(placed, parts["street"].fill_null(text)))
+        street = parts["street"].zip_with(placed, parts["street"].fill_null(text))
+        return parts.drop("street").with_columns(street.rename(REST))
 
     plain = ~street.str.contains("(?i),|[a-z] [a-z]{2,3} [0-9]{4,5}(?:-[0-9]{4})?$| [0-9][a-z][a-z0-9]$")
-    return routed(street, plain, lambda text: text.to_frame("street"), whole)
+    return routed(street, plain, lambda text: text.to_frame(REST), whole)
 
 
 @cache
+def _state() -> str:
+    states = state_codes()
+    return rf"(?<region>{'|'.join([*states, *states.values()])})\.?"
+
+
 def _layouts() -> tuple[str, ...]:
     """Patterns that a postcode or a state vouches for, the most telling first."""
-    states = state_codes()
-    state = rf"(?<region>{'|'.join([*states, *states.values()])})\.?"
+    state = _state()
     return (
-        f"(?<street>.+), ?{_CITY},? {state}(?:,? {_POSTCODE})?",
+        f"(?<street>.+), ?{_CITY}, ?{state}(?:,? {_POSTCODE})?",
+        f"(?<street>.+), ?{_CITY} {state}(?:,? {_POSTCODE})?",
         f"{_STREET_TO_ITS_KIND} {_CITY}(?:,? {state})?,? {_POSTCODE}",
         f"{_STREET_TO_ITS_KIND} {_CITY}, {state}",
         f"(?<street>.*[0-9].*), ?{_LEADING_POSTCODE} {_CITY}",
-        f"{_CITY}, {state}(?:,? {_POSTCODE})?",
+        f"{_CITY}, {state},? {_POSTCODE}",
         f"(?<street>.+), ?{state},? {_POSTCODE}",
         f"(?<street>.+?), ?{_CITY}(?:, {_COUNTY})?,? {_POSTCODE}",
         f"(?<street>.+), ?{_POSTCODE}",
@@ -72,11 +81,12 @@ def _layouts() -> tuple[str, ...]:
 
 
 def _loose_layouts() -> tuple[str, ...]:
-    """Patterns for a text that is known to be a whole address, and so ends in its town."""
+    """Patterns for a text that is known to be a whole address, and so ends in its town if it names one."""
     return (
+        f"{_CITY}, {_state()}",
         f"(?<street>.*?[0-9].*?), ?{_CITY}(?:, {_COUNTY})?",
         f"(?<street>[^0-9,]+ [0-9]+[a-z]?) {_LEADING_POSTCODE} {_CITY}",
-        rf"(?<street>[0-9][^,]* (?:{_KIND})\.?(?:,? (?:(?:{_UNIT})\.? |#)[a-z0-9-]+)?)",
+        rf"(?<street>[0-9][^,]* (?:{_KIND})\.?(?:,? {_NUMBERED_UNIT})?)",
     )
 
 
@@ -92,16 +102,17 @@ def _split(address: pl.Series, layouts: tuple[str, ...]) -> pl.DataFrame:
 
 
 def _first_fit(address: pl.Series, layouts: tuple[str, ...]) -> pl.DataFrame:
-    nothing = pl.Schema(dict.fromkeys(PARTS, pl.String())).to_frame()
     if not layouts:
-        return nothing.clear(len(address))
+        return _NO_PARTS.clear(len(address))
     pattern = f"(?i)^{layouts[0]}$"
+
+    def by_later_layouts(rest: pl.Series) -> pl.DataFrame:
+        return _first_fit(rest, layouts[1:])
 
     def taken_apart(fitting: pl.Series) -> pl.DataFrame:
         groups = fitting.str.extract_groups(pattern).struct.unnest()
-        return pl.concat([nothing, groups], how="diagonal").select(PARTS)
+        parts = pl.concat([_NO_PARTS, groups], how="diagonal").select(_NO_PARTS.columns)
+        sound = ~parts.select(_DOUBTFUL).to_series()
+        return routed(fitting, sound, lambda _: parts.filter(sound), by_later_layouts)
 
-    parts = routed(address, address.str.contains(pattern), taken_apart, lambda rest: nothing.clear(len(rest)))
-    doubtful = pl.col("city").str.contains(_NOT_A_CITY) | pl.col("street").str.contains(_NOT_A_STREET)
-    fits = parts.select(pl.any_horizontal(pl.all().is_not_null()) & ~doubtful.fill_null(False)).to_series()
-    return routed(address, fits, lambda _: parts.filter(fits), lambda rest: _first_fit(rest, layouts[1:]))
+    return routed(address, address.str.contains(pattern), taken_apart, by_later_layouts)

@@ -1,6 +1,6 @@
 """Computes a mapping's further columns in a DuckDB that can reach nothing but the rows it is given."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -37,10 +37,21 @@ def with_computed(rows: pl.DataFrame, computed: dict[str, str]) -> pl.DataFrame:
     return rows
 
 
-def columns_used(name: str, expression: str) -> set[str]:
-    """The columns that a computed column reads, spelt as in its expression, where case does not matter."""
-    with _sealed_database(name) as database:
-        return checked_columns(database, expression)
+def check_computed(computed: dict[str, str], columns: Collection[str]) -> None:
+    """Raises InputError for a bad expression, or one that names a column outside `columns`."""
+    known = list(columns)
+    for name, expression in computed.items():
+        with _sealed_database(name) as database:
+            lower = {column.lower() for column in known}
+            if unknown := [
+                used for used in checked_columns(database, expression) if used.lower() not in lower
+            ]:
+                raise ExpressionError(
+                    f"names the column {min(unknown)!r}, which is unknown. The source has {', '.join(known)}. "
+                    "Put a name with spaces or dots in double quotes, and a text in single ones."
+                )
+            _evaluated(database, expression, pl.DataFrame(schema=dict.fromkeys(known, pl.String)))
+        known.append(name)
 
 
 @contextmanager
@@ -67,12 +78,11 @@ def _evaluated(database: "DuckDBPyConnection", expression: str, rows: pl.DataFra
         database.execute(query).fetchall()
     except duckdb.Error as error:
         raise ExpressionError(
-            f"cannot be computed. {str(error).splitlines()[0]} Every column is text: CAST it to calculate, "
-            "and put its name in double quotes if that has spaces or dots."
+            f"cannot be computed. {str(error).splitlines()[0]} Every column is text: CAST it to calculate."
         ) from None
     database.register("source", inputs)
     try:
-        return database.execute(query).pl().to_series()
+        return database.sql(query).pl().to_series()
     except duckdb.Error as error:
         cause = f"needs over {_MEMORY_LIMIT}" if isinstance(error, duckdb.OutOfMemoryException) else "failed"
         raise ExpressionError(f"{cause} on these rows ({type(error).__name__}). Simplify it.") from None

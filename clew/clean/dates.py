@@ -74,7 +74,7 @@ def _dates(text: pl.Series, conventions: Conventions, latest: date) -> pl.DataFr
         return readings(only_if(day, day.str.to_date("%Y-%m-%d", strict=False).is_not_null()), day)
 
     is_iso = text.str.contains(
-        r"^[1-9][0-9]{3}-[01][1-9]-(?:[0-3][1-9]|[1-3]0)(?:[T ][0-9:.]+(?:Z|[-+][0-9:]+)?)?$"
+        r"^[1-9][0-9]{3}-(?:0[1-9]|1[0-2])-(?:[0-3][1-9]|[1-3]0)(?:[T ][0-9:.]+(?:Z|[-+][0-9:]+)?)?$"
     )
     return routed(text, is_iso, iso, partial(_spelt_dates, conventions=conventions, latest=latest))
 

@@ -20,7 +20,7 @@ def row_types(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary) -> p
 
 
 def _person_or_organization(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary) -> pl.Series:
-    """Names decide before other columns do, and a person's before a company's, which may be their employer."""
+    """Names decide before other columns, and a person's before a company's, which may be an employer."""
     person, organization = (
         {column for column, _ in mapping.targets(name, vocabulary)} for name in ("Person", "Organization")
     )

@@ -7,10 +7,13 @@ from clew.clean.routing import amended
 from clew.clean.text import cased_as, fold, proper_case, spellings
 
 # Only words that are a title or a suffix wherever they stand. The parser knows hundreds that need context.
-TITLES = r"(?i:mr|mrs|ms|miss|mx|dr|prof|professor|sir|dame|rev|herr|frau|mme|mlle|sra|srta|dott)"
-SUFFIXES = r"(?i:jr|jnr|sr|snr|ii|iii|iv|ph\.?d|m\.d|esq)"
-LEADING_TITLES = rf"^(?:{TITLES}(?:\. ?| ))+"
-TRAILING_SUFFIXES = rf"(?:,? {SUFFIXES}\.?)+$"
+_TITLES = (
+    "(?i:mr|mrs|ms|miss|mx|dr|doctor|prof|professor|sir|dame|rev|revd|reverend|father|rabbi|hon|capt|captain"
+    "|lt|sgt|herr|frau|mme|mlle|madame|monsieur|sr|sra|srta|señor|señora|dott|sig|dhr|mevr)"
+)
+_SUFFIXES = r"(?i:jr|jnr|sr|snr|ii|iii|iv|ph\.?d|m\.d|esq)"
+LEADING_TITLES = rf"^(?:{_TITLES}(?:\. ?| ))+"
+TRAILING_SUFFIXES = rf"(?:,? {_SUFFIXES}\.?)+$"
 
 _PARTICLES = "van von de del da di du dos van_der van_den van_de von_der de_la de_los y"
 _WHOLE_NAME = cased_as(_PARTICLES) | cased_as("II III IV PhD MD")

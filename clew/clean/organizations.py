@@ -75,6 +75,8 @@ _ABBREVIATIONS = spellings(
         "university": "univ",
     }
 )
+# Co and Dev are also people's names.
+_UNMISTAKABLE = {short: word for short, word in _ABBREVIATIONS.items() if short not in ("co", "dev")}
 _COMPANY_WORDS = (
     r"\b(?:academy|agency|airlines|associates|association|authority|bakery|brothers|center|clinic|college"
     r"|committee|company|consulting|corporation|council|department|enterprises?|exports|foundation|group"
@@ -128,9 +130,6 @@ def looks_like_organization(name: pl.Expr) -> pl.Expr:
         return (has_form | has_word).fill_null(False)
 
     return name.map_batches(judged, pl.Boolean, is_elementwise=True)
-
-
-_UNMISTAKABLE = {short: word for short, word in _ABBREVIATIONS.items() if short not in ("co", "dev", "lab")}
 
 
 def _words(name: pl.Series) -> pl.Series:

@@ -19,10 +19,14 @@ _FEWEST_DIGITS, _MOST_DIGITS = 6, 15
 _LONGEST_LOCAL = 7
 
 
-def clean_phone(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
-    region = conventions.region.upper() if conventions.region else None
-    if region and region not in phonenumbers.SUPPORTED_REGIONS:
+def check_region(region: str | None) -> None:
+    if region and region.upper() not in phonenumbers.SUPPORTED_REGIONS:
         raise InputError(f"The region {region!r} is unknown. Give a country's two-letter code, such as GB.")
+
+
+def clean_phone(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
+    region = conventions.region or None
+    check_region(region)
     return routed(
         text,
         text.str.contains(r"^\+?[0-9 ()/-]+$"),
@@ -81,9 +85,9 @@ def _national(dialled: pl.Series, region: str) -> pl.Series:
     def is_local(numbers: pl.Series) -> pl.Series:
         return (numbers.str.len_bytes() <= _LONGEST_LOCAL) & ~numbers.str.starts_with(trunk)
 
-    may_hold_country = dialled.str.contains(f"^(?:{plan.international_prefix}|{plan.country_code})")
-    if trunk == str(plan.country_code):
-        may_hold_country = dialled.str.contains(f"^(?:{plan.international_prefix})")
+    # Where the trunk prefix is the country code, as in North America, taking it off is right either way.
+    country = "" if trunk == str(plan.country_code) else f"|{plan.country_code}"
+    may_hold_country = dialled.str.contains(f"^(?:{plan.international_prefix}{country})")
     plain = _is_e164(completed(dialled), [plan]) & ~may_hold_country & ~is_local(dialled)
     return routed(dialled, plain, completed, unusual)
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from clew.clean.locales import country_codes, state_codes
 from clew.clean.readings import Conventions, only_if, readings
-from clew.clean.routing import amended
+from clew.clean.routing import amended, per_distinct, routed
 from clew.clean.text import cased_as, fold, in_one_case, proper_case, replace_words, spellings, squeeze
 
 STREET_KINDS = {
@@ -58,8 +58,17 @@ CANADIAN_POSTCODE = "([A-Z][0-9][A-Z]) ?([0-9][A-Z][0-9])"
 
 
 def clean_street(text: pl.Series, _: Conventions) -> pl.DataFrame:
-    text = text.str.strip_chars(", ")
-    return readings(proper_case(text, _STREET_CASES), _street_key(text))
+    def unnumbered(street: pl.Series) -> pl.DataFrame:
+        street = street.str.strip_chars(", ")
+        return readings(proper_case(street, _STREET_CASES), _street_key(street))
+
+    def numbered(street: pl.Series) -> pl.DataFrame:
+        # Without its house number a street repeats often, and is cleaned once.
+        number, name = street.str.splitn(" ", 2).struct.unnest()
+        found = per_distinct(name, unnumbered)
+        return readings(number + " " + found["value"], number + " " + found["key"])
+
+    return routed(text, text.str.contains("^[0-9]+ [A-Za-z0-9]"), numbered, unnumbered)
 
 
 def clean_address(text: pl.Series, _: Conventions) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""What a cleaner is given, and what it gives back."""
+"""What cleaners and splitters are given, and what they give back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,13 +22,21 @@ class Conventions:
 Cleaner = Callable[[pl.Series, Conventions], pl.DataFrame]
 """Takes tidy texts, none of them blank, and gives their `readings`."""
 
+Splitter = Callable[[pl.Series], pl.DataFrame]
+"""Takes the same, and gives a column of raw text for each other property that it finds in them.
+If it takes those parts out, the column `REST` holds what is left."""
+REST = "_rest"
+
+_READINGS = dict.fromkeys(("value", "key", "alternative"), pl.String)
+
 
 def readings(value: pl.Series, key: pl.Series, alternative: pl.Series | None = None) -> pl.DataFrame:
     """A row for each text. A null value makes it invalid, and an alternative makes it ambiguous."""
-    columns = pl.DataFrame({"value": value, "key": key})
-    return columns.with_columns(alternative=pl.lit(None, pl.String) if alternative is None else alternative)
+    return pl.DataFrame({"value": value, "key": key, "alternative": alternative}, schema=_READINGS)
 
 
 def only_if(text: pl.Series, condition: pl.Series) -> pl.Series:
     """`text` where the condition holds, and null elsewhere."""
+    if condition.all(ignore_nulls=False):
+        return text
     return text.zip_with(condition, text.clear(len(text)))

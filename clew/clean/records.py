@@ -1,7 +1,7 @@
 """Applies a mapping to a source's rows. A record's values depend on no row but its own."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 
@@ -9,21 +9,21 @@ import polars as pl
 
 from clew.clean.address_parts import split_address, split_street
 from clew.clean.cells import cells_for, cells_of
-from clew.clean.computed import with_computed
+from clew.clean.computed import check_computed, with_computed
 from clew.clean.links import edges_of, identifiers_of
 from clew.clean.mixed import row_types
 from clew.clean.name_parts import split_family_name, split_given_name, split_person_name
 from clew.clean.organizations import split_organization_name
-from clew.clean.readings import Conventions
+from clew.clean.phones import check_region
+from clew.clean.readings import Conventions, Splitter
 from clew.clean.timestamps import to_time
-from clew.clean.values import clean_cells, clean_filled, filled
+from clew.clean.values import clean_cells, split_and_clean
 from clew.model.cleaned import TIME, Cleaned
 from clew.model.mapping import Mapping
 from clew.model.vocabulary import ValueType, Vocabulary
 
-# By property and value type. Each gives a column of raw text for every property that it finds in a text.
-# A column for the split property itself is what remains of that. Earlier splitters' parts win.
-_SPLITTERS: dict[tuple[str, ValueType], Callable[[pl.Series], pl.DataFrame]] = {
+# By property and value type. Where two find the same part, the earlier one's counts.
+_SPLITTERS: dict[tuple[str, ValueType], Splitter] = {
     ("givenName", ValueType.GIVEN_NAME): split_given_name,
     ("familyName", ValueType.FAMILY_NAME): split_family_name,
     ("name", ValueType.PERSON_NAME): split_person_name,
@@ -31,12 +31,19 @@ _SPLITTERS: dict[tuple[str, ValueType], Callable[[pl.Series], pl.DataFrame]] = {
     ("street", ValueType.STREET): split_street,
     ("address", ValueType.ADDRESS): split_address,
 }
+_STARTS_RECORD = pl.col("record").ne_missing(pl.col("record").shift())
+
+
+def check_mapping(mapping: Mapping, columns: Collection[str]) -> None:
+    """Raises InputError unless the mapping's region exists, and its SQL is sound and names known columns."""
+    check_region(mapping.region)
+    check_computed(mapping.computed, columns)
 
 
 def clean_records(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary, today: date) -> Cleaned:
     """Cleans one source's raw text columns. A column that the mapping names and `rows` lacks is blank."""
     rows = with_computed(rows, mapping.computed)
-    conventions = Conventions(today, mapping.region)
+    conventions = Conventions(today, mapping.region and mapping.region.upper())
     types = row_types(rows, mapping, vocabulary)
     values = {}
     for type_name in mapping.types:
@@ -61,14 +68,12 @@ def _values(
     parts: dict[tuple[str, ValueType], list[pl.DataFrame]] = {splitter: [] for splitter in _SPLITTERS}
     for column, target in mapping.targets(type_name, vocabulary):
         name, value_type = target.property, properties[target.property].type
-        cells = filled(cells_for(rows, column, target), value_type)
-        if (split := _SPLITTERS.get((name, value_type))) and len(cells):
-            found = split(cells["text"]).with_columns(record=cells["record"])
-            if name in found.columns:
-                cells = found.select("record", text=name).filter(pl.col("text") != "")
-            parts[name, value_type].append(found.drop(name, strict=False))
         own_conventions = replace(conventions, order=target.order, decimal=target.decimal)
-        stated[name].append(clean_filled(cells, value_type, own_conventions))
+        split = _SPLITTERS.get((name, value_type))
+        own, found = split_and_clean(cells_for(rows, column, target), value_type, own_conventions, split)
+        stated[name].append(own)
+        if found.width > 1:
+            parts[name, value_type].append(found)
 
     values = {name: _merged(frames) for name, frames in stated.items()}
     for found in (_first_split(frames) for frames in parts.values() if frames):
@@ -84,16 +89,15 @@ def _values(
 def _first_split(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """The parts of each record's first text that has any, so that two addresses never make a third."""
     parts = pl.concat(frames, how="diagonal")
-    if parts.width == 1:
-        return parts
     parts = parts.filter(pl.any_horizontal(pl.exclude("record").is_not_null()))
-    return parts.filter(pl.col("record").is_first_distinct()).sort("record")
+    parts = parts.sort("record", maintain_order=True)
+    return parts.filter(_STARTS_RECORD).select(part.name for part in parts if part.null_count() < len(parts))
 
 
 def _merged(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """One property's values by record, in the frames' order, and each only once: at its surest."""
     values = pl.concat(frames).sort("record", maintain_order=True)
-    if not (values["record"].diff() == 0).any():
+    if values.select(_STARTS_RECORD.all()).item():
         return values
     doubt = pl.col("status").to_physical()
     surest = values.filter(doubt == doubt.min().over("record", "value"))

@@ -6,8 +6,8 @@ import polars as pl
 
 from clew.clean import dates, internet, labels, names, numbers, organizations, phones, places, timestamps
 from clew.clean.blanks import is_blank
-from clew.clean.readings import Cleaner, Conventions
-from clew.clean.routing import per_distinct
+from clew.clean.readings import REST, Cleaner, Conventions, Splitter
+from clew.clean.routing import per_distinct, routed
 from clew.clean.text import tidy
 from clew.model.cleaned import STATUS, VALUES
 from clew.model.mapping import DateOrder
@@ -42,6 +42,16 @@ _CLEANERS: dict[ValueType, Cleaner] = {
 # Values of these types seldom repeat, so that finding the distinct ones would cost more than it saves.
 _MOSTLY_DISTINCT = {ValueType.EMAIL, ValueType.PHONE, ValueType.STREET, ValueType.PERSON_NAME, ValueType.CODE}
 
+_READING = VALUES.to_frame().drop("record").with_columns(alternative=pl.col("value"))
+_KEY = pl.when(pl.col("key") != "").then("key")
+_STATUS = (
+    pl.when(pl.col("value").is_null())
+    .then(pl.lit("invalid", STATUS))
+    .when(pl.col("alternative").is_null())
+    .then(pl.lit("valid", STATUS))
+    .otherwise(pl.lit("ambiguous", STATUS))
+)
+
 
 def clean_column(
     raw: pl.Series,
@@ -54,49 +64,54 @@ def clean_column(
 ) -> pl.DataFrame:
     """The values in a column, in the `VALUES` schema, with positions in `raw` for records."""
     cells = raw.cast(pl.String).to_frame("text").with_row_index("record")
-    return clean_cells(cells, value_type, Conventions(today, region, order, decimal))
-
-
-def filled(cells: pl.DataFrame, value_type: ValueType) -> pl.DataFrame:
-    """The cells that are not blank, with their `text` tidied."""
-    line_break = ", " if value_type in (ValueType.ADDRESS, ValueType.STREET) else " "
-    tidied = cells.with_columns(text=tidy(cells["text"], line_break))
-    return tidied.filter(~is_blank(pl.col("text"), value_type))
+    return clean_cells(cells, value_type, Conventions(today, region and region.upper(), order, decimal))
 
 
 def clean_cells(cells: pl.DataFrame, value_type: ValueType, conventions: Conventions) -> pl.DataFrame:
     """Turns a frame of `record` and raw `text` into one in the `VALUES` schema, in the same order."""
-    return clean_filled(filled(cells, value_type), value_type, conventions)
+    return split_and_clean(cells, value_type, conventions, None)[0]
 
 
-def clean_filled(cells: pl.DataFrame, value_type: ValueType, conventions: Conventions) -> pl.DataFrame:
-    """`clean_cells`, for cells that have been through `filled`."""
-    if cells.is_empty():
-        return VALUES.to_frame()
+def split_and_clean(
+    cells: pl.DataFrame, value_type: ValueType, conventions: Conventions, split: Splitter | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`clean_cells`, and beside it the parts that `split` finds in each cell, by `record`."""
 
-    def read(text: pl.Series) -> pl.DataFrame:
-        value, key, alternative = pl.col("value"), pl.col("key"), pl.col("alternative")
-        return _CLEANERS[value_type](text, conventions).select(
-            value=value.fill_null(pl.lit(text)),
-            key=pl.when(key != "").then(key),
-            status=pl.when(value.is_null())
-            .then(_status("invalid"))
-            .when(alternative.is_null())
-            .then(_status("valid"))
-            .otherwise(_status("ambiguous")),
-            alternative=alternative,
-        )
+    def read(raw: pl.Series) -> pl.DataFrame:
+        text = tidy(raw, ", " if value_type in (ValueType.ADDRESS, ValueType.STREET) else " ")
+        blank = text.to_frame("text").select(is_blank(pl.col("text"), value_type)).to_series()
+        return routed(text, blank, _nothing, read_filled)
 
+    def read_filled(text: pl.Series) -> pl.DataFrame:
+        if split is None:
+            return cleaned(text)
+        parts = split(text)
+        rest = parts.get_column(REST, default=text)
+        return routed(rest, rest != "", cleaned, _nothing).with_columns(*parts.drop(REST, strict=False))
+
+    def cleaned(text: pl.Series) -> pl.DataFrame:
+        found = _CLEANERS[value_type](text, conventions)
+        return found.with_columns(value=found["value"].fill_null(text), key=_KEY, status=_STATUS)
+
+    cells = cells.filter(cells["text"] != "")
     found = read(cells["text"]) if value_type in _MOSTLY_DISTINCT else per_distinct(cells["text"], read)
-    values = found.with_columns(record=cells["record"])
-    if values["alternative"].null_count() == len(values):
-        return values.select(VALUES.names())
-    values = values.with_row_index("cell")
-    alternatives = values.filter(pl.col("status") == "ambiguous").with_columns(
-        value="alternative", key=pl.col("alternative").str.strip_suffix("Z"), status=_status("alternative")
-    )
-    return pl.concat([values, alternatives]).sort("cell", maintain_order=True).select(VALUES.names())
+    found = found.with_columns(record=cells["record"])
+    return _value_rows(found.select("record", *_READING.columns)), found.drop(_READING.columns)
 
 
-def _status(name: str) -> pl.Expr:
-    return pl.lit(name, STATUS)
+def _nothing(text: pl.Series) -> pl.DataFrame:
+    return _READING.clear(len(text))
+
+
+def _value_rows(found: pl.DataFrame) -> pl.DataFrame:
+    """No row for a blank, and for an ambiguous value a second one that holds its alternative."""
+    values = found.drop_nulls("value")
+    if values["alternative"].null_count() < len(values):
+        values = values.with_row_index("cell")
+        alternatives = values.filter(pl.col("status") == "ambiguous").with_columns(
+            value="alternative",
+            key=pl.col("alternative").str.strip_suffix("Z"),
+            status=pl.lit("alternative", STATUS),
+        )
+        values = pl.concat([values, alternatives]).sort("cell", maintain_order=True)
+    return values.select(VALUES.names())
