@@ -11,7 +11,7 @@ from clew.hub.entries import Edit
 from clew.hub.journal import JournalState
 from clew.hub.records import Records
 from clew.model import cleaned
-from clew.model.mapping import Mapping, Target
+from clew.model.mapping import Mapping, Target, Targets
 from clew.model.vocabulary import Vocabulary
 
 # `record` is the one that the edit goes with, and a null value clears the property.
@@ -27,7 +27,9 @@ def clean_edits(
     properties = vocabulary.types[type_name].properties
     rows = pl.DataFrame(edits, {name: pl.String for edit in edits for name in edit})
     named = [name for name in rows.columns if name in properties]
-    targets = {n: (Target(property=n, separator=SEPARATOR if properties[n].many else None),) for n in named}
+    targets: dict[str, Targets] = {
+        n: (Target(property=n, separator=SEPARATOR if properties[n].many else None),) for n in named
+    }
     clean = clean_records(rows, Mapping(type=type_name, region=region, columns=targets), vocabulary, today)
     values = {
         name: frame.filter(pl.col("status") != "alternative") for (_, name), frame in clean.values.items()

@@ -21,7 +21,7 @@ def is_hub(folder: Path) -> bool:
 
 
 def create_hub(folder: Path) -> None:
-    """Makes a hub in the folder, unless one is there. The stamp comes last, so a cut-off attempt is redone."""
+    """Makes a hub, unless the folder has one. The stamp comes last, so a cut-off attempt is redone."""
     with reporting("create", folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(folder / "locks" / "create"):

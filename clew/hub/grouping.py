@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clew.hub.entries import Extend, Load, Merge, Remap, Retrain, Split, Training
+from clew.hub.entries import Act, Extend, Load, Merge, Remap, Retrain, Split, Training
 from clew.hub.journal import JournalState
 from clew.hub.matching import Constraint, Model, Population, group_by_identifiers, match
 from clew.hub.records import Records
@@ -52,7 +52,7 @@ def _population(records: Records, members: pl.Series, type_name: str, state: Jou
     def renumbered(frame: pl.DataFrame) -> pl.DataFrame:
         return frame.with_columns(record=places.gather(frame["record"])).drop_nulls("record")
 
-    decisions = [logged.entry for logged in state.standing(Merge, Split)]
+    decisions = [logged.entry for logged in state.standing(Act) if isinstance(logged.entry, Merge | Split)]
     sides = [(d.records, d.apart_from if isinstance(d, Split) else ()) for d in decisions]
     numbers = records.numbers(origin for pair in sides for side in pair for origin in side)
     here = {origin: place for origin, record in numbers.items() if (place := places[record]) is not None}
@@ -78,11 +78,13 @@ def _model_in_force(state: JournalState, type_name: str, records: int) -> Model 
         return None
     sources = {source for source, mapping in state.mappings.items() if type_name in mapping.types}
     turnover = 0
-    for logged in state.standing(Load, Remap, Extend, Retrain):
+    for logged in state.standing(Act):
         act = logged.entry
         if logged.offset <= training.basis:
             continue
-        if not isinstance(act, Load | Remap) or sources & act.mappings.keys():
+        if isinstance(act, Extend | Retrain) or (
+            isinstance(act, Load | Remap) and sources & act.mappings.keys()
+        ):
             return None
         if isinstance(act, Load):
             turnover += sum(p.counts.accepted + p.counts.deleted for p in act.parts if p.source in sources)

@@ -14,6 +14,7 @@ from clew.hub.catalogue import Catalogue
 from clew.hub.entries import Act, Extend, JournalEntry, Load, Part, Remap, Training, Undo
 from clew.hub.log import Log, Logged, Segments
 from clew.model.clues import CLUES
+from clew.model.errors import NotFoundError
 from clew.model.mapping import Mapping, with_kept_properties
 from clew.model.vocabulary import Vocabulary
 
@@ -60,12 +61,12 @@ class JournalState:
                 offsets.add(logged.entry.offset)
         return frozenset(offsets)
 
-    def standing(self, *kinds: type[Kind]) -> list[Logged[Kind]]:
-        """The entries of these kinds that are not undone, oldest first."""
+    def standing(self, kind: type[Kind]) -> list[Logged[Kind]]:
+        """The entries of this kind that are not undone, oldest first."""
         return [
             Logged(logged.offset, logged.recorded_at, logged.entry)
             for logged in self.entries
-            if isinstance(logged.entry, kinds) and logged.offset not in self.undone
+            if isinstance(logged.entry, kind) and logged.offset not in self.undone
         ]
 
     @cached_property
@@ -109,6 +110,11 @@ class JournalState:
         trainings = (logged.entry for logged in self.standing(Training))
         return {training.type: training for training in trainings if training.basis not in self.undone}
 
+    def mapping(self, source: str) -> Mapping:
+        if source not in self.mappings:
+            raise NotFoundError(f"There is no source {source!r}. `clew status` lists them.")
+        return self.mappings[source]
+
     def columns(self, source: str) -> list[str]:
         """Every column that the source was ever loaded with."""
         return list(
@@ -117,7 +123,7 @@ class JournalState:
 
     @cached_property
     def last_parts(self) -> dict[tuple[str, str | None, str | None], Logged[Part]]:
-        """By source, file and sheet, its latest standing load: the one whose quarantine still needs mending."""
+        """By source, file and sheet, the latest standing load: the one whose quarantine is current."""
         parts = (part for parts in self.sources.values() for part in parts)
         return {(part.entry.source, part.entry.file, part.entry.sheet): part for part in parts}
 

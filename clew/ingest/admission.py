@@ -168,7 +168,9 @@ def _digests(rows: pl.DataFrame) -> pl.Series:
 
     texts = rows.select(text=pl.concat_str(map(stated, sorted(raw_columns(rows))), ignore_nulls=True))
     with duckdb.connect(config={"temp_directory": ""}) as connection:
-        digests = connection.from_arrow(texts.to_arrow()).select(f"sha256(text)[:{DIGEST_LENGTH}] AS id").pl()
+        digests: pl.DataFrame = (
+            connection.from_arrow(texts.to_arrow()).select(f"sha256(text)[:{DIGEST_LENGTH}] AS id").pl()
+        )
     copy = pl.int_range(1, pl.len() + 1).over("id")
     return digests.select(pl.when(copy == 1).then("id").otherwise(pl.format("{}-{}", "id", copy))).to_series()
 

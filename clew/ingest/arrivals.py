@@ -64,8 +64,9 @@ def by_source(
             arrival = _respelt(arrival, known)
             if earlier and named is None and not _of_one_series(earlier[0], arrival):
                 raise InputError(
-                    f"{earlier[0].file} and {arrival.file} would both be the source {source!r}. Load them one "
-                    "at a time, each with its own --source, or give one --source if they are parts of one export."
+                    f"{earlier[0].file} and {arrival.file} would both be the source {source!r}. "
+                    "Load them one at a time, each with its own --source. If they are parts of one export, "
+                    "give one --source for both."
                 )
             earlier.append(arrival)
     return sources

@@ -123,8 +123,8 @@ class LoadPlan:
         options, vocabulary = self._options, self._state.declared
         type_name = vocabulary.type_named(options.type) if options.type else None
         arriving = []
-        for source, arrivals in self._sources.items():
-            mapping = options.mapping or held.get(source)
+        for name, arrivals in self._sources.items():
+            mapping = options.mapping or held.get(name)
             id_column = self._id_column(arrivals, mapping)
             if mapping and type_name not in (None, mapping.type):
                 if options.mapping:
@@ -133,7 +133,7 @@ class LoadPlan:
                     )
                 mapping = None
             rows = raw_rows(pl.concat((arrival.rows for arrival in arrivals), how="diagonal"))
-            arriving.append(Source(source, rows, mapping, type_name, id_column))
+            arriving.append(Source(name, rows, mapping, type_name, id_column))
 
         if options.mapping:
             mappings = {
@@ -163,7 +163,8 @@ class LoadPlan:
                     "" if self._options.id else " If it comes from another system, name it with --source."
                 )
                 raise InputError(
-                    f"{arrival.label} lacks the id column {wanted!r}. It has {', '.join(arrival.columns)}.{advice}"
+                    f"{arrival.label} lacks the id column {wanted!r}. "
+                    f"It has {', '.join(arrival.columns)}.{advice}"
                 )
             wanted = found
         return wanted
@@ -205,7 +206,7 @@ class LoadPlan:
 def check_mapping(
     source: str, mapping: Mapping, state: JournalState, columns: list[str], *, replacing: bool = False
 ) -> None:
-    """Raises InputError unless the mapping can take effect. `replacing`: all the source's records come anew."""
+    """Raises InputError unless the mapping can take effect. `replacing`: every record comes anew."""
     mapping.check(source, state.declared, columns)
     if mapping.computed:
         with_computed(pl.DataFrame(schema=dict.fromkeys(columns, pl.String)), mapping.computed)
@@ -213,8 +214,8 @@ def check_mapping(
     if held and not replacing and _id_recipe(held) != _id_recipe(mapping):
         raise InputError(
             f"The records of {source} have their ids from {held.id or 'their values'}, so taking them from "
-            f"{mapping.id or 'their values'} would load each one twice. To change that, load the source's whole "
-            f"file with --source {source} --snapshot."
+            f"{mapping.id or 'their values'} would load each one twice. To change that, load the "
+            f"source's whole file with --source {source} --snapshot."
         )
 
 

@@ -1,0 +1,31 @@
+# Each target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test docs benchmark
+
+demo: .venv/core
+	$(BIN)/clew demo --hub clew-demo
+
+test: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n auto
+
+# Writes the generated reference pages again. A test fails while they are stale.
+docs: .venv/dev
+	$(BIN)/python -m tests.reference
+
+benchmark: .venv/core
+	$(BIN)/python benchmarks/load.py
+
+.venv/core: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/dev: .venv/core
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,5 @@
+"""Lets `python -m clew` stand for the `clew` command."""
+
+from clew.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""The commands that run a hub and look after it."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from clew.cli import summaries
+from clew.cli.session import say, with_hub
+
+if TYPE_CHECKING:
+    from clew.api import Hub
+
+DEMO_PEOPLE = 2000
+
+_host = click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+_port = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port."
+)
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@with_hub
+def status(hub: "Hub", as_json: bool) -> None:
+    """Show the sources, the entities, and how current each store is."""
+    found = hub.status()
+    say(json.dumps(asdict(found), default=str, indent=2) if as_json else summaries.status_summary(found))
+
+
+@click.command()
+@with_hub
+def verify(hub: "Hub") -> None:
+    """Check both logs for damage, and each store against them."""
+    if faults := hub.verify():
+        raise click.ClickException("\n".join((f"Found {summaries.counted(len(faults), 'fault')}.", *faults)))
+    say("Both logs are sound, and every store agrees with them.")
+
+
+@click.command()
+@click.argument("stores", nargs=-1, metavar="[STORE]...")
+@with_hub
+def rebuild(hub: "Hub", stores: tuple[str, ...]) -> None:
+    """Build stores again from the change log: relational, search, graph, columnar, or by default all."""
+    hub.rebuild(*stores)
+    say(f"Rebuilt {', '.join(stores) or 'every store'}. {summaries.totals(hub.status())}")
+
+
+@click.command()
+@_host
+@_port
+@with_hub
+def serve(hub: "Hub", host: str, port: int) -> None:
+    """Serve GraphQL at /graphql, on this machine only."""
+    _serve(hub, host, port)
+
+
+@click.command()
+@_host
+@_port
+@with_hub
+def demo(hub: "Hub", host: str, port: int) -> None:
+    """Load a generated, messy, three-source example, and serve it."""
+    from clew.service.example import write_example
+
+    # The files always have the same paths, which tells an earlier demo's loads from anyone's real data.
+    folder = hub.folder / "example"
+    if any(file is None or Path(file).parent != folder.resolve() for file in hub.files()):
+        raise click.ClickException(f"The hub in {hub.folder} holds other data. Give the demo its own --hub.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        report = hub.ingest(*write_example(folder, DEMO_PEOPLE, seed=1))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    say(f"{summaries.load_summary(report)}\n\n{summaries.totals(hub.status())}\n")
+    search = '{ search(text: "jon smyth", first: 1) { nodes { name records { source id } } } }'
+    say(f"Try, in another terminal:\n  clew query --hub {hub.folder} '{search}'\n")
+    _serve(hub, host, port)
+
+
+def _serve(hub: "Hub", host: str, port: int) -> None:
+    from clew import web
+
+    hub.settle()
+    web.serve(hub, host, port, lambda url: say(f"Serving {url}. Ctrl-C stops it."))
+
+
+COMMANDS: list[click.Command] = [demo, serve, status, verify, rebuild]

@@ -1,0 +1,76 @@
+"""Hands each command its hub, and shows that hub's progress on stderr."""
+
+import sys
+import threading
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+
+class ProgressBars:
+    """A bar for each stage under way. They appear only on a terminal, and vanish when all are done."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._display: Progress | None = None
+        self._stages: dict[str, TaskID] = {}
+
+    def __call__(self, stage: str, done: float) -> None:
+        if not sys.stderr.isatty():
+            return
+        with self._turn:
+            self._display = self._display or _started()
+            if stage not in self._stages:
+                self._stages[stage] = self._display.add_task(stage, total=1)
+            self._display.update(self._stages[stage], completed=done)
+
+    def clear(self) -> None:
+        with self._turn:
+            if self._display:
+                self._display.stop()
+            self._display, self._stages = None, {}
+
+
+def with_hub(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --hub, and passes the command an open hub as its first argument."""
+
+    @click.option(
+        "--hub",
+        "folder",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="DIR",
+        help="The hub's folder. Default: $CLEW_HUB, or else ./clew-hub.",
+    )
+    @wraps(command)
+    def run(folder: Path | None, **options: Any) -> None:
+        from clew.api import Hub
+
+        context = click.get_current_context()
+        context.obj = bars = ProgressBars()
+        context.call_on_close(bars.clear)
+        with Hub(folder, progress=bars) as hub:
+            command(hub, **options)
+
+    return run
+
+
+def say(text: str, *, aside: bool = False) -> None:
+    """Prints a result, or with `aside` a remark on stderr, once the bars are out of the way."""
+    click.get_current_context().obj.clear()
+    click.echo(text, err=aside)
+
+
+def _started() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    display.start()
+    return display

@@ -1,0 +1,121 @@
+"""Results in words and plain tables, for people to read."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clew.ingest.loading import LoadReport
+    from clew.model.mapping import Mapping, Target
+    from clew.service.status import Status
+
+WIDTH = 100
+QUARANTINED_SHOWN = 3
+
+
+def plain(text: object) -> str:
+    """Text from a file, with nothing in it that a terminal would act on."""
+    return "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in str(text))
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Columns two spaces apart, with numbers to the right."""
+    body = list(rows)
+    numeric = [any(isinstance(row[n], int) for row in body) for n in range(len(header))]
+    texts = [
+        [f"{cell:,}" if isinstance(cell, int) else plain(cell) for cell in row] for row in (header, *body)
+    ]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    layout = "  ".join(
+        f"{{:{'>' if right else '<'}{width}}}" for right, width in zip(numeric, widths, strict=True)
+    )
+    return "\n".join(layout.format(*row).rstrip() for row in texts)
+
+
+def load_summary(report: "LoadReport") -> str:
+    sections = ["\n".join(_mapping_lines(s, m)) for s, m in report.mappings.items() if s in report.remapped]
+    shown = ["received", "accepted", "unchanged", "quarantined"]
+    shown += [name for name in ("suppressed", "deleted") if getattr(report.counts, name)]
+    rows = [(t.source, *(getattr(t.counts, name) for name in shown)) for t in report.tables]
+    if len(rows) > 1:
+        rows.append(("total", *(getattr(report.counts, name) for name in shown)))
+    sections.append(table(("source", *shown), rows))
+    if remarks := [plain(remark) for remark in _remarks(report)]:
+        sections.append("\n".join(remarks))
+    return "\n\n".join(sections)
+
+
+def totals(status: "Status") -> str:
+    entities = counted(sum(status.entities.values()), "entity", "entities")
+    types = ", ".join(f"{count:,} {name}" for name, count in status.entities.items())
+    detail = f" ({types if len(status.entities) > 1 else next(iter(status.entities))})" if types else ""
+    return f"The hub has {counted(status.records, 'record')} in {entities}{detail}."
+
+
+def status_summary(status: "Status") -> str:
+    sources = (
+        (s.name, ", ".join(s.types), s.records, s.quarantined, f"{s.loaded_at:%Y-%m-%d %H:%M:%S} UTC")
+        for s in status.sources
+    )
+    parts: list[tuple[str, object, str]] = [
+        ("journal", status.journal_offset, ""),
+        ("change log", status.change_offset, "current" if status.resolved else "behind the journal"),
+    ]
+    for store in status.stores:
+        state = "current" if store.offset == status.change_offset else "behind the change log"
+        parts.append(
+            (f"{store.name} store", "" if store.offset is None else store.offset, store.error or state)
+        )
+    return "\n\n".join(
+        (
+            totals(status),
+            table(("source", "type", "records", "quarantined", "last load"), sources),
+            table(("part", "offset", "state"), parts),
+        )
+    )
+
+
+def _mapping_lines(source: str, mapping: "Mapping") -> Iterator[str]:
+    ids = f"ids from {mapping.id}" if mapping.id else "ids from each row's values"
+    region = f", phones of {mapping.region}" if mapping.region else ""
+    yield plain(f"{source}: {' and '.join(mapping.types)}, {ids}{region}")
+    uses = [(column, target) for column, targets in mapping.columns.items() for target in targets]
+    groups = {
+        "mapped": [f"{column} > {_use(target)}" for column, target in uses if not target.kept],
+        "kept": [column for column, target in uses if target.kept],
+        "identifiers": [f"{column} as {name}" for name, column in mapping.identifiers.items()],
+        "edges": [f"{edge.column} {edge.type} {edge.to}" for edge in mapping.edges],
+        "proposed": [
+            f"{column} as the identifier {name}" for name, column in mapping.proposed.identifiers.items()
+        ]
+        + [f"{edge.column} {edge.type} {edge.to}" for edge in mapping.proposed.edges],
+    }
+    for label, items in groups.items():
+        # Lines break between items only, which the no-break spaces see to.
+        text = ", ".join(plain(item).replace(" ", "\xa0") for item in items)
+        lines = textwrap.wrap(text, WIDTH, initial_indent=f"  {label}: ", subsequent_indent="    ")
+        yield from (line.replace("\xa0", " ") for line in lines)
+
+
+def _use(target: "Target") -> str:
+    return f"{target.property} ({target.order})" if target.order else target.property
+
+
+def _remarks(report: "LoadReport") -> Iterator[str]:
+    for loaded in report.tables:
+        yield from (f"{loaded.label}: {note}" for note in loaded.notes)
+        for line, reason in loaded.quarantine.head(QUARANTINED_SHOWN).select("line", "reason").iter_rows():
+            yield f"{loaded.label}, line {line}, is quarantined: {reason}"
+    if report.counts.quarantined:
+        yield "`clew quarantine` lists the quarantined rows."
+    for source, mapping in report.mappings.items():
+        for column, targets in mapping.columns.items():
+            if any(target.order == "ambiguous" for target in targets):
+                yield (
+                    f"{source}: the dates in {column} are ambiguous, so they match either way. "
+                    "Set `order` in its mapping to day-first or month-first."
+                )

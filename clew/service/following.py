@@ -1,0 +1,103 @@
+"""Keeps each store following the change log, rebuilds it from there, and checks it against both logs."""
+
+import shutil
+import threading
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing
+from functools import cache
+
+import polars as pl
+
+from clew.hub.disk import locked
+from clew.hub.encryption import new_key
+from clew.model.errors import DamageError
+from clew.model.progress import Progress
+from clew.service.storage import Storage
+from clew.stores import Store, open_stores
+
+
+def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress, *, anew: bool = False) -> None:
+    """Brings the stores to the head of the change log, side by side. `anew` empties each of them first."""
+    head = len(storage.changes.entries())
+    behind = [store for store in stores if anew or store.offset() != head]
+    if not behind:
+        return
+    stopping = threading.Event()
+
+    def follow(store: Store) -> None:
+        with _lock(storage, store):
+            if anew:
+                store.clear()
+            start, end = store.offset(), len(storage.changes.entries())
+            if start > end:
+                raise DamageError(f"The {store.name} store is ahead of the change log. Run `clew rebuild`.")
+            for batch in storage.changes.batches(start, end):
+                if stopping.is_set():
+                    return
+                store.apply(batch)
+                progress(f"Storing: {store.name}", (batch.offset - start) / (end - start))
+
+    with ThreadPoolExecutor(len(behind)) as pool:
+        followers = [pool.submit(follow, store) for store in behind]
+        try:
+            failures = [follower.exception() for follower in followers]
+        finally:
+            stopping.set()  # so that an interrupt waits for one batch, and not for the whole load
+    for failure in filter(None, failures):
+        raise failure
+
+
+def find_faults(storage: Storage, progress: Progress) -> list[str]:
+    """Checks the catalogue and every segment, the change log against the journal, and then each store."""
+    progress("Checking the logs", 0)
+    storage.catalogue.check()
+    faults = storage.journal.check() + storage.changes.check()
+    if faults:
+        return faults
+    faults += _unresolved_records(storage)
+    progress("Checking the logs", 1)
+
+    scratch = storage.folder / "verifying"
+    with locked(storage.folder / "locks" / "verify"):
+        shutil.rmtree(scratch, ignore_errors=True)
+        try:
+            with closing(open_stores(scratch, cache(lambda name: new_key()))) as replicas:
+                for store, replica in zip(storage.stores, replicas, strict=True):
+                    faults += _store_faults(storage, store, replica, progress)
+                    replica.clear()
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    return faults
+
+
+def _unresolved_records(storage: Storage) -> list[str]:
+    with storage.changes.draft():  # holds the resolver still
+        links, resolved = storage.changes.head().links, storage.changes.totals().resolved
+    state = storage.journal.state().at(resolved)
+    faults = []
+    for source in sorted({*state.sources, *links["source"].unique()}):
+        journalled = state.records(source).select("id", "clue").sort("id")
+        if not links.filter(pl.col("source") == source).select("id", "clue").sort("id").equals(journalled):
+            faults.append(f"The change log does not hold the same records of {source} as the journal.")
+    return faults
+
+
+def _store_faults(storage: Storage, store: Store, replica: Store, progress: Progress) -> list[str]:
+    """Compares a store with a replica that is built from the change log, up to the same offset."""
+    try:
+        with _lock(storage, store):
+            offset, digest = store.offset(), store.digest()
+    except DamageError as error:
+        return [f"The {store.name} store cannot be read. {error}"]
+    if offset <= len(storage.changes.entries()):
+        for batch in storage.changes.batches(0, offset):
+            replica.apply(batch)
+            progress(f"Checking: {store.name}", batch.offset / offset)
+        if replica.digest() == digest:
+            return []
+    return [f"The {store.name} store differs from the change log. Run `clew rebuild {store.name}`."]
+
+
+def _lock(storage: Storage, store: Store) -> AbstractContextManager[None]:
+    return locked(storage.folder / "locks" / store.name)

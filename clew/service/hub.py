@@ -1,0 +1,295 @@
+"""The hub: every operation, written once, for the command line, GraphQL and Python to share."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+import polars as pl
+
+from clew.hub.changelog import Head
+from clew.hub.disk import LockedError
+from clew.hub.entries import Extend, JournalEntry, Remap, Retrain
+from clew.hub.folder import create_hub, is_hub
+from clew.hub.journal import JournalState
+from clew.ingest.arrivals import read_arrivals
+from clew.ingest.loading import LoadOptions, LoadPlan, LoadReport, check_mapping, covering
+from clew.model.errors import InputError
+from clew.model.mapping import Mapping
+from clew.model.progress import Progress, unwatched
+from clew.model.vocabulary import Vocabulary
+from clew.service import exports, following, stewardship
+from clew.service.export_files import check_export_path, write_frames
+from clew.service.mapping_files import MappingFiles
+from clew.service.planner import Planner
+from clew.service.status import Status, read_status
+from clew.service.storage import Storage
+from clew.stores import MovedError
+
+Answer = TypeVar("Answer")
+AnyPath = str | os.PathLike[str]
+Wait = Literal["stores", "entities"]
+
+
+class Hub:
+    """A hub in a folder, which the first write creates. Threads and processes can share one."""
+
+    def __init__(
+        self, folder: AnyPath | None = None, *, who: str = "owner", progress: Progress = unwatched
+    ) -> None:
+        self.folder = Path(folder or os.environ.get("CLEW_HUB") or "clew-hub").expanduser().absolute()
+        self.mapping_files = MappingFiles(self.folder / "mappings")
+        self._who = who
+        self._progress = progress
+        self._opened: Storage | None = None
+        self._opening = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._opening:
+            if self._opened:
+                self._opened.close()
+            self._opened = None
+
+    # Loading
+
+    def ingest(
+        self,
+        *inputs: object,
+        source: str | None = None,
+        type: str | None = None,
+        id: str | None = None,
+        mapping: Mapping | AnyPath | None = None,
+        unique: bool = False,
+        snapshot: bool = False,
+        wait: Wait = "stores",
+        dry_run: bool = False,
+    ) -> LoadReport:
+        """Loads paths and Polars, pandas or Arrow frames, all of them or none."""
+        if not inputs:
+            raise InputError("Give at least one file or data frame to load.")
+        if wait not in ("stores", "entities"):
+            raise InputError(f"`wait` must be 'stores' or 'entities', and is {wait!r}.")
+        options = LoadOptions(source, type, id, _mapping(mapping) if mapping else None, unique, snapshot)
+        report = self._load(inputs, options, dry_run=dry_run)
+        if not dry_run:
+            self.settle(wait)
+        return report
+
+    def settle(self, wait: Wait = "stores") -> None:
+        """Brings the entities, and then the stores, up to the journal."""
+        self._resolve(wait=True)
+        if wait == "stores":
+            following.catch_up(self._storage, self._storage.stores, self._progress)
+
+    def files(self) -> set[str | None]:
+        """The path of every file that a standing load read, and None if one read a frame."""
+        return {file for _, file, _ in self._state_or_empty.last_parts}
+
+    def mapping(self, source: str) -> Mapping:
+        return self._state.mapping(source)
+
+    def remap(self, mappings: dict[str, Mapping | AnyPath] | None = None, *, why: str = "") -> list[str]:
+        """Applies mappings, by source, or else the hub's edited mapping files, to all past and future clues.
+
+        Returns the sources whose mappings changed.
+        """
+        with self._storage.journal.draft() as draft:
+            state = self._state
+            given = self.mapping_files.edited(state.mappings) if mappings is None else mappings
+            changed = {}
+            for source, written in given.items():
+                held, mapping = state.mapping(source), covering(_mapping(written), state.columns(source))
+                check_mapping(source, mapping, state, state.columns(source))
+                if mapping != held:
+                    changed[source] = mapping
+            if changed:
+                draft.commit(Remap(who=self._who, why=why, mappings=changed))
+            self.mapping_files.save(self._state.mappings, applied=frozenset(given))
+        self.settle()
+        return list(changed)
+
+    def vocabulary(self) -> Vocabulary:
+        """The core vocabulary, with the hub's extension and the properties that its mappings keep."""
+        return self._state_or_empty.vocabulary
+
+    def extension(self) -> str:
+        """The YAML that was last given to `extend`."""
+        return self._state_or_empty.extension
+
+    def extend(self, yaml: str, *, why: str = "") -> int | None:
+        """Replaces the hub's extension of the core vocabulary. Returns None if it was that already."""
+        self._check_vocabulary(Vocabulary.core(Vocabulary.from_yaml(yaml, "The vocabulary")))
+        create_hub(self.folder)
+        if yaml == self.extension():
+            return None
+        return self._rewrite(lambda state: Extend(who=self._who, why=why, yaml=yaml))
+
+    # Decisions. Each takes an entity as its id or as SOURCE:ID, and returns an offset for `undo`.
+
+    def edit(self, entity: str, values: dict[str, str], *, why: str = "") -> int:
+        """Sets properties, over whatever the sources say. An empty text clears one."""
+        return self._decide(stewardship.edit(self._state, self._head(), entity, values, self._who, why))
+
+    def merge(self, *entities: str, why: str = "") -> int:
+        return self._decide(stewardship.merge(self._head(), entities, self._who, why))
+
+    def split(self, *records: str, why: str = "") -> int:
+        """Moves the records, together, out of their entity."""
+        return self._decide(stewardship.split(self._head(), records, self._who, why))
+
+    def retrain(self) -> int:
+        """Learns every type's model again from the records as they are now."""
+        return self._decide(Retrain(who=self._who))
+
+    def undo(self, offset: int | None = None, *, why: str = "") -> int:
+        """Reverts a load, a decision, or a change of mapping or vocabulary: by default, the latest."""
+        return self._rewrite(lambda state: stewardship.undo(state, offset, self._who, why))
+
+    def log(self) -> pl.DataFrame:
+        """Every load and decision, with its offset."""
+        return stewardship.acts(self._state)
+
+    # Reading
+
+    def links(self) -> pl.DataFrame:
+        """`source`, `id` and `entity` for every live record."""
+        return self._head().links.select("source", "id", "entity")
+
+    def entities(self, type: str | None = None) -> pl.DataFrame:
+        """A row per live entity: `id`, `type`, `name` and its chosen values."""
+        type_name = self.vocabulary().type_named(type) if type else None
+        self._resolve(wait=True)
+        columnar = self._storage.stores.columnar
+        following.catch_up(self._storage, [columnar], self._progress)
+        return columnar.entities(type_name)
+
+    def records(self, source: str | None = None) -> pl.DataFrame:
+        """`source`, `id` and the struct `values`, which holds the raw text, for every live record."""
+        return exports.records(self._state, source)
+
+    def quarantine(self, source: str | None = None, *, past: bool = False) -> pl.DataFrame:
+        """The bad rows of each file's latest load, or with `past` of every load."""
+        return exports.quarantine(self._state, source, past=past)
+
+    def export_links(self, path: AnyPath) -> int:
+        """Like every export, writes the format that the extension names, and returns the rows written."""
+        return _export(self.links, path)
+
+    def export_entities(self, path: AnyPath, type: str | None = None) -> int:
+        return _export(lambda: self.entities(type), path)
+
+    def export_records(self, path: AnyPath, source: str | None = None) -> int:
+        return exports.write_records(self._state, source, Path(path))
+
+    def export_quarantine(self, path: AnyPath, source: str | None = None, *, past: bool = False) -> int:
+        return _export(lambda: self.quarantine(source, past=past), path)
+
+    def read(self, question: Callable[[Planner], Answer]) -> Answer:
+        """Answers from all the stores at one offset: the latest, unless another process is resolving."""
+        storage = self._storage
+        with suppress(LockedError):
+            self._resolve(wait=False)
+        while True:
+            offset = len(storage.changes.entries())
+            vocabulary = self._state.vocabulary
+            following.catch_up(storage, storage.stores, self._progress)
+            with suppress(MovedError), storage.stores.snapshot(offset) as stores:
+                return question(Planner(stores, vocabulary))
+
+    # Operations
+
+    def status(self) -> Status:
+        return read_status(self._storage)
+
+    def verify(self) -> list[str]:
+        """Checks both logs, and each store against them. Returns what is wrong, so nothing for a sound hub."""
+        return following.find_faults(self._storage, self._progress)
+
+    def rebuild(self, *names: str) -> None:
+        """Drops the named stores, or all of them, and builds them again from the change log."""
+        stores = {store.name: store for store in self._storage.stores}
+        if unknown := set(names) - stores.keys():
+            raise InputError(f"There is no store {min(unknown)!r}. The stores are {', '.join(stores)}.")
+        self._resolve(wait=True)
+        chosen = [store for name, store in stores.items() if name in names or not names]
+        following.catch_up(self._storage, chosen, self._progress, anew=True)
+
+    def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
+        """Lets an interface refuse a vocabulary that it could not serve."""
+
+    @property
+    def _storage(self) -> Storage:
+        with self._opening:
+            self._opened = self._opened or Storage.open(self.folder)
+            return self._opened
+
+    @property
+    def _state(self) -> JournalState:
+        return self._storage.journal.state()
+
+    @property
+    def _state_or_empty(self) -> JournalState:
+        return self._state if is_hub(self.folder) else JournalState.empty()
+
+    def _load(self, inputs: Sequence[object], options: LoadOptions, *, dry_run: bool) -> LoadReport:
+        tables = read_arrivals(inputs, self._progress)
+
+        def planned(state: JournalState) -> tuple[JournalState, LoadPlan]:
+            return state, LoadPlan(
+                tables, options, state, self.mapping_files.edited(state.mappings), self._progress
+            )
+
+        # Planning before the hub is created or locked means that a refused load leaves no trace.
+        basis, plan = planned(self._state_or_empty)
+        if dry_run:
+            return plan.report(None)
+        create_hub(self.folder)
+        with self._storage.journal.draft() as draft:
+            if self._state.last_act != basis.last_act:
+                basis, plan = planned(self._state)
+            report = plan.report(plan.commit(draft, self._who, self._progress))
+            self.mapping_files.save(self._state.mappings, applied=frozenset(report.mappings))
+        return report
+
+    def _resolve(self, *, wait: bool) -> None:
+        storage = self._storage
+        if storage.changes.totals().resolved != self._state.last_act:
+            from clew.hub.resolver import resolve  # with the matcher's libraries, which reads do without
+
+            resolve(storage.journal, storage.changes, self._progress, wait=wait)
+
+    def _head(self) -> Head:
+        self._resolve(wait=True)
+        return self._storage.changes.head()
+
+    def _decide(self, decision: JournalEntry) -> int:
+        offset = self._storage.journal.append(decision)
+        self.settle()
+        return offset
+
+    def _rewrite(self, act: Callable[[JournalState], JournalEntry]) -> int:
+        """Appends an act that changes what earlier entries mean, so no load may be under way."""
+        with self._storage.journal.draft() as draft:
+            entry = act(self._state)
+            stewardship.check_outcome(self._state, entry)
+            offset = draft.commit(entry)
+            self.mapping_files.save(self._state.mappings)
+        self.settle()
+        return offset
+
+
+def _mapping(given: Mapping | AnyPath) -> Mapping:
+    return given if isinstance(given, Mapping) else Mapping.read(Path(given))
+
+
+def _export(frame: Callable[[], pl.DataFrame], path: AnyPath) -> int:
+    check_export_path(Path(path))
+    return write_frames([frame()], Path(path))

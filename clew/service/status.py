@@ -1,0 +1,70 @@
+"""What a hub holds and how current each part is, read from the catalogue without opening a segment."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from clew.model.errors import ClewError
+from clew.service.storage import Storage
+from clew.stores import Store
+
+
+@dataclass(frozen=True)
+class SourceStatus:
+    name: str
+    types: tuple[str, ...]
+    records: int
+    quarantined: int
+    loaded_at: datetime
+
+
+@dataclass(frozen=True)
+class StoreStatus:
+    name: str
+    offset: int | None
+    """None if the store cannot be read, and then `error` says why."""
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    journal_offset: int
+    resolved: bool
+    """Whether the entities, and so the counts here, reflect the whole journal."""
+    change_offset: int
+    records: int
+    entities: dict[str, int]
+    """Live entities by type."""
+    sources: tuple[SourceStatus, ...]
+    stores: tuple[StoreStatus, ...]
+
+
+def read_status(storage: Storage) -> Status:
+    totals = storage.changes.totals()
+    state = storage.journal.state()
+    sources = (
+        SourceStatus(
+            name,
+            state.mappings[name].types,
+            totals.records.get(name, 0),
+            sum(part.entry.counts.quarantined for key, part in state.last_parts.items() if key[0] == name),
+            parts[-1].recorded_at,
+        )
+        for name, parts in state.sources.items()
+    )
+    stores = tuple(map(_store_status, storage.stores))
+    return Status(
+        journal_offset=len(state.entries),
+        resolved=totals.resolved == state.last_act,
+        change_offset=len(storage.changes.entries()),
+        records=sum(totals.records.values()),
+        entities=totals.entities,
+        sources=tuple(sources),
+        stores=stores,
+    )
+
+
+def _store_status(store: Store) -> StoreStatus:
+    try:
+        return StoreStatus(store.name, store.offset())
+    except ClewError as error:
+        return StoreStatus(store.name, None, str(error))

@@ -1,0 +1,35 @@
+import pytest
+
+from tests.hubs import BILLING, CRM
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_outside(monkeypatch):
+    for name in ("CLEW_HUB", "CLEW_KEY", "CLEW_KEY_FILE", "CLEW_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def hub(tmp_path):
+    from clew import Hub
+
+    with Hub(tmp_path / "hub") as opened:
+        yield opened
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    return written
+
+
+@pytest.fixture
+def loaded(hub, write):
+    """A hub of four people, of whom crm:1 and billing:b1 are one."""
+    hub.ingest(write("crm.csv", CRM), write("billing.csv", BILLING))
+    return hub
