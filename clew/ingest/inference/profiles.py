@@ -1,0 +1,135 @@
+"""What a source's columns look like, judged from a sample that does not depend on the order of rows."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+
+import polars as pl
+
+from clew.clean import clean_column, is_blank
+from clew.ingest.inference.headers import Header, read_header, read_headers
+from clew.ingest.inference.shapes import SHAPES
+from clew.ingest.inference.sources import Source
+from clew.model.tables import LIST_MARK
+from clew.model.vocabulary import ValueType
+
+SAMPLE_ROWS = 400  # A share of the sample is then within five points of the column's, 19 times in 20.
+_THIN_SAMPLE = 30
+_LONGEST_VALUE = 300
+
+
+class Profile:
+    """A source under examination. Everything is worked out when first asked for, and once."""
+
+    def __init__(self, source: Source, today: date) -> None:
+        self.source = source
+        self.name = source.name
+        self.rows = source.rows
+        self.today = today
+        self._shares: dict[str, dict[str, float]] = {}
+
+    @cached_property
+    def title(self) -> Header:
+        """The source's name, read as a header."""
+        return read_header(self.name)
+
+    @cached_property
+    def columns(self) -> dict[str, "Column"]:
+        headers = read_headers(self.name, self.rows.columns)
+        return {name: Column(name, header, self) for name, header in headers.items()}
+
+    @cached_property
+    def digests(self) -> pl.Series:
+        return self.rows.hash_rows().alias("digest")
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        return self._sampled(self.rows, self.digests)
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """The sampled values that are not blank, as `column` and `value`, with lists unpacked."""
+        parts = []
+        for cells in self.sample.iter_columns():
+            if self.rows.height > SAMPLE_ROWS and (cells != "").sum() < _THIN_SAMPLE:
+                # A rarely filled column is sampled on its own.
+                filled = self.rows[cells.name] != ""
+                own = self.rows.select(cells.name).filter(filled)
+                cells = self._sampled(own, self.digests.filter(filled)).to_series()
+            parts.append(unpacked(cells))
+        names = pl.Series(
+            [index for index, part in enumerate(parts) for _ in range(len(part))], dtype=pl.UInt32
+        )
+        long = pl.DataFrame({"column": pl.Series(self.rows.columns).gather(names), "value": pl.concat(parts)})
+        value = pl.col("value")
+        return long.filter(~is_blank(value)).with_columns(value.str.strip_chars().str.head(_LONGEST_VALUE))
+
+    @cached_property
+    def values(self) -> dict[str, pl.Series]:
+        parts = self.cells.partition_by("column", as_dict=True)
+        return {str(name): part["value"] for (name,), part in parts.items()}
+
+    def shares(self, shape: str) -> dict[str, float]:
+        """For each column, the share of its values that have the shape."""
+        if shape not in self._shares:
+            fits = self.cells.select("column", fits=SHAPES[shape]().fill_null(False))
+            self._shares[shape] = dict(fits.group_by("column").mean().iter_rows())
+        return self._shares[shape]
+
+    @staticmethod
+    def _sampled(rows: pl.DataFrame, digests: pl.Series) -> pl.DataFrame:
+        lowest = digests.to_frame().with_row_index().bottom_k(SAMPLE_ROWS, by="digest").sort("digest")
+        return rows[lowest["index"]]
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    header: Header
+    profile: Profile = field(repr=False)
+
+    @property
+    def raw(self) -> pl.Series:
+        """Every cell."""
+        return self.profile.rows[self.name]
+
+    @property
+    def listed(self) -> bool:
+        return LIST_MARK in self.name
+
+    @cached_property
+    def values(self) -> pl.Series:
+        """A sample of the values that are not blank."""
+        return self.profile.values.get(self.name, pl.Series("value", [], pl.String))
+
+    @cached_property
+    def distinct(self) -> int:
+        return self.values.n_unique()
+
+    @property
+    def variety(self) -> float:
+        """Near 1 where every value differs, and near 0 where a few repeat."""
+        return self.distinct / max(len(self.values), 1)
+
+    def share(self, shape: str) -> float:
+        """The share of its values that have one of `SHAPES`."""
+        return self.profile.shares(shape).get(self.name, 0.0)
+
+    def share_of(self, test: pl.Expr) -> float:
+        """The share of its values that pass a test of the column `value`."""
+        return float(self.values.to_frame().select(test.mean()).item() or 0)
+
+    def cleaned(self, value_type: ValueType) -> pl.Series:
+        """The standard form of each sampled value that can be read as the type."""
+        cleaned = clean_column(self.values, value_type, today=self.profile.today)
+        return cleaned.filter(pl.col("status").is_in(["valid", "ambiguous"]))["value"]
+
+    def share_valid(self, value_type: ValueType) -> float:
+        return len(self.cleaned(value_type)) / max(len(self.values), 1)
+
+
+def unpacked(cells: pl.Series) -> pl.Series:
+    """The values of a column, one for each item where its cells are lists."""
+    if LIST_MARK not in cells.name:
+        return cells
+    return cells.filter(cells.str.starts_with("[")).str.json_decode(pl.List(pl.String)).explode().drop_nulls()
