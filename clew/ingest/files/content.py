@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +14,8 @@ from clew.model.errors import InputError
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _UNPACKING_STEP = 1 << 24
+_SPLITTING_STEP = 1 << 20  # Splitting copies the text several times, so it is done in pieces.
+_LINE_END = re.compile(r"\r\n?|\n")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
@@ -40,7 +43,8 @@ def size_of(file: BinaryIO) -> int:
     return size
 
 
-def read_text(file: BinaryIO) -> str:
+def read_text(file: BinaryIO) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
     import chardet
 
     limits.check_text_size(size_of(file))
@@ -49,7 +53,7 @@ def read_text(file: BinaryIO) -> str:
     if encoding is None:
         raise InputError("it holds binary data, not text. Export it as CSV, Excel, JSON or Parquet.")
     try:
-        return content.decode(encoding)
+        return content.decode(encoding), encoding
     except UnicodeDecodeError as error:
         raise InputError(
             f"its text encoding is damaged or cut off at byte {error.start:,}. Export it again, as UTF-8."
@@ -57,9 +61,19 @@ def read_text(file: BinaryIO) -> str:
 
 
 def split_lines(text: str) -> pl.Series:
-    """The lines with their ends, which may be any mix of LF, CRLF and CR."""
+    """The lines with their ends, which may be any mix of LF, CRLF and CR. The text must not be empty."""
+    pieces, start = [], 0
+    while start < len(text):
+        line_end = _LINE_END.search(text, start + _SPLITTING_STEP)
+        end = line_end.end() if line_end else len(text)
+        pieces.append(_lines_of(text[start:end]))
+        start = end
+    return pl.concat(pieces, rechunk=False)
+
+
+def _lines_of(text: str) -> pl.Series:
     whole = pl.Series("line", [text])
-    if whole.str.contains(r"\r[^\n]").item():
+    if "\r" in text and whole.str.contains(r"\r[^\n]").item():
         return whole.str.extract_all(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+").explode()
     return whole.str.split("\n", inclusive=True).explode()  # Ten times as fast.
 

@@ -17,11 +17,12 @@ _MAX_LINES_OF_ROW = 50_000
 
 
 def read_delimited(text: str, usual_separator: str) -> Iterator[Table]:
-    lines = split_lines(text.rstrip("\x1a"))  # DOS programs end a file with this mark.
+    lines = split_lines(text)
     del text
-    blank = lines.head(_MAX_LINES_OF_ROW).str.contains(r"^[\s,;|]*$").cum_min().sum()
-    dialect = find_dialect(lines.head(int(blank) + _SAMPLE_LINES).to_list(), usual_separator)
-    if dialect is not None:
+    filled = lines.str.contains(r"[^\s,;|]").arg_true()
+    if len(filled) and (
+        dialect := find_dialect(lines.head(filled[0] + _SAMPLE_LINES).to_list(), usual_separator)
+    ):
         yield Table(_batches(lines, dialect), notes=dialect.grid.notes)
 
 
@@ -119,9 +120,14 @@ class _Repairs:
             cut_off = scanner.is_cut_off(line - self._start - 1)
         else:
             is_last = line + row.line_count > len(self._all_lines)
-            cut_off = is_last and len(row.cells) < self._dialect.width
+            cut_off = is_last and len(row.cells) < self._dialect.width and not self._is_footer(row, line)
         if cut_off:
             raise InputError(
                 f"it is truncated, inside the row that starts on line {line}. Copy or export it again. "
                 "If it is complete, end it with a line break, and that row will be quarantined."
             )
+
+    def _is_footer(self, row: Scanned, line: int) -> bool:
+        """Several words, such as `End of report`, are not the start of a row that begins with an id."""
+        cell_above = self._all_lines[line - 2].partition(self._dialect.separator)[0]
+        return len(row.cells[0].split()) > 1 >= len(cell_above.split())

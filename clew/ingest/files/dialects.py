@@ -67,8 +67,8 @@ def _sample(lines: Sequence[str], separator: str, first: int = 0) -> list[Row]:
     rows: list[Row] = []
     while first < len(lines) and len(rows) < SAMPLE_ROWS:
         scanned = scanner.row_at(first)
-        row = Row(first + 1, scanned.cells[: limits.MAX_COLUMNS + 1])
-        if row.filled:
+        row = Row(first + 1, scanned.cells)
+        if row.filled or len(row.cells) > limits.MAX_COLUMNS:
             rows.append(row)
         first += scanned.line_count
     return rows

@@ -15,8 +15,9 @@ from clew.ingest.files.workbooks import read_workbook
 from clew.model.errors import InputError
 from clew.model.tables import Batch, Table
 
-_PARQUET_MAGIC = b"PAR1"
+_PARQUET_MAGIC = b"PAR1\x15"  # With the first byte of a page or footer, so that a header PAR1 stays text.
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DOS_END_MARK = "\x1a"
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _MARKUP_START = re.compile(r"\s*<(\?xml|!doctype|html|table)", re.IGNORECASE)
 
@@ -51,7 +52,7 @@ def _tables(file: BinaryIO, extension: str) -> Iterator[Table]:
     start = peek(file)
     if not start:
         return iter(())
-    if start.startswith(_PARQUET_MAGIC) and (extension in _BINARY or not start.isascii() or b"\x15" in start):
+    if start.startswith(_PARQUET_MAGIC):
         return read_parquet(file)
     if start.startswith(_WORKBOOK_MAGIC):
         return read_workbook(file)
@@ -62,7 +63,17 @@ def _tables(file: BinaryIO, extension: str) -> Iterator[Table]:
             f"{extension} is not a supported format. Use .csv, .tsv, .txt, .xlsx, .xls, .ods, .json, "
             ".jsonl or .parquet, gzipped or not."
         )
-    text = read_text(file)
+    text, encoding = read_text(file)
+    tables = _text_tables(text.removesuffix(_DOS_END_MARK), extension)
+    if encoding.lower().startswith("utf") or text.isascii():
+        return tables
+    note = f"Read as {encoding}, since it is not UTF-8. If letters look wrong, export it as UTF-8."
+    return (replace(table, notes=(note, *table.notes)) for table in tables)
+
+
+def _text_tables(text: str, extension: str) -> Iterator[Table]:
+    if not text or text.isspace():
+        return iter(())
     if _MARKUP_START.match(text):
         raise InputError("it holds HTML or XML. Open it in a spreadsheet, and save it as CSV or .xlsx.")
     if extension not in _DELIMITED or _JSON_START.match(text):

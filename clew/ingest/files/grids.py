@@ -12,7 +12,7 @@ from clew.ingest.files.names import header_names
 from clew.ingest.files.rejects import Reject, rejects_frame
 from clew.model.tables import Batch
 
-_PADDING = " \t\r\n\xa0\ufeff\x1a"
+_PADDING = " \t\r\n\xa0\ufeff"
 _TOTALS_LABEL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 _AMOUNT = re.compile(r"\W*\d[\d\W]*")
 

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
+from typing import NamedTuple
 
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
+_MAX_WIDE_TITLES = 2
 _ROWS_COMPARED = 30
 
+_PLACEHOLDERS = frozenset({"", "-", "?", "n/a", "na", "nan", "none", "null", "unknown", "tbd", "#n/a"})
 _YEAR = re.compile(r"(19|20)\d\d")
 _NUMERIC = re.compile(r"[-+(]?[\d\s.,:/()TZ+-]*\d[\d\s.,:/()TZ+-]*")
 _DIGITS = re.compile(r"\d+")
@@ -31,11 +34,18 @@ class Start:
     has_header: bool
 
 
+class _Votes(NamedTuple):
+    as_header: int
+    """How many of a row's cells are words above a column of numbers, dates, emails or codes."""
+    as_data: int
+    """How many are like the values below them."""
+
+
 def find_start(rows: Sequence[Row]) -> Start:
     """Takes the first rows that are not blank."""
     titles = 0
     for position in range(1, min(len(rows), _MAX_TITLE_ROWS + 1)):
-        if _are_titles(rows, titles, position):
+        if _are_titles(rows[titles:position], rows[position], rows[position + 1 :]):
             titles = position
     return Start(titles, has_header=not looks_like_data(rows[titles], rows[titles + 1 :]))
 
@@ -45,24 +55,27 @@ def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
     return as_data > 2 * as_header
 
 
-def _are_titles(rows: Sequence[Row], first: int, end: int) -> bool:
-    """Whether the table starts at `end` rather than at `first`."""
-    above, row, below = rows[first:end], rows[end], rows[end + 1 :]
+def _are_titles(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
+    """Whether the table starts at `row`. When in doubt it does not, since titles are not loaded."""
+    if row.cells == above[0].cells or _hold_data(above, below):
+        return False
     fullest = max(title.filled for title in above)
-    if fullest > row.filled:
-        return False
     after_gap = row.line > above[-1].line + 1
-    if fullest == row.filled and not after_gap:
-        return False
     if _is_clear_header(row, below):
-        return not _is_clear_header(above[0], rows[first + 1 :]) or fullest < row.filled
-    usual_width = median_low(len(other.cells) for other in rows[end:])
-    if fullest == 1 and usual_width > max(len(title.cells) for title in above):
+        return fullest < row.filled or (after_gap and row.filled > 1)
+    usual_width = median_low(len(other.cells) for other in [row, *below])
+    if fullest == 1 and all(len(title.cells) < min(usual_width, len(row.cells)) for title in above):
         return True
     # With nothing but words below it, a header shows only by being much fuller than what is above.
-    much_fuller = fullest < row.filled and (after_gap or 2 * fullest < row.filled)
-    under_header = _is_clear_header(above[0], rows[first + 1 :]) and fullest > 1
-    return much_fuller and len(row.cells) <= usual_width and not under_header and not _votes(row, below)[1]
+    much_fuller = fullest < row.filled if after_gap else 2 * fullest < row.filled or fullest == 1 < row.filled
+    return much_fuller and len(row.cells) <= usual_width and _votes(row, below).as_data == 0
+
+
+def _hold_data(rows: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Titles are short, as are export details such as `Date,2024-01-31`, and unlike the table's rows."""
+    if sum(row.filled > 2 for row in rows) > _MAX_WIDE_TITLES:
+        return True
+    return any(row.filled > 1 and looks_like_data(row, below) for row in rows)
 
 
 def _is_clear_header(row: Row, below: Sequence[Row]) -> bool:
@@ -70,12 +83,11 @@ def _is_clear_header(row: Row, below: Sequence[Row]) -> bool:
     return as_header > 0 and as_data == 0
 
 
-def _votes(row: Row, below: Sequence[Row]) -> tuple[int, int]:
-    """How many cells are words above values, as in a header, and how many are like the values below."""
+def _votes(row: Row, below: Sequence[Row]) -> _Votes:
     compared = [other.cells for other in below[:_ROWS_COMPARED] if other.cells != row.cells]
     as_header = as_data = 0
     for position, cell in enumerate(row.cells):
-        if not cell.strip():
+        if cell.strip().lower() in _PLACEHOLDERS:
             continue
         column = [cells[position] for cells in compared if position < len(cells) and cells[position].strip()]
         shape, shapes = _shape(cell), [_shape(value) for value in column]
@@ -86,7 +98,7 @@ def _votes(row: Row, below: Sequence[Row]) -> tuple[int, int]:
             as_data += 1
         elif shape == "year" and shapes:
             as_header += 1
-    return as_header, as_data
+    return _Votes(as_header, as_data)
 
 
 def _shape(cell: str) -> str | None:

@@ -73,6 +73,7 @@ def find_records(text: str) -> list[Records]:
 
 
 def _holding_records(arrays: list[_Array]) -> list[_Array]:
+    arrays = [array for array in arrays if array.length or not array.in_record]
     usual = [array for array in arrays if array.keys[-1].lower() in _RECORD_KEYS]
     return usual or [array for array in arrays if array.length > (_MOST_DETAILS if array.in_record else 0)]
 

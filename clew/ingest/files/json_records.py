@@ -19,6 +19,7 @@ from clew.model.errors import InputError
 from clew.model.tables import Batch, Table
 
 _BATCH_ROWS = 20_000
+_SCALARS = (str, bool)  # Numbers are decoded as text.
 
 _OBJECT_THEN_MORE = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _OBJECT_OVER_LINES = re.compile(r"\s*\{[ \t]*[\r\n]\s*\"")
@@ -28,8 +29,6 @@ _VALUE = re.compile(r'"((?:[^"\\]|\\.)*+)(?:"(\s*:)?|$)|([^\s"{}\[\],:]+)')
 
 
 def read_json(text: str, named_as_lines: bool) -> Iterator[Table]:
-    if not text or text.isspace():
-        return
     if _holds_lines(text, named_as_lines):
         yield Table(_batches(_line_items(split_lines(text))))
         return
@@ -81,7 +80,7 @@ def _checked(item: Item | Reject) -> Item | Reject:
         return item
     if not isinstance(item.value, dict):
         return _reject(item.line, "Not a JSON object.", item.text)
-    if _holds_nothing(item.value):
+    if not _holds_values(item.value):
         return _reject(item.line, "The object holds no values.", item.text)
     if _SURROGATE_ESCAPE.search(item.text):
         try:
@@ -91,12 +90,11 @@ def _checked(item: Item | Reject) -> Item | Reject:
     return item
 
 
-def _holds_nothing(value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(map(_holds_nothing, value.values()))
-    if isinstance(value, list):
-        return all(map(_holds_nothing, value))
-    return value is None
+def _holds_values(container: dict[str, Any] | list[Any]) -> bool:
+    for value in container.values() if isinstance(container, dict) else container:
+        if isinstance(value, _SCALARS) or (value and _holds_values(value)):
+            return True
+    return False
 
 
 def _reject(line: int, reason: str, text: str) -> Reject:

@@ -6,8 +6,9 @@ from clew.model.errors import InputError
 
 MAX_COLUMNS = 2_000
 MAX_CELL_BYTES = 10_000_000
+MAX_NAME_CHARACTERS = 10_000
 MAX_DEPTH = 32
-MAX_TEXT_BYTES = 4_000_000_000  # Polars holds no longer string, and a line number then fits in 32 bits.
+MAX_TEXT_BYTES = 4_000_000_000  # So that a line number fits in 32 bits.
 
 # Exports shrink 3 to 50 times, and a file made to exhaust memory about 1,000 times.
 MAX_EXPANSION = 200
@@ -24,6 +25,13 @@ def batch_rows(columns: int) -> int:
 def check_columns(count: int) -> None:
     if count > MAX_COLUMNS:
         raise InputError(f"it has more than {MAX_COLUMNS:,} columns. Export only the ones that you need.")
+
+
+def check_name(name: str) -> None:
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise InputError(
+            f"a column's name has more than {MAX_NAME_CHARACTERS:,} characters. Check its header."
+        )
 
 
 def check_cells(rows: pl.DataFrame, lines: pl.Series) -> None:

@@ -24,6 +24,7 @@ class ColumnNames:
 
     def claim(self, wanted: str) -> str:
         limits.check_columns(len(self._taken) + 1)
+        limits.check_name(wanted)
         wanted = wanted or f"column_{len(self._taken) + 1}"
         # Polars would take these for patterns that select other columns.
         if wanted == "*" or (wanted.startswith("^") and wanted.endswith("$")):
