@@ -1,0 +1,176 @@
+"""The types that every schema has, whatever its vocabulary.
+
+These classes describe the schema. The objects behind them are the planner's, which have the same attributes.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any, NewType
+
+import strawberry
+from strawberry import Parent
+
+from clew.graphql.nodes import Info, Node, ResolvedEdge, window
+from clew.model.vocabulary import GENERAL_TYPE
+from clew.service.edges import Direction
+
+Properties = NewType("Properties", object)
+EdgeDirection = strawberry.enum(
+    Direction, name="EdgeDirection", description="OUT if this entity states the edge, IN if the other does."
+)
+
+
+def described(description: str) -> Any:
+    return strawberry.field(description=description)
+
+
+@strawberry.type(description="What one source holds on an entity.")
+class EntityRecord:
+    source: str
+    id: str = described("Its id in that source.")
+
+
+@strawberry.type(description="A value of a property, with where it came from.")
+class EntityValue:
+    property: str
+    value: str
+    chosen: bool = described("The entity shows this value, and not a rival.")
+    valid: bool = described("False if it cannot be what its property holds. It is then shown as typed.")
+    edited: bool = described("A steward entered it.")
+    records: list[EntityRecord] = described("The records that state it.")
+
+
+@strawberry.type(description="One change to an entity.")
+class EntityVersion:
+    version: int
+    change: str = described("created, updated, merged, split or deleted.")
+    recorded_at: datetime = described("When the hub learnt of it.")
+    merged_into: strawberry.ID | None = described("The entity that took this one's place, if one did.")
+
+
+@strawberry.type(description="The name of a far end that has not arrived, or has been deleted.")
+class EdgePlaceholder:
+    identifier: str = described("An identifier's name, or a source's.")
+    value: str = described("The identifier's value, or a record's id in the source.")
+
+
+@strawberry.type(description="A relation between two entities.")
+class EntityEdge:
+    @strawberry.field
+    @staticmethod
+    def type(parent: Parent[ResolvedEdge]) -> str:
+        return parent.edge.type
+
+    @strawberry.field
+    @staticmethod
+    def direction(parent: Parent[ResolvedEdge]) -> Direction:
+        return parent.edge.direction
+
+    @strawberry.field
+    @staticmethod
+    def properties(parent: Parent[ResolvedEdge]) -> Properties:
+        return Properties(dict(parent.edge.properties))
+
+    @strawberry.field(description="When it began to hold, in ISO 8601.")
+    @staticmethod
+    def since(parent: Parent[ResolvedEdge]) -> str | None:
+        return parent.edge.since
+
+    @strawberry.field(description="When it ceased to hold, in ISO 8601.")
+    @staticmethod
+    def until(parent: Parent[ResolvedEdge]) -> str | None:
+        return parent.edge.until
+
+    @strawberry.field(
+        description="The far end, or null if there is only a placeholder.", graphql_type="Entity | None"
+    )
+    @staticmethod
+    def node(parent: Parent[ResolvedEdge], info: Info) -> Node | None:
+        return None if parent.edge.node is None else parent.far_ends.node(parent.edge.node, info)
+
+    @strawberry.field(graphql_type=EdgePlaceholder | None)
+    @staticmethod
+    def placeholder(parent: Parent[ResolvedEdge]) -> object:
+        return parent.edge.placeholder
+
+
+@strawberry.interface(
+    description="The records that are the same thing, with a chosen value for each property."
+)
+class Entity:
+    @staticmethod
+    def resolve_type(node: Node, info: Any, _: object) -> str:
+        """An old version can have a type that the vocabulary has since lost."""
+        return node.entity.type if node.entity.type in info.context.planner.vocabulary.types else GENERAL_TYPE
+
+    @strawberry.field(description="Stable: after a merge, it leads to the entity that took over.")
+    @staticmethod
+    def id(parent: Parent[Node]) -> strawberry.ID:
+        return strawberry.ID(parent.entity.id)
+
+    @strawberry.field
+    @staticmethod
+    def type(parent: Parent[Node]) -> str:
+        return parent.entity.type
+
+    @strawberry.field(description="The name to display.")
+    @staticmethod
+    def name(parent: Parent[Node]) -> str | None:
+        return parent.entity.name
+
+    @strawberry.field
+    @staticmethod
+    def version(parent: Parent[Node]) -> int:
+        return parent.entity.version
+
+    @strawberry.field(graphql_type=list[EntityRecord])
+    @staticmethod
+    def records(parent: Parent[Node], info: Info) -> object:
+        return info.context.counted(parent.entity.records)
+
+    @strawberry.field(description="Every value, chosen or not.", graphql_type=list[EntityValue])
+    @staticmethod
+    def values(
+        parent: Parent[Node],
+        info: Info,
+        property: Annotated[str | None, strawberry.argument(description="Only this property's.")] = None,
+    ) -> object:
+        stated = sorted(parent.entity.values.items())
+        return info.context.counted(
+            [v for name, values in stated if property in (None, name) for v in values]
+        )
+
+    @strawberry.field(
+        description="Its versions up to this one, oldest first.", graphql_type=list[EntityVersion]
+    )
+    @staticmethod
+    def history(parent: Parent[Node], info: Info) -> object:
+        return info.context.counted(parent.peers.history(parent.entity.id, info))
+
+    @strawberry.field(description="Its edges, outgoing ones first.", graphql_type=list[EntityEdge])
+    @staticmethod
+    def edges(
+        parent: Parent[Node],
+        info: Info,
+        type: str | None = None,
+        direction: Direction | None = None,
+        first: int | None = None,
+        skip: int = 0,
+    ) -> object:
+        found = parent.peers.edges(parent.entity.id, info, type, direction, window(first, skip))
+        return info.context.counted(found)
+
+
+@strawberry.type
+class PageInfo:
+    has_next_page: bool
+    end_cursor: str | None = described("Pass it as `after` to get the next page.")
+
+
+@strawberry.type(description="The entities that share their values of the properties in `groupBy`.")
+class AggregateGroup:
+    keys: list[str | None] = described("Those values, in order. Null stands for no value.")
+    count: int
+    sum: float | None = described("Of the property named by `over`, as are mean, min and max.")
+    mean: float | None
+    min: float | None
+    max: float | None

@@ -1,0 +1,68 @@
+"""The segments at one offset, read as one table in memory."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from clew.stores.columnar.segments import LIVE, Segment, stacked
+
+
+@dataclass(frozen=True)
+class Decrypted:
+    """A segment whose columns are each decoded when a query first needs them."""
+
+    segment: Segment
+    parquet: bytes = field(repr=False)
+    _decoded: dict[str, pl.Series] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(pl.read_parquet_schema(self.parquet))
+
+    def columns(self, names: Collection[str]) -> pl.DataFrame:
+        present = [name for name in names if name in self._names]
+        if new := [name for name in present if name not in self._decoded]:
+            self._decoded.update(pl.read_parquet(self.parquet, columns=new).to_dict())
+        return pl.DataFrame([self._decoded[name] for name in present])
+
+
+@dataclass(frozen=True)
+class Table:
+    """Never changes, so queries share it without a lock."""
+
+    parts: tuple[Decrypted, ...] = ()
+    current: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.Boolean))
+    """For each row, whether it is the latest of its id, and live."""
+
+    def moved_to(self, listed: list[Segment], read: Callable[[Segment], bytes]) -> "Table":
+        """The table of the listed segments, made without reading any that this one holds."""
+        held = {part.segment: part for part in self.parts}
+        if listed == list(held):
+            return self
+        if not listed:
+            return Table()
+        parts = [held.get(segment) or Decrypted(segment, read(segment)) for segment in listed]
+        # Compaction replaces the last segments and keeps their ids, so going forwards a row that was
+        # replaced stays replaced. Going back, for a query pinned earlier, that has to be found out afresh.
+        forwards = (
+            held and listed[-1] not in held and listed[-1].written_at > self.parts[-1].segment.written_at
+        )
+        kept = sum(segment in held for segment in listed) if forwards else 0
+        return self._continued(parts[:kept], parts[kept:])
+
+    def _continued(self, parts: list[Decrypted], added: list[Decrypted]) -> "Table":
+        new = pl.concat(part.columns(["id", LIVE]) for part in added)
+        current = new["id"].is_last_distinct() & new[LIVE]
+        if parts:
+            old = pl.concat(part.columns(["id"]) for part in parts)["id"]
+            current = pl.concat([self.current[: old.len()] & ~old.is_in(new["id"].implode()), current])
+        return Table((*parts, *added), current)
+
+    def columns(self, names: Collection[str]) -> pl.DataFrame:
+        """The named columns of every row, and `LIVE`, which marks the rows that count."""
+        wanted = dict.fromkeys(["type", *names])
+        empty = pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
+        frame = stacked([empty, *(part.columns(wanted) for part in self.parts)])
+        return frame.with_columns(self.current.alias(LIVE))

@@ -1,0 +1,62 @@
+"""The relational store: every version of every entity, whole."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+
+class Origin(NamedTuple):
+    source: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Value:
+    property: str
+    value: str
+    chosen: bool
+    valid: bool
+    edited: bool
+    """A steward entered it."""
+    records: tuple[Origin, ...]
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    change: str
+    recorded_at: datetime
+    merged_into: str | None
+
+
+@dataclass(frozen=True)
+class Entity:
+    """One version of an entity."""
+
+    id: str
+    version: int
+    type: str
+    name: str | None
+    live: bool
+    merged_into: str | None
+    founder: Origin
+    records: tuple[Origin, ...]
+    values: Mapping[str, tuple[Value, ...]]
+    """By property, the chosen ones first."""
+
+    def chosen(self, property_name: str) -> list[str]:
+        return [value.value for value in self.values.get(property_name, ()) if value.chosen]
+
+
+class RelationalReader(Protocol):
+    """`as_of` is a time at which the hub knew something, or None for the present."""
+
+    def entities(self, ids: Collection[str], as_of: datetime | None) -> dict[str, Entity]:
+        """The latest version of each id that had one, even if that version merged it away or deleted it."""
+
+    def holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
+        """The live entity that held each record."""
+
+    def history(self, ids: Collection[str]) -> dict[str, list[Version]]:
+        """Every version of each id, oldest first."""

@@ -1,0 +1,57 @@
+"""The words that have been indexed, held in memory so that a misspelt one can find those near it."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+
+import apsw
+
+from clew.stores.sqlite import select
+
+# FTS5's own list of terms takes a scan of the whole index to read, and is mostly emails and numbers.
+SCHEMA = "CREATE TABLE lexicon (number INTEGER PRIMARY KEY, words TEXT);"
+
+
+class Lexicon:
+    """Follows a table that only grows. A word that no entity has any more simply finds nothing."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._file: str | None = None
+        self._rows_read = 0
+        self._words: dict[int, set[str]] = defaultdict(set)  # by length
+
+    def add(self, connection: apsw.Connection, words: Iterable[str]) -> None:
+        """Stores the new words. Memory learns of them later, from the table, in case the commit fails."""
+        with self._lock:
+            self._catch_up(connection)
+            new = sorted(word for word in words if word not in self._words[len(word)])
+        if new:
+            connection.execute("INSERT INTO lexicon (words) VALUES (?)", (" ".join(new),))
+
+    def near(self, connection: apsw.Connection, word: str, most_edits: int) -> list[tuple[str, int]]:
+        """Other words, each with the number of letters to add, drop, change or swap to reach it."""
+        from rapidfuzz import distance, process
+
+        with self._lock:
+            self._catch_up(connection)
+            return [
+                (other, int(edits))
+                for length in range(len(word) - most_edits, len(word) + most_edits + 1)
+                for other, edits, _ in process.extract(
+                    word,
+                    self._words[length],
+                    scorer=distance.OSA.distance,
+                    score_cutoff=most_edits,
+                    limit=None,
+                )
+                if edits
+            ]
+
+    def _catch_up(self, connection: apsw.Connection) -> None:
+        if connection.filename != self._file:  # the store has been cleared
+            self._file, self._rows_read, self._words = connection.filename, 0, defaultdict(set)
+        for number, words in select(connection, "SELECT * FROM lexicon WHERE number > ?", self._rows_read):
+            for word in words.split():
+                self._words[len(word)].add(word)
+            self._rows_read = number

@@ -1,0 +1,189 @@
+"""The part that the embedded stores share: an encrypted SQLite file that holds its own offset."""
+
+import hashlib
+import secrets
+import shutil
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import apsw
+import polars as pl
+
+from clew.hub import database, disk
+from clew.model.changes import ChangeBatch
+from clew.model.errors import DamageError, StorageError
+from clew.stores.store import MovedError
+
+Reader = TypeVar("Reader")
+
+FILE_NAME = "store.sqlite"
+POSITION = "CREATE TABLE position (applied INTEGER NOT NULL); INSERT INTO position VALUES (0);"
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+END_OF_TIME = 2**63 - 1
+# Rows become Python objects this many at a time, which bounds the memory that they take.
+INSERT_ROWS = 10_000
+
+
+def microseconds(time: datetime | None) -> int:
+    """A time as the tables hold it. None is the present, which is later than anything recorded."""
+    return END_OF_TIME - 1 if time is None else (time - EPOCH) // timedelta(microseconds=1)
+
+
+def moment(stored: int) -> datetime:
+    return EPOCH + timedelta(microseconds=stored)
+
+
+def select(connection: apsw.Connection, sql: str, *parameters: str | int) -> list[Any]:
+    with database.reporting(Path(connection.filename)):
+        return connection.execute(sql, parameters).fetchall()
+
+
+def execute_for_rows(connection: apsw.Connection, sql: str, frame: pl.DataFrame) -> None:
+    """Runs the statement for each row of the frame, whose columns are its parameters."""
+    for part in frame.iter_slices(INSERT_ROWS):
+        connection.executemany(sql, zip(*(column.to_list() for column in part), strict=True))
+
+
+class SqliteStore(ABC, Generic[Reader]):
+    """Keeps its files in a folder with a random name, `<name>/<random>.live`.
+
+    The folder takes that name when it is complete and loses it when it is cleared, each in one step. No name
+    is used twice, so a process that holds the old files open cannot mix them up with the new.
+    """
+
+    name: str
+    schema: ClassVar[str]
+    contents: ClassVar[tuple[str, ...]]
+    """Queries that between them return everything stored, in a fixed order."""
+
+    def __init__(self, folder: Path, key_for: Callable[[str], bytes]) -> None:
+        self._folder = folder / self.name
+        self._key_for = key_for
+        self._idle: list[apsw.Connection] = []
+        self._idle_lock = threading.Lock()
+
+    @abstractmethod
+    def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
+        """Stores a batch, inside the transaction that moves the offset."""
+
+    @abstractmethod
+    def _reader(self, connection: apsw.Connection) -> Reader: ...
+
+    def offset(self) -> int:
+        with self._connection() as connection:
+            return _position(connection)
+
+    def apply(self, batch: ChangeBatch) -> None:
+        with self._connection(create=True) as connection, database.writing(connection):
+            applied = _position(connection)
+            if batch.offset > applied + 1:
+                raise MovedError(f"The {self.name} store is at {applied}, too early for {batch.offset}.")
+            if batch.offset > applied:
+                self._write(connection, batch)
+                connection.execute("UPDATE position SET applied = ?", (batch.offset,))
+
+    @contextmanager
+    def reading(self, offset: int) -> Iterator[Reader]:
+        with self._view() as connection:
+            if (applied := _position(connection)) != offset:
+                raise MovedError(f"The {self.name} store is at offset {applied}, and the query at {offset}.")
+            yield self._reader(connection)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        with self._view() as connection, database.reporting(Path(connection.filename)):
+            connection.release_memory()  # a cached page could hide damage on the disk
+            # This also compares each index with its table, so the queries need only read the tables.
+            if connection.execute("PRAGMA integrity_check(1)").get != "ok":
+                raise DamageError(f"{connection.filename} is damaged: it fails its integrity check.")
+            digest.update(str(_position(connection)).encode())
+            for row in self._rows(connection):
+                digest.update(ascii(row).encode())
+        return digest.hexdigest()
+
+    def clear(self) -> None:
+        self.close()
+        with disk.reporting("clear", self._folder):
+            for live in self._folder.glob("*.live"):
+                live.rename(live.with_suffix(".cleared"))
+            for leftover in self._folder.glob("*.*/"):
+                shutil.rmtree(leftover)
+
+    def close(self) -> None:
+        with self._idle_lock:
+            while self._idle:
+                self._idle.pop().close()
+
+    def _rows(self, connection: apsw.Connection) -> Iterator[object]:
+        """What the digest covers."""
+        for query in self.contents:
+            yield query
+            yield from connection.execute(query)
+
+    @contextmanager
+    def _view(self) -> Iterator[apsw.Connection]:
+        with self._connection() as connection:
+            connection.execute("BEGIN")
+            yield connection
+            if connection.in_transaction:
+                connection.execute("ROLLBACK")
+
+    @contextmanager
+    def _connection(self, *, create: bool = False) -> Iterator[apsw.Connection]:
+        """Lends a connection to the caller alone. After an error it is not trusted again."""
+        connection = self._reuse() or self._connect(create)
+        try:
+            yield connection
+        except BaseException:
+            connection.close(force=True)
+            raise
+        with self._idle_lock:
+            self._idle.append(connection)
+
+    def _reuse(self) -> apsw.Connection | None:
+        with self._idle_lock:
+            while self._idle:
+                connection = self._idle.pop()
+                if connection.filename and Path(connection.filename).exists():
+                    return connection
+                connection.close()
+        return None
+
+    def _connect(self, create: bool) -> apsw.Connection:
+        while path := self._live_file():
+            try:
+                return database.connect(path, self._key_for(self.name))
+            except (DamageError, StorageError):
+                if path.exists():  # otherwise another process has just cleared the store
+                    raise
+        if create:
+            return database.connect(self._create(), self._key_for(self.name))
+        empty = apsw.Connection(":memory:")
+        empty.execute(POSITION + self.schema)
+        return empty
+
+    def _live_file(self) -> Path | None:
+        with disk.reporting("read", self._folder):
+            return next(self._folder.glob(f"*.live/{FILE_NAME}"), None)
+
+    def _create(self) -> Path:
+        self.clear()
+        new = self._folder / f"{secrets.token_hex(8)}.new"
+        with disk.reporting("create", new):
+            new.mkdir(mode=0o700, parents=True)
+            connection = database.connect(new / FILE_NAME, self._key_for(self.name))
+            with closing(connection), database.writing(connection):
+                connection.execute(POSITION + self.schema)
+            return new.rename(new.with_suffix(".live")) / FILE_NAME
+
+
+def _position(connection: apsw.Connection) -> int:
+    try:
+        return int(select(connection, "SELECT applied FROM position")[0][0])
+    except apsw.SQLError as error:  # SQLite takes a file cut to nothing for a new database
+        raise DamageError(f"{connection.filename} is damaged: its tables are missing.") from error

@@ -1,0 +1,78 @@
+"""The contract of a relational store."""
+
+from datetime import timedelta
+
+import pytest
+
+from clew.stores.relational import Origin, Value, Version
+from tests.stores.batches import Log, entity, gone, time_of
+
+CRM, SHOP = Origin("crm", "1"), Origin("shop", "2")
+
+
+@pytest.fixture
+def log(stores):
+    return Log([stores.relational])
+
+
+def reading(log):
+    return log.stores[0].reading(log.head)
+
+
+def test_an_entity_comes_back_with_each_value_and_its_records(log):
+    rows = [
+        (0, "email", "old@example.com", "valid", False),
+        (1, "email", "new@example.com", "valid", False),
+        (None, "email", "edit@example.com", "valid", True),
+        (1, "phone", "call me", "invalid", False),
+    ]
+    log.add(entity("a", "Other"), entity("b", "Ann", records=["crm:1", "shop:2"], city="Leeds", rows=rows))
+    with reading(log) as reader:
+        [found] = reader.entities(["b", "unknown"], None).values()
+    assert (found.name, found.type, found.version, found.records) == ("Ann", "Person", 1, (CRM, SHOP))
+    assert found.values == {
+        "city": (Value("city", "Leeds", chosen=True, valid=True, edited=False, records=(CRM, SHOP)),),
+        "email": (
+            Value("email", "edit@example.com", chosen=True, valid=True, edited=True, records=()),
+            Value("email", "old@example.com", chosen=False, valid=True, edited=False, records=(CRM,)),
+            Value("email", "new@example.com", chosen=False, valid=True, edited=False, records=(SHOP,)),
+        ),
+        "phone": (Value("phone", "call me", chosen=False, valid=False, edited=False, records=(SHOP,)),),
+    }
+
+
+@pytest.mark.parametrize(
+    "text", ['a "b" \\n \\', "line\nbreak\t\x01\x7f", "nul\x00byte", "李 🙂", "0033", "{}"]
+)
+def test_any_text_comes_back_exactly(log, text):
+    log.add(entity("a", text, records=[f"crm:{text}"], city=text))
+    with reading(log) as reader:
+        found = reader.holders([Origin("crm", text)], None)[Origin("crm", text)]
+    assert (found.name, found.chosen("city")) == (text, [text])
+
+
+def test_the_past_is_read_as_it_was_known(log):
+    log.add(entity("a", "Ann"))
+    log.add(entity("a", "Anne"))
+    log.add(gone("a"))
+    with reading(log) as reader:
+        assert reader.entities(["a"], time_of(1) - timedelta(microseconds=1)) == {}
+        assert [reader.entities(["a"], time_of(n))["a"].name for n in (1, 2)] == ["Ann", "Anne"]
+        assert not reader.entities(["a"], None)["a"].live
+        assert reader.history(["a"]) == {
+            "a": [
+                Version(n, change, time_of(n), None)
+                for n, change in enumerate(["created", "updated", "deleted"], 1)
+            ]
+        }
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_record_is_followed_whichever_of_its_entities_changes_first(log, order):
+    log.add(entity("a", records=["crm:1", "shop:2"]))
+    for changed in [entity("a", records=["crm:1"]), entity("b", records=["shop:2"])][::order]:
+        log.add(changed)
+    log.add(gone("b"))
+    with reading(log) as reader:
+        assert [reader.holders([SHOP], time_of(n))[SHOP].id for n in (1, 3)] == ["a", "b"]
+        assert list(reader.holders([CRM, SHOP], None)) == [CRM]

@@ -1,0 +1,119 @@
+"""The contract of a search store."""
+
+from contextlib import closing
+
+import pytest
+
+from clew.model.errors import InputError
+from tests.stores.batches import ENGINES, Log, entity, gone
+
+RIVALS = [(0, "familyName", "Maidenname", "valid", False), (0, "email", "gibberish", "invalid", False)]
+
+
+def found(log, text, type_name=None, limit=50):
+    with log.stores[0].reading(log.head) as reader:
+        return [hit.id for hit in reader.search(text, type_name, limit, None).hits]
+
+
+@pytest.fixture
+def log(stores):
+    return Log([stores.search])
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def directory(request, tmp_path_factory):
+    with closing(request.param(tmp_path_factory.mktemp("stores"))) as stores:
+        log = Log([stores.search])
+        log.add(
+            entity(
+                "john",
+                "John Smith",
+                email="j.smith@example.com",
+                phone="+17075547714",
+                birthDate="1954-08-12",
+            ),
+            entity(
+                "jose", "José Müller", email="smith@example.com", phone="+442079460958", postcode="LS1 4AP"
+            ),
+            entity(
+                "ivan", "Иван Петров", nationalId="AB-123456-C", phone="+33142685300 ext. 12", rows=RIVALS
+            ),
+            entity("sean", "Sean O’Brien-Katz", city="Leeds", url="https://www.katz.example/about"),
+            entity("firm", "Not Near Or Ltd", type="Organization", city="Leeds"),
+        )
+        yield log
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *((text, "john") for text in ["jon smyth", "SMITH, John", "jhon simth", "joh smi", "1954-08-12"]),
+        *((text, "john") for text in ["J.Smith@Example.com", "j.smith@exa"]),
+        *((text, "john") for text in ["(707) 554-7714", "+1 707 554 7714", "554-7714", "john 707.554.7714"]),
+        *((text, "jose") for text in ["jose muller", "Mueller", "smith@example.com", "ls14ap", "LS1 4AP"]),
+        *((text, "jose") for text in ["020 7946 0958", "+44 (0)20 7946 0958", "0044 20 7946 0958"]),
+        *((text, "ivan") for text in ["ivan petrov", "Петров", "ab123456c", "AB 123456 C", "maidenname"]),
+        ("01 42 68 53 00", "ivan"),
+        *((text, "sean") for text in ["o'brien", "obrien", "O Brien", "katz leeds", "http://katz.example"]),
+    ],
+)
+def test_an_entity_is_found_as_people_type_it(directory, text, expected):
+    assert found(directory, text) == [expected]
+
+
+@pytest.mark.parametrize("text", ["", " ", "gibberish", "john petrov", "7075547715", '"', "*", "^", "\x00"])
+def test_nothing_is_found_without_every_word(directory, text):
+    assert found(directory, text) == []
+
+
+@pytest.mark.parametrize("text", ["NOT", "NEAR(ltd or)", '"not" OR', "ltd:*", "-near"])
+def test_the_engines_syntax_is_only_text(directory, text):
+    assert found(directory, text) == ["firm"]
+
+
+def test_a_type_narrows_the_search(directory):
+    assert found(directory, "leeds", "Organization") == ["firm"]
+
+
+@pytest.mark.parametrize("text", ["a" * 1001, "a " * 51])
+def test_an_overlong_text_is_refused(directory, text):
+    with pytest.raises(InputError, match="at most"):
+        found(directory, text)
+
+
+def test_closer_words_then_names_then_shorter_names_come_first(log):
+    log.add(
+        entity("a", "Markus"),
+        entity("b", "Mary"),
+        entity("c", "Ann", city="Mark"),
+        entity("d", "Mark Lee"),
+        entity("e", "Mark"),
+    )
+    assert found(log, "mark") == ["e", "d", "c", "b", "a"]
+
+
+def test_a_rank_does_not_depend_on_other_entities(log, stores):
+    log.add(entity("a", "John Smith"))
+    with stores.search.reading(1) as reader:
+        [alone] = reader.search("jon smith", None, 1, None).hits
+    log.add(*(entity(f"x{n}", "Don Smith") for n in range(30)))
+    with stores.search.reading(2) as reader:
+        assert reader.search("jon smith", None, 1, None).hits == [alone]
+
+
+def test_pages_cover_every_match_once_and_count_them_all(log, stores):
+    log.add(*(entity(f"e{n:03}", ["Smith", "Smyth", "Al Smith"][n % 3]) for n in range(250)))
+    seen, after = [], None
+    with stores.search.reading(1) as reader:
+        while (page := reader.search("smith", None, 100, after)).hits:
+            assert page.total == 250
+            seen, after = seen + [hit.id for hit in page.hits], page.hits[-1].rank
+    assert sorted(seen) == [f"e{n:03}" for n in range(250)]
+
+
+def test_only_the_current_version_is_found(log):
+    log.add(entity("a", "Quentin"), entity("b", "Quentin"))
+    log.add(entity("a", "Rosalind Lee"), gone("b"))
+    assert (found(log, "quentin"), found(log, "rosalynd")) == ([], ["a"])
+    log.add(entity("b", "Quentin"), entity("a", "Rosalind Day"))
+    assert (found(log, "quentin"), found(log, "lee")) == (["b"], [])
