@@ -4,6 +4,7 @@ import polars as pl
 
 from clew.model.vocabulary import ValueType
 
+_SPACE = r"[\s\x00\x{200b}\x{feff}]*"
 _WORDS = (
     r"n ?/ ?[ad]|n\.? ?a|none|null|nil|nan|undefined|unknown|unspecified|missing|blank|empty|tb[acd]|x{3,}"
     r"|not[ _](?:available|applicable|provided|given|known|specified|stated|set)|no (?:data|value|name)"
@@ -42,7 +43,7 @@ _REAL = {
 def is_blank(text: pl.Expr, value_type: ValueType = ValueType.TEXT) -> pl.Expr:
     """Whether a text is null, empty or a blank in disguise. Some disguises are real values of some types."""
     disguises = "|".join((*_ANY_TYPE, *_BY_TYPE.get(value_type, (_FILLER_DIGITS,))))
-    blank = text.str.contains(rf"(?i)^\s*(?:{disguises})\s*$")
+    blank = text.str.contains(f"(?i)^{_SPACE}(?:{disguises}){_SPACE}$")
     if real := _REAL.get(value_type):
-        blank &= ~text.str.contains(rf"^\s*(?:{'|'.join(real)})\s*$")
+        blank &= ~text.str.contains(f"^{_SPACE}(?:{'|'.join(real)}){_SPACE}$")
     return blank.fill_null(True)

@@ -47,7 +47,7 @@ def check_computed(computed: dict[str, str], columns: Collection[str]) -> None:
                 used for used in checked_columns(database, expression) if used.lower() not in lower
             ]:
                 raise ExpressionError(
-                    f"names the column {min(unknown)!r}, which is unknown. The source has {', '.join(known)}. "
+                    f"names the column {min(unknown)!r}, which is unknown. It can use {', '.join(known)}. "
                     "Put a name with spaces or dots in double quotes, and a text in single ones."
                 )
             _evaluated(database, expression, pl.DataFrame(schema=dict.fromkeys(known, pl.String)))
@@ -82,7 +82,7 @@ def _evaluated(database: "DuckDBPyConnection", expression: str, rows: pl.DataFra
         ) from None
     database.register("source", inputs)
     try:
-        return database.sql(query).pl().to_series()
+        return pl.DataFrame(database.sql(query).pl()).to_series()
     except duckdb.Error as error:
         cause = f"needs over {_MEMORY_LIMIT}" if isinstance(error, duckdb.OutOfMemoryException) else "failed"
         raise ExpressionError(f"{cause} on these rows ({type(error).__name__}). Simplify it.") from None

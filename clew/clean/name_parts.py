@@ -9,6 +9,7 @@ import polars as pl
 from clew.clean.names import LEADING_TITLES, TRAILING_SUFFIXES, is_name
 from clew.clean.readings import REST, only_if
 from clew.clean.routing import in_python, routed
+from clew.clean.text import proper_case
 
 if TYPE_CHECKING:
     from nameparser import Parser
@@ -26,8 +27,9 @@ _SPOKEN = (
 _LISTED = rf"^({_PARTICLES}{_WORD}), ?({_INITIAL_OR_WORD}(?: {_INITIAL_OR_WORD})?)$"
 # No name is longer, and the parser's time grows faster than the text.
 _LONGEST_NAME = 200
-# A peerage after a comma, which the parser would take for the given name of "Family, Given".
-_PEERAGE = re.compile(r", (\d+(st|nd|rd|th) \w+|(baron|earl|duke|count|viscount|marquess)\w* ).*", re.I)
+_RANK = "(?:baron|baronet|baroness|earl|duke|duchess|count|countess|viscount|marquess)"
+# A peerage after a name, which the parser would take for a surname or, after a comma, for a given name.
+_PEERAGE = re.compile(rf"(?i)(?:,? \d+(?:st|nd|rd|th) \w|, {_RANK} |, baronet| {_RANK} of ).*")
 
 
 def split_person_name(name: pl.Series) -> pl.DataFrame:
@@ -35,7 +37,7 @@ def split_person_name(name: pl.Series) -> pl.DataFrame:
         return plain.str.splitn(" ", 2).struct.rename_fields(["givenName", "familyName"]).struct.unnest()
 
     is_plain = name.str.contains(f"^{_WORD}(?: {_WORD})?$") & ~name.str.contains(_AFFIXED)
-    return routed(name, is_plain, two_words, _by_pattern)
+    return _with_cased_title(routed(name, is_plain, two_words, _by_pattern))
 
 
 def split_given_name(name: pl.Series) -> pl.DataFrame:
@@ -45,7 +47,15 @@ def split_given_name(name: pl.Series) -> pl.DataFrame:
 
 def split_family_name(name: pl.Series) -> pl.DataFrame:
     """Takes out a title or a suffix that was typed along with the name."""
-    return routed(name, ~name.str.contains(_AFFIXED), lambda bare: bare.to_frame(REST), _without_affixes)
+    plain = ~name.str.contains(_AFFIXED)
+    return _with_cased_title(routed(name, plain, lambda bare: bare.to_frame(REST), _without_affixes))
+
+
+def _with_cased_title(parts: pl.DataFrame) -> pl.DataFrame:
+    """An honorific is a category, and the cleaner for those leaves letter case alone."""
+    if "honorific" not in parts.columns:
+        return parts
+    return parts.with_columns(honorific=proper_case(parts["honorific"], {}).str.strip_chars_end("."))
 
 
 def _without_affixes(name: pl.Series) -> pl.DataFrame:
@@ -62,15 +72,17 @@ def _without_affixes(name: pl.Series) -> pl.DataFrame:
 def _by_pattern(name: pl.Series) -> pl.DataFrame:
     affixes = _without_affixes(name)
     words = affixes[REST].str.replace(_LISTED, "$2 $1").str.extract_groups(_SPOKEN).struct.unnest()
-    parts = words.hstack(affixes).select(_PARTS)
-    sure = parts["givenName"].is_not_null()
+    # One word after a title, as in "Dr Smith", is a surname.
+    surname = only_if(affixes[REST].str.extract(f"^{_WORD}$", 0), affixes["honorific"].is_not_null())
+    parts = words.hstack(affixes).with_columns(pl.col("familyName").fill_null(surname)).select(_PARTS)
+    sure = parts["familyName"].is_not_null()
     if (has_middle := parts["middleName"].is_not_null()).any():
         sure &= ~(has_middle & parts.select(_holds_special_word()).to_series())
     return routed(name, sure, lambda _: parts.filter(sure), _by_parser)
 
 
 def _holds_special_word() -> pl.Expr:
-    """Whether a word that the pattern took for a name can also be a title, a suffix or a link between names."""
+    """Whether a word that the pattern took for a name can also be a title, a suffix or a particle."""
     given, middle, family = (pl.col(part).str.to_lowercase() for part in _PARTS[1:4])
     special = _lexicon_words("title", "suffix", "particle", "conjunction", "bound_given", "birth_marker")
     return given.is_in(special) | middle.is_in(special) | family.is_in(_lexicon_words("suffix"))

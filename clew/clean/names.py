@@ -8,14 +8,14 @@ from clew.clean.text import cased_as, fold, proper_case, spellings
 
 # Only words that are a title or a suffix wherever they stand. The parser knows hundreds that need context.
 _TITLES = (
-    "(?i:mr|mrs|ms|miss|mx|dr|doctor|prof|professor|sir|dame|rev|revd|reverend|father|rabbi|hon|capt|captain"
-    "|lt|sgt|herr|frau|mme|mlle|madame|monsieur|sr|sra|srta|señor|señora|dott|sig|dhr|mevr)"
+    "(?i:mr|mrs|ms|miss|mx|dr|doctor|prof|professor|sir|dame|rev|revd|reverend|father|rabbi|capt|captain"
+    "|lt|sgt|herr|frau|mme|mlle|madame|monsieur|sr|sra|srta|señor|señora|dott|dhr|mevr)"
 )
 _SUFFIXES = r"(?i:jr|jnr|sr|snr|ii|iii|iv|ph\.?d|m\.d|esq)"
-LEADING_TITLES = rf"^(?:{_TITLES}(?:\. ?| ))+"
+LEADING_TITLES = rf"^(?:{_TITLES}(?:\. ?| )|(?i:hon|sig|ing|col|gen|fr)\. ?)+"
 TRAILING_SUFFIXES = rf"(?:,? {_SUFFIXES}\.?)+$"
 
-_PARTICLES = "van von de del da di du dos van_der van_den van_de von_der de_la de_los y"
+_PARTICLES = "van von de der den del da di du dos of y van_der van_den van_de von_der de_la de_los"
 _WHOLE_NAME = cased_as(_PARTICLES) | cased_as("II III IV PhD MD")
 _SUFFIX = cased_as("II III IV VI VII VIII PhD MD DDS CPA MBA RN JD OBE MBE", before="")
 _GENERATIONS = spellings(

@@ -83,8 +83,9 @@ _COMPANY_WORDS = (
     r"|holdings|hospital|hotel|imports|inc|industries|institute|insurance|international|laboratories|llc"
     r"|logistics|ltd|gmbh|management|manufacturing|ministry|motors|partners|pharmacy|restaurant|school"
     r"|services|society|solutions|systems|technology|trading|trust|university|ventures"
+    r"|baptist church|methodist|lutheran|cafe|capital|daycare|global|nursery|schools|software|studios?"
     r"|banco|banque|gruppe|groupe|grupo|societe|stiftung|universidad|universitat|universite|verein)\b"
-    r"|\band (?:sons?|daughters|sohne?|fils)\b|\b(?:bank|church) of\b|\w \w+ (?:bank|church)$"
+    r"|\band (?:sons?|daughters|sohne?|fils)\b|\b(?:bank|church) of\b|\w \w+ bank$"
 )
 # Two letters are also surnames, such as Sa and Co, unless dots or the letter case set them apart.
 _SHORT_FORM_SET_APART = r"(?:[a-z].* [A-Z]/?[A-Z]|\.[A-Za-z]\.?| (?i:co)\.|(?:&|(?i:and)) (?i:co))$"

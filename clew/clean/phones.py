@@ -66,14 +66,12 @@ def _without_country(dialled: pl.Series) -> pl.Series:
 def _international(dialled: pl.Series) -> pl.Series:
     starts = dialled.str.slice(1, 3).unique()
     codes = {int(start[:size]) for start in starts if start.isdecimal() for size in (1, 2, 3)}
-    regions = (phonenumbers.region_code_for_country_code(code) for code in sorted(codes))
-    plans = [plan for region in regions if (plan := PhoneMetadata.metadata_for_region(region))]
-    return amended(dialled, ~_is_e164(dialled, plans), partial(_parsed, region=None))
+    return amended(dialled, ~_is_e164(dialled, codes), partial(_parsed, region=None))
 
 
 def _national(dialled: pl.Series, region: str) -> pl.Series:
     plan = PhoneMetadata.metadata_for_region(region)
-    assert plan is not None
+    assert plan is not None, "check_region has accepted it"
     trunk = plan.national_prefix or ""
 
     def completed(numbers: pl.Series) -> pl.Series:
@@ -88,12 +86,14 @@ def _national(dialled: pl.Series, region: str) -> pl.Series:
     # Where the trunk prefix is the country code, as in North America, taking it off is right either way.
     country = "" if trunk == str(plan.country_code) else f"|{plan.country_code}"
     may_hold_country = dialled.str.contains(f"^(?:{plan.international_prefix}{country})")
-    plain = _is_e164(completed(dialled), [plan]) & ~may_hold_country & ~is_local(dialled)
+    plain = _is_e164(completed(dialled), {plan.country_code or 0}) & ~may_hold_country & ~is_local(dialled)
     return routed(dialled, plain, completed, unusual)
 
 
-def _is_e164(numbers: pl.Series, plans: list[PhoneMetadata]) -> pl.Series:
+def _is_e164(numbers: pl.Series, country_codes: set[int]) -> pl.Series:
     """Whether each has a length that its country uses, and no prefix that the parser would take off."""
+    regions = map(phonenumbers.region_code_for_country_code, sorted(country_codes))
+    plans = [plan for region in regions if (plan := PhoneMetadata.metadata_for_region(region))]
     possible = [
         f"{plan.country_code}[0-9]{{{length}}}"
         for plan in plans

@@ -28,7 +28,9 @@ def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
         visible = text.str.normalize("NFC").str.replace_all(
             "[\u00ad\u200b\u200e\u200f\u202a-\u202e\ufeff]", ""
         )
-        one_line = visible.str.strip_chars().str.replace_all(r",?\s*[\r\n]\s*", line_break)
+        one_line = visible.str.strip_chars().str.replace_all(
+            rf"(?:{line_break.strip()})?\s*[\r\n]\s*", line_break
+        )
         return one_line.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
 
     return amended(raw, ~raw.str.contains(r"^(?:[!-~]+(?: [!-~]+)*)?$"), tidied)

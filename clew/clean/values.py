@@ -77,15 +77,14 @@ def split_and_clean(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """`clean_cells`, and beside it the parts that `split` finds in each cell, by `record`."""
 
-    def read(raw: pl.Series) -> pl.DataFrame:
-        text = tidy(raw, ", " if value_type in (ValueType.ADDRESS, ValueType.STREET) else " ")
-        blank = text.to_frame("text").select(is_blank(pl.col("text"), value_type)).to_series()
-        return routed(text, blank, _nothing, read_filled)
+    blank = is_blank(pl.col("text"), value_type)
 
-    def read_filled(text: pl.Series) -> pl.DataFrame:
-        if split is None:
-            return cleaned(text)
-        parts = split(text)
+    def read(raw: pl.Series) -> pl.DataFrame:
+        return routed(raw, raw.to_frame("text").select(blank).to_series(), _nothing, read_filled)
+
+    def read_filled(raw: pl.Series) -> pl.DataFrame:
+        text = tidy(raw, ", " if value_type in (ValueType.ADDRESS, ValueType.STREET) else " ")
+        parts = split(text) if split else pl.DataFrame()
         rest = parts.get_column(REST, default=text)
         return routed(rest, rest != "", cleaned, _nothing).with_columns(*parts.drop(REST, strict=False))
 
@@ -93,8 +92,12 @@ def split_and_clean(
         found = _CLEANERS[value_type](text, conventions)
         return found.with_columns(value=found["value"].fill_null(text), key=_KEY, status=_STATUS)
 
-    cells = cells.filter(cells["text"] != "")
-    found = read(cells["text"]) if value_type in _MOSTLY_DISTINCT else per_distinct(cells["text"], read)
+    if value_type in _MOSTLY_DISTINCT:
+        cells = cells.filter(~blank)
+        found = read_filled(cells["text"]) if len(cells) else _READING
+    else:
+        cells = cells.filter(cells["text"] != "")
+        found = per_distinct(cells["text"], read)
     found = found.with_columns(record=cells["record"])
     return _value_rows(found.select("record", *_READING.columns)), found.drop(_READING.columns)
 
