@@ -82,10 +82,11 @@ def _evaluated(database: "DuckDBPyConnection", expression: str, rows: pl.DataFra
         ) from None
     database.register("source", inputs)
     try:
-        return pl.DataFrame(database.sql(query).pl()).to_series()
+        result: pl.DataFrame = database.sql(query).pl()
     except duckdb.Error as error:
         cause = f"needs over {_MEMORY_LIMIT}" if isinstance(error, duckdb.OutOfMemoryException) else "failed"
         raise ExpressionError(f"{cause} on these rows ({type(error).__name__}). Simplify it.") from None
+    return result.to_series()
 
 
 def _inputs(names: set[str], rows: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from datetime import date
 import polars as pl
 
 from clew.clean.locales import calendar_words
+from clew.clean.readings import only_if
 from clew.clean.routing import routed
 from clew.clean.text import fold, to_ascii
 
@@ -54,7 +55,7 @@ def _in_numbers(text: pl.Series) -> pl.DataFrame:
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     month_and_year = (b.str.len_bytes() == 4) & c.is_null()
     settled = (a.str.len_bytes() == 4) | month_and_year
-    return _numbers(text).select(
+    return _numbers(only_if(text, text.str.contains(r"^'?[0-9][-0-9/.\\_ ]*,?$"))).select(
         a=pl.when(month_and_year).then(b).otherwise(a),
         b=pl.when(month_and_year).then(a).otherwise(b.fill_null("0")),
         c=pl.when(settled).then(c.fill_null("0")).otherwise(c),

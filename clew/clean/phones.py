@@ -13,7 +13,9 @@ from clew.model.errors import InputError
 
 _PUNCTUATION = [" ", "-", "(", ")", ".", "/"]
 _EXTENSION = r"(?i)[ ,;]*(?:extension|extn?|x|#|poste|durchwahl)[.:= ]*([0-9]{1,6})$"
-_LABEL = r"(?i)^'|^\(?[a-z][a-z .]*[:.) ] *|[ ,]+\(?[a-z]+\)?$"
+_KIND = r"\b(?:tel|telephone|telefon|telefono|phone|ph|mobile|mobil|mob|cell|fax|home|work|office|[tmhw])\b"
+# The apostrophe is a spreadsheet's mark for text.
+_LABEL = rf"(?i)^'|^(?:[a-z][a-z .]*:|{_KIND}\.?) *| *\([a-z ]+\)$|[ ,]+{_KIND}$"
 _FEWEST_DIGITS, _MOST_DIGITS = 6, 15
 # Where calls to another area start with a trunk prefix, a number this short without one lacks its area code.
 _LONGEST_LOCAL = 7

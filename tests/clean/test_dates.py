@@ -71,7 +71,13 @@ def test_a_sentinel_is_nobodys_birthday_and_no_evidence(text):
 
 @pytest.mark.parametrize(
     ("text", "key"),
-    [("31/02/1990", "1990-02-31"), ("19661306", "1966-13-06"), ("12 Main St", None), ("4.5", None)],
+    [
+        ("31/02/1990", "1990-02-31"),
+        ("19661306", "1966-13-06"),
+        ("12 Main St", None),
+        ("$1990", None),
+        ("4.5", None),
+    ],
 )
 def test_an_impossible_date_keeps_its_digits_for_near_comparison(text, key):
     assert read("date", text) == [(text, key, "invalid")]

@@ -35,7 +35,8 @@ def test_a_number_is_e164_where_its_country_and_area_are_known(text, region, val
 
 
 @pytest.mark.parametrize(
-    ("text", "key"), [("707 554 771", "707554771"), ("123", None), ("ask at the desk", None)]
+    ("text", "key"),
+    [("707 554 771", "707554771"), ("123", None), ("Order 7075547714", None), ("ask at the desk", None)],
 )
 def test_an_impossible_number_is_invalid(text, key):
     assert read("phone", text, region="US") == [(text, key, "invalid")]
