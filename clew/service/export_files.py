@@ -116,7 +116,7 @@ def _write_xlsx(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         bold = workbook.add_format({"bold": True})
-        for position, column in enumerate(table):
+        for position, column in enumerate(table.get_columns()):
             sheet.write_string(0, position, column.name, bold)
             for row, value in enumerate(column.to_list(), 1):
                 if isinstance(value, int | float) and abs(value) < _XLSX_EXACT_INTEGERS:
@@ -135,8 +135,9 @@ def _gathered_for_xlsx(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
             raise _too_large_for_xlsx(f"{_XLSX_ROWS - 1:,} rows under its header")
         if frame.width > _XLSX_COLUMNS:
             raise _too_large_for_xlsx(f"{_XLSX_COLUMNS:,} columns")
-        for column in frame.select(pl.col(pl.String)):
-            if (column.str.len_chars() > _XLSX_CELL_CHARACTERS).any():
+        longest = frame.select(pl.col(pl.String).str.len_chars().max())
+        for column in longest.get_columns():
+            if (column.item() or 0) > _XLSX_CELL_CHARACTERS:
                 raise _too_large_for_xlsx(
                     f"{_XLSX_CELL_CHARACTERS:,} characters in a cell of {column.name!r}"
                 )

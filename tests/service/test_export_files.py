@@ -54,6 +54,11 @@ def test_xlsx_text_stays_text(tmp_path):
     assert cells == [(value, "s") for value in ["=name", *values]]
 
 
+def test_xlsx_takes_headers_that_look_like_patterns(tmp_path):
+    write_frames([pl.DataFrame({"^a$": ["x"], "*": ["y"]})], tmp_path / "a.xlsx")
+    assert list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values) == [("^a$", "*"), ("x", "y")]
+
+
 def test_xlsx_numbers_are_numbers_unless_they_would_lose_digits(tmp_path):
     write_frames([FRAME.with_columns(count=pl.Series([7, 10**17 + 1]))], tmp_path / "a.xlsx")
     assert list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)[1:] == [

@@ -53,9 +53,7 @@ def find_dialect(lines: Sequence[str], usual_separator: str) -> Dialect | None:
     width = len(top.cells) if start.has_header else _usual_width([top, *below])
     limits.check_columns(width)
     grid = Grid.of(sample, start, width)
-    body = top.line - 1
-    if start.has_header:
-        body += Scanner(lines, separator).row_at(body).line_count
+    body = top.line - 1 + (top.line_count if start.has_header else 0)
     needed = max((number for number, name in enumerate(grid.names, 1) if name not in grid.margins), default=1)
     short = sum(len(row.cells) < needed for row in below)
     fewest_cells = 1 if short >= max(_HABIT_ROWS, _HABIT_SHARE * len(below)) else needed
@@ -67,7 +65,7 @@ def _sample(lines: Sequence[str], separator: str, first: int = 0) -> list[Row]:
     rows: list[Row] = []
     while first < len(lines) and len(rows) < SAMPLE_ROWS:
         scanned = scanner.row_at(first)
-        row = Row(first + 1, scanned.cells)
+        row = Row(first + 1, scanned.cells, scanned.line_count)
         if row.filled or len(row.cells) > limits.MAX_COLUMNS:
             rows.append(row)
         first += scanned.line_count

@@ -1,6 +1,7 @@
 """Reads typed columns: Parquet files, and data frames from Python."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -98,15 +99,12 @@ def _columns_of(frame: Any) -> tuple[list[str], _Columns]:
 def _from_pandas(column: Any) -> pl.Series:
     import pyarrow
 
-    if column.dtype.name == "object":
-        values = column.where(column.notna(), None)
-        # pandas holds the lists that it reads from Parquet as numpy arrays.
-        return pl.Series(
-            [each.tolist() if hasattr(each, "tolist") else each for each in values], dtype=pl.Object
-        )
-    if column.dtype.name.startswith(("period", "interval")):
-        column = column.astype("string")
-    return _from_arrow(pyarrow.array(column, from_pandas=True))
+    if not column.dtype.name.startswith(("object", "period", "interval")):
+        with suppress(pyarrow.ArrowException):
+            return _from_arrow(pyarrow.array(column, from_pandas=True))
+    values = column.astype(object).where(column.notna(), None)
+    # pandas holds the lists that it reads from Parquet as numpy arrays.
+    return pl.Series([each.tolist() if hasattr(each, "tolist") else each for each in values], dtype=pl.Object)
 
 
 def _from_arrow(column: Any) -> pl.Series:

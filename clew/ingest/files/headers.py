@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
 
@@ -21,8 +22,9 @@ _DIGITS = re.compile(r"\d+")
 class Row:
     line: int
     cells: Sequence[str]
+    line_count: int = 1
 
-    @property
+    @cached_property
     def filled(self) -> int:
         return sum(1 for cell in self.cells if cell.strip())
 
@@ -60,7 +62,7 @@ def _are_titles(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
     if row.cells == above[0].cells or _hold_data(above, below):
         return False
     fullest = max(title.filled for title in above)
-    after_gap = row.line > above[-1].line + 1
+    after_gap = row.line > above[-1].line + above[-1].line_count
     if _is_clear_header(row, below):
         return fullest < row.filled or (after_gap and row.filled > 1)
     usual_width = median_low(len(other.cells) for other in [row, *below])

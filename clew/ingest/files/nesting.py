@@ -21,12 +21,13 @@ def flat_rows(leaves: Iterable[Leaf], names: ColumnNames) -> pl.DataFrame:
 def column_leaves(column: pl.Series, route: Route) -> Iterator[Leaf]:
     """Takes a typed column, as Parquet and data frames have."""
     limits.check_depth(len(route))
+    column = column.alias("value")  # Polars would take some names for patterns.
     if isinstance(column.dtype, pl.BaseExtension):
         yield from column_leaves(column.ext.storage(), route)
     elif column.dtype == pl.Object:
         yield from object_leaves(column.to_list(), route)
     elif column.dtype == pl.Struct:
-        for field in column.struct.unnest():
+        for field in column.struct.unnest().get_columns():
             yield from column_leaves(field, (*route, field.name))
     elif column.dtype == pl.Array:
         yield from column_leaves(column.arr.to_list(), route)

@@ -12,10 +12,18 @@ _STYLES = "xl/styles.xml"
 _PADDING_FORMAT = r"00(?:\\?[- ]?0)*"
 
 
-def padded_numbers(file: BinaryIO, sheet: str) -> dict[int, dict[int, str]]:
-    """The text of each such cell, by row and then column, both from 1."""
+def padded_numbers(file: BinaryIO, sheet: str) -> dict[int, dict[int, str]] | None:
+    """The text of each such cell, by row and then column, both from 1. None if the formats are unreadable."""
     if not _declares_padding(file):
         return {}
+    try:
+        return _read_padded(file, sheet)
+    except (KeyError, SyntaxError, TypeError, ValueError):
+        # openpyxl refuses the styles of many workbooks whose values are sound.
+        return None
+
+
+def _read_padded(file: BinaryIO, sheet: str) -> dict[int, dict[int, str]]:
     # calamine tells nothing of formats. openpyxl does, at a tenth of the speed, so it runs only where needed.
     import openpyxl
 

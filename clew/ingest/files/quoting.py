@@ -91,10 +91,10 @@ class Scanner:
 
     def _looks_like_row(self, line: str, model: str, width: int | None) -> bool:
         """Whether the line has a row's cells, starts as the model does, and does not read as prose."""
+        may_be_header = self._width is None and not self._starts_with_id(model)
         return (
             line.count(self._separator) + 1 == width
-            # Before the width is known, the model may be the header.
-            and (self._width is None or self._starts_with_id(line) == self._starts_with_id(model))
+            and (may_be_header or self._starts_with_id(line) == self._starts_with_id(model))
             and (not self._is_spaced(line) or self._is_spaced(model))
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 
@@ -35,7 +36,12 @@ def objects_as_text(values: Sequence[object]) -> pl.Series:
     texts = pl.repeat(None, len(values), dtype=pl.String, eager=True)
     for kind in kinds:
         alike = [value if type(value) is kind else None for value in values]
-        if kind.__module__ == "datetime" or kind in {str, float, bool, bytes}:
+        if issubclass(kind, datetime) and any(getattr(value, "tzinfo", None) for value in alike):
+            # A column has one time zone, and these may have several.
+            converted = pl.Series(
+                [value.isoformat() if isinstance(value, datetime) else None for value in alike]
+            )
+        elif issubclass(kind, str | float | bool | bytes | date | time | timedelta):
             converted = as_text(pl.Series(alike))
         else:
             converted = pl.Series([None if value is None else str(value) for value in alike], dtype=pl.String)

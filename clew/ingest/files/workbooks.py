@@ -19,19 +19,23 @@ from clew.ingest.files.texts import objects_as_text
 from clew.model.errors import InputError
 from clew.model.tables import Batch, Table
 
+# Given a stream, calamine reports an encrypted xlsx only as a format that it does not know.
+_ENCRYPTED_PART = "EncryptedPackage".encode("utf-16-le")
+_NO_FORMATS = "Could not read the number formats, so numbers lack any leading zeros that the sheet shows."
+
 _SheetRow = tuple[int, list[Any]]
 
 
 def read_workbook(file: BinaryIO) -> Iterator[Table]:
-    with _explaining():
+    with _explaining(file):
         _check_expansion(file)
         workbook = CalamineWorkbook.from_filelike(file)
         for name in workbook.sheet_names:
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             limits.check_columns(sheet.width)
-            rows = _rows(sheet, padded_numbers(file, name))
-            first_rows = list(islice(rows, SAMPLE_ROWS))
-            if table := _table(name, first_rows, rows):
+            padded = padded_numbers(file, name)
+            notes = (_NO_FORMATS,) if padded is None else ()
+            if table := _table(name, _rows(sheet, padded or {}), notes):
                 yield table
 
 
@@ -55,7 +59,8 @@ def _rows(sheet: CalamineSheet, padded: Mapping[int, Mapping[int, str]]) -> Iter
             yield number, cells
 
 
-def _table(name: str, first_rows: Sequence[_SheetRow], other_rows: Iterator[_SheetRow]) -> Table | None:
+def _table(name: str, sheet_rows: Iterator[_SheetRow], notes: tuple[str, ...]) -> Table | None:
+    first_rows = list(islice(sheet_rows, SAMPLE_ROWS))
     texts = zip(*_text_columns(first_rows), strict=True)
     rows = (Row(number, cells) for (number, _), cells in zip(first_rows, texts, strict=True))
     sample = [row for row in rows if row.filled]
@@ -65,7 +70,7 @@ def _table(name: str, first_rows: Sequence[_SheetRow], other_rows: Iterator[_She
     grid = Grid.of(sample, start, width=len(sample[0].cells))
     first_line = sample[start.titles].line + start.has_header
     body = [row for row in first_rows if row[0] >= first_line]
-    return Table(_batches(grid, body, other_rows), sheet=name, notes=grid.notes)
+    return Table(_batches(grid, body, sheet_rows), sheet=name, notes=(*notes, *grid.notes))
 
 
 def _batches(grid: Grid, chunk: list[_SheetRow], other_rows: Iterator[_SheetRow]) -> Iterator[Batch]:
@@ -89,12 +94,13 @@ def _text_columns(rows: Sequence[_SheetRow]) -> list[pl.Series]:
 
 
 @contextmanager
-def _explaining() -> Iterator[None]:
+def _explaining(file: BinaryIO) -> Iterator[None]:
     try:
         yield
-    except PasswordError:
-        raise InputError("the workbook is encrypted. Save a copy without its password.") from None
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        file.seek(0)
+        if isinstance(error, PasswordError) or _ENCRYPTED_PART in file.read():
+            raise InputError("the workbook is encrypted. Save a copy without its password.") from None
         if "limit exceeded" in str(error):
             raise InputError(
                 "a sheet spans more than 100 million cells. Delete the stray cells far from its table."

@@ -61,6 +61,7 @@ def test_a_lone_accent_decides_the_encoding(read, encoding, rows_before):
         ("a.csv.gz", gzip.compress(TEXT.encode())[:-5], "gzip data is truncated"),
         ("a.xlsx", sample("xlsx")[:-100], "truncated or damaged workbook"),
         ("a.xlsx", b"id,name\n", "not really a .xlsx"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
         ("a.xls", b"<html><table>", "HTML"),
         ("a.parquet", sample("parquet")[:-10], "Parquet data is truncated"),
         ("a.pdf", b"%PDF-1.7", "not a supported format"),

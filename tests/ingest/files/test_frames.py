@@ -50,7 +50,7 @@ def test_typed_columns_become_text_and_nulls_stay_null(read_arrow):
 
 def test_nested_columns_are_named_as_in_json(read_arrow):
     columns = {
-        "home": [{"city": "Leeds", "*": 1}, None, None],
+        "home": [{"city": "Leeds", "^a$": 1}, None, None],
         "phones": [[{"number": 1, "hours": ["am", "pm"]}, {"number": 2}], [], None],
         "extra": pa.array([[("k", "v")], None, []], pa.map_(pa.string(), pa.string())),
         "at": pa.array([[1.5, 2], [3, 4], [5, 6]], pa.list_(pa.float64(), 2)),
@@ -58,7 +58,7 @@ def test_nested_columns_are_named_as_in_json(read_arrow):
     assert read_arrow(pa.table(columns)).rows == [
         {
             "home.city": "Leeds",
-            "home.*": "1",
+            "home.^a$": "1",
             "phones[].number": '["1","2"]',
             "phones[].hours[]": '["am","pm",null]',
             "extra[].key": '["k"]',
@@ -100,6 +100,14 @@ def test_pandas_gaps_mixed_objects_and_named_index():
         {"id": "p", "zip": "1234", "born": "1980-01-02", "mixed": "a", "nested.tags[]": '["x"]', "3": "Ann"},
         {"id": "q", "mixed": "7"},
     ]
+
+
+def test_pandas_objects_keep_their_own_time_zones():
+    moments = ["2020-01-01T09:00:00+02:00", "2020-01-01T09:00:00"]
+    frame = pd.DataFrame(
+        {"at": [pd.Timestamp(moment) for moment in moments], "kind": pd.Categorical(["a", 1])}
+    )
+    assert drain(read_frame(frame)).cells == [[moments[0], "a"], [moments[1], "1"]]
 
 
 @pytest.mark.parametrize("thing", [42, "people.csv", pl.Series([1]), pl.DataFrame()])

@@ -63,6 +63,18 @@ def test_zeros_that_a_format_shows_are_kept(workbook, tables):
     assert tables()[0].cells == [["01234"], ["001-23-4567"], ["123456"], ["1.5"], ["7"]]
 
 
+def test_values_load_with_a_note_when_the_formats_are_unreadable(workbook, tmp_path):
+    workbook.active["A1"] = "code"
+    workbook.active.cell(2, 1, 1234).number_format = "00000"
+    workbook.save(tmp_path / "a.xlsx")
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as sound, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as odd:
+        for name in sound.namelist():
+            odd.writestr(name, sound.read(name).replace(b"gray125", b"unheard-of"))
+    (table,) = read_all(tmp_path / "b.xlsx")
+    assert table.cells == [["1234"]]
+    assert "number formats" in table.notes[0]
+
+
 def test_a_table_is_found_under_a_title_and_keeps_its_row_numbers(workbook, tables):
     sheet = workbook.active
     for row in [[], [None, "Customers"], [], [None, None, "name", "city"], [None, None, "Ann", "Leeds"], []]:
