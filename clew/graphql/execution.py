@@ -45,7 +45,7 @@ def execute(
 def _run(
     schema: Schema, planner: Planner, query: str, variables: dict[str, Any], operation_name: str | None
 ) -> dict[str, Any]:
-    _check_text(query, variables)
+    _check_text([query, variables, operation_name])
     try:
         result = schema.execute_sync(
             query,
@@ -72,9 +72,9 @@ def _run(
     return {"data": result.data, "errors": errors} if ran else {"errors": errors}
 
 
-def _check_text(query: str, variables: dict[str, Any]) -> None:
+def _check_text(request: object) -> None:
     try:
-        size = len(json.dumps([query, variables], ensure_ascii=False, default=str).encode())
+        size = len(json.dumps(request, ensure_ascii=False, default=str).encode())
     except UnicodeEncodeError:
         raise InputError("The query or its variables hold text that is not valid Unicode.") from None
     except RecursionError:

@@ -81,7 +81,8 @@ class Peers:
             shown = {entity: edges[part] for entity, edges in found.items()}
             far_ends = Peers({e.node for edges in shown.values() for e in edges if e.node}, self._as_of)
             self._edges[arguments] = {
-                entity: [ResolvedEdge(edge, far_ends) for edge in edges] for entity, edges in shown.items()
+                entity: [ResolvedEdge(**vars(edge), far_ends=far_ends) for edge in edges]
+                for entity, edges in shown.items()
             }
         return self._edges[arguments].get(entity_id, [])
 
@@ -99,8 +100,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class ResolvedEdge:
-    edge: Edge
+class ResolvedEdge(Edge):
     far_ends: Peers
 
 

@@ -189,7 +189,7 @@ def _entity(
         found = planner.entity_of(Origin(source, source_id), as_of=as_of, path=path_of(info))
     else:
         raise InputError("Name the entity either by `id`, or by both `source` and `sourceId`.")
-    return found and Peers.alone(found, as_of)
+    return Peers.alone(found, as_of) if found else None
 
 
 def _search(

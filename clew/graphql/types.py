@@ -3,6 +3,7 @@
 These classes describe the schema. The objects behind them are the planner's, which have the same attributes.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, NewType
 
@@ -14,13 +15,18 @@ from clew.model.vocabulary import GENERAL_TYPE
 from clew.service.edges import Direction
 
 Properties = NewType("Properties", object)
-EdgeDirection = strawberry.enum(
+strawberry.enum(
     Direction, name="EdgeDirection", description="OUT if this entity states the edge, IN if the other does."
 )
 
 
 def described(description: str) -> Any:
     return strawberry.field(description=description)
+
+
+def resolved(description: str, graphql_type: object = None) -> Callable[[Any], Any]:
+    """Makes a function a field, whose type in the schema can differ from that of the objects it returns."""
+    return lambda resolver: strawberry.field(resolver, description=description, graphql_type=graphql_type)
 
 
 @strawberry.type(description="What one source holds on an entity.")
@@ -55,42 +61,21 @@ class EdgePlaceholder:
 
 @strawberry.type(description="A relation between two entities.")
 class EntityEdge:
-    @strawberry.field
-    @staticmethod
-    def type(parent: Parent[ResolvedEdge]) -> str:
-        return parent.edge.type
+    type: str
+    direction: Direction
+    since: str | None = described("When it began to hold, in ISO 8601.")
+    until: str | None = described("When it ceased to hold, in ISO 8601.")
+    placeholder: EdgePlaceholder | None = described("Stands in for `node` while that is null.")
 
-    @strawberry.field
-    @staticmethod
-    def direction(parent: Parent[ResolvedEdge]) -> Direction:
-        return parent.edge.direction
-
-    @strawberry.field
+    @resolved("The edge's own properties.")
     @staticmethod
     def properties(parent: Parent[ResolvedEdge]) -> Properties:
-        return Properties(dict(parent.edge.properties))
+        return Properties(dict(parent.properties))
 
-    @strawberry.field(description="When it began to hold, in ISO 8601.")
-    @staticmethod
-    def since(parent: Parent[ResolvedEdge]) -> str | None:
-        return parent.edge.since
-
-    @strawberry.field(description="When it ceased to hold, in ISO 8601.")
-    @staticmethod
-    def until(parent: Parent[ResolvedEdge]) -> str | None:
-        return parent.edge.until
-
-    @strawberry.field(
-        description="The far end, or null if there is only a placeholder.", graphql_type="Entity | None"
-    )
+    @resolved("The far end.", "Entity | None")
     @staticmethod
     def node(parent: Parent[ResolvedEdge], info: Info) -> Node | None:
-        return None if parent.edge.node is None else parent.far_ends.node(parent.edge.node, info)
-
-    @strawberry.field(graphql_type=EdgePlaceholder | None)
-    @staticmethod
-    def placeholder(parent: Parent[ResolvedEdge]) -> object:
-        return parent.edge.placeholder
+        return None if parent.node is None else parent.far_ends.node(parent.node, info)
 
 
 @strawberry.interface(
@@ -102,32 +87,32 @@ class Entity:
         """An old version can have a type that the vocabulary has since lost."""
         return node.entity.type if node.entity.type in info.context.planner.vocabulary.types else GENERAL_TYPE
 
-    @strawberry.field(description="Stable: after a merge, it leads to the entity that took over.")
+    @resolved("Stable: after a merge, it leads to the entity that took over.")
     @staticmethod
     def id(parent: Parent[Node]) -> strawberry.ID:
         return strawberry.ID(parent.entity.id)
 
-    @strawberry.field
+    @resolved("The name of its type in the vocabulary.")
     @staticmethod
     def type(parent: Parent[Node]) -> str:
         return parent.entity.type
 
-    @strawberry.field(description="The name to display.")
+    @resolved("The name to display.")
     @staticmethod
     def name(parent: Parent[Node]) -> str | None:
         return parent.entity.name
 
-    @strawberry.field
+    @resolved("Counts its changes, from 1.")
     @staticmethod
     def version(parent: Parent[Node]) -> int:
         return parent.entity.version
 
-    @strawberry.field(graphql_type=list[EntityRecord])
+    @resolved("What each source holds on it.", list[EntityRecord])
     @staticmethod
     def records(parent: Parent[Node], info: Info) -> object:
         return info.context.counted(parent.entity.records)
 
-    @strawberry.field(description="Every value, chosen or not.", graphql_type=list[EntityValue])
+    @resolved("Every value, chosen or not.", list[EntityValue])
     @staticmethod
     def values(
         parent: Parent[Node],
@@ -139,14 +124,12 @@ class Entity:
             [v for name, values in stated if property in (None, name) for v in values]
         )
 
-    @strawberry.field(
-        description="Its versions up to this one, oldest first.", graphql_type=list[EntityVersion]
-    )
+    @resolved("Its versions up to this one, oldest first.", list[EntityVersion])
     @staticmethod
     def history(parent: Parent[Node], info: Info) -> object:
         return info.context.counted(parent.peers.history(parent.entity.id, info))
 
-    @strawberry.field(description="Its edges, outgoing ones first.", graphql_type=list[EntityEdge])
+    @resolved("Its edges, outgoing ones first.", list[EntityEdge])
     @staticmethod
     def edges(
         parent: Parent[Node],

@@ -31,7 +31,7 @@ def outgoing(links: Iterable[Link], holders: Iterable[tuple[str, Key]]) -> list[
     """Each link as an edge of the entity that states it: one for each entity that its far end names."""
     ids = _by_key(holders)
     return [
-        (link.entity, _edge(link, Direction.OUT, node)) for link in links for node in ids[link.to] or [None]
+        (link.entity, _edge(link, Direction.OUT, node)) for link in links for node in ids[link.to] or (None,)
     ]
 
 

@@ -23,3 +23,9 @@ def by_property(values: pl.DataFrame) -> dict[str, pl.DataFrame]:
 def with_ids(rows: pl.DataFrame, entities: pl.DataFrame) -> pl.DataFrame:
     """Replaces the row numbers in `entity` by ids."""
     return rows.with_columns(entity=entities["id"].gather(rows["entity"]))
+
+
+def repeats() -> pl.Expr:
+    """Whether a row of values says what the row before it said, as an entity's records mostly do."""
+    same = (pl.col(name).eq_missing(pl.col(name).shift()) for name in ("entity", "property", "value"))
+    return pl.all_horizontal(same)

@@ -49,6 +49,12 @@ def execute_for_rows(connection: apsw.Connection, sql: str, frame: pl.DataFrame)
         connection.executemany(sql, zip(*(column.to_list() for column in part), strict=True))
 
 
+def insert(connection: apsw.Connection, table: str, frame: pl.DataFrame) -> None:
+    """Adds the frame's rows to the columns of the same names."""
+    places = ", ".join("?" * frame.width)
+    execute_for_rows(connection, f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES ({places})", frame)
+
+
 class SqliteStore(ABC, Generic[Reader]):
     """Keeps its files in a folder with a random name, `<name>/<random>.live`.
 

@@ -76,3 +76,15 @@ def test_a_record_is_followed_whichever_of_its_entities_changes_first(log, order
     with reading(log) as reader:
         assert [reader.holders([SHOP], time_of(n))[SHOP].id for n in (1, 3)] == ["a", "b"]
         assert list(reader.holders([CRM, SHOP], None)) == [CRM]
+
+
+def test_records_are_found_across_bulk_loads_and_small_changes(log, monkeypatch):
+    monkeypatch.setattr("clew.stores.relational.embedded.SHARD_ENTITIES", 2)
+    log.add(entity("a"), entity("b"))
+    log.add(entity("c"), entity("d"))
+    log.add(entity("e", records=["crm:a", "crm:e"]), gone("a", into="e"))
+    with reading(log) as reader:
+        holders = reader.holders([Origin("crm", id) for id in "abcde"], None)
+    assert {origin.id: found.id for origin, found in holders.items()} == dict(
+        zip("abcde", "ebcde", strict=True)
+    )

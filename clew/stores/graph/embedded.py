@@ -12,7 +12,7 @@ import polars as pl
 from clew.model.changes import ChangeBatch
 from clew.stores.frames import with_ids
 from clew.stores.graph import GraphReader, Key, Link
-from clew.stores.sqlite import END_OF_TIME, SqliteStore, execute_for_rows, microseconds, select
+from clew.stores.sqlite import END_OF_TIME, SqliteStore, insert, microseconds, select
 
 # `known_to` is in every key, so that a read of the present never passes over the past.
 SCHEMA = """
@@ -49,8 +49,7 @@ class EmbeddedGraph(SqliteStore[GraphReader]):
                 (now, replaced, END_OF_TIME),
             )
             rows = with_ids(stated.select(COLUMNS[table]).unique().sort(COLUMNS[table]), changes.entities)
-            rows = rows.with_columns(known_from=now, known_to=END_OF_TIME)
-            execute_for_rows(connection, f"INSERT INTO {table} VALUES ({', '.join('?' * rows.width)})", rows)
+            insert(connection, table, rows.with_columns(known_from=now, known_to=END_OF_TIME))
 
     def _reader(self, connection: apsw.Connection) -> GraphReader:
         return _Reader(connection)

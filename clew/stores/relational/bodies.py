@@ -1,65 +1,67 @@
 """The JSON that holds the records and values of one version of an entity.
 
-    [[["crm", "17", 4]], [["city", "Leeds", 0, 1]]]
+    [["crm", "17", "shop", "4"], ["Leeds", 17, 33, "Ann", 25]]
 
-A record is its source, its id and its latest clue. A value is its property, its text, the place of its record
-in the first list (-1 for a steward's edit) and its flags.
+First come the records, each a source and an id. Then each value is followed by a number for each statement
+of it, which packs the record, the property and the flags. Every byte here is encrypted twice on its way to
+the disk, so spelling those out would double the cost of a load.
 """
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 
 import polars as pl
 
 from clew.model.changes import Changes
-from clew.stores.frames import joined_by_entity
+from clew.stores.frames import joined_by_entity, repeats
 from clew.stores.relational import Origin, Value
 
-EDIT = -1
-CHOSEN, INVALID, AMBIGUOUS = 1, 2, 4
+EDIT = 0  # records are numbered from 1
+CHOSEN, INVALID, AMBIGUOUS, FLAGS = 1, 2, 4, 8
 ESCAPES = {character: json.dumps(character)[1:-1] for character in ('"', "\\", *map(chr, range(32)))}
 
 
-def encode(changes: Changes) -> pl.Series:
-    """A body for each entity."""
-    count = changes.entities.height
+def encode(changes: Changes) -> tuple[pl.Series, list[str]]:
+    """A body for each entity, and the properties in the order in which those bodies number them."""
+    properties = changes.values["property"].unique(maintain_order=True).to_list()
     records = changes.records.select(
-        "entity",
-        text=pl.format('["{}","{}",{}]', _escaped("source"), _escaped("id"), pl.col("clue").fill_null(0)),
+        "entity", text=pl.format('"{}","{}"', _escaped("source"), _escaped("id"))
     )
-    places = changes.records.select(pl.int_range(pl.len()).over("entity")).to_series()
+    numbers = changes.records.select(pl.int_range(1, pl.len() + 1).over("entity")).to_series()
+    record = pl.lit(numbers).gather("record").fill_null(EDIT)
+    name = pl.col("property").cast(pl.Enum(properties)).to_physical()
     flags = (
-        pl.col("chosen").cast(pl.UInt8) * CHOSEN
-        + (pl.col("status") == "invalid").cast(pl.UInt8) * INVALID
-        + (pl.col("status") == "ambiguous").cast(pl.UInt8) * AMBIGUOUS
+        pl.col("chosen") * CHOSEN
+        + (pl.col("status") == "invalid") * INVALID
+        + (pl.col("status") == "ambiguous") * AMBIGUOUS
     )
-    values = changes.values.select(
+    statement = ((record * len(properties) + name) * FLAGS + flags).cast(pl.String)
+    values = changes.values.with_columns(statement=statement).select(
         "entity",
-        text=pl.format(
-            '["{}","{}",{},{}]',
-            "property",
-            _escaped("value"),
-            places.gather(changes.values["record"]).fill_null(EDIT),
-            flags,
-        ),
+        text=pl.when(repeats())
+        .then("statement")
+        .otherwise(pl.format('"{}",{}', _escaped("value"), "statement")),
     )
-    return pl.select(
-        body=pl.format(
-            "[[{}],[{}]]", joined_by_entity(records, count, ","), joined_by_entity(values, count, ",")
-        )
-    ).to_series()
+    lists = (joined_by_entity(texts, changes.entities.height, ",") for texts in (records, values))
+    return pl.select(body=pl.format("[[{}],[{}]]", *lists)).to_series(), properties
 
 
-def decode(body: str) -> tuple[tuple[Origin, ...], dict[str, tuple[Value, ...]]]:
-    stored_records, stored_values = json.loads(body)
-    records = tuple(Origin(source, record_id) for source, record_id, _ in stored_records)
+def decode(body: str, properties: Sequence[str]) -> tuple[tuple[Origin, ...], dict[str, tuple[Value, ...]]]:
+    origins, items = json.loads(body)
+    records = tuple(map(Origin, origins[::2], origins[1::2]))
     statements: dict[str, dict[str, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
-    for name, text, place, flags in stored_values:
-        statements[name][text][place] = flags
+    text = ""
+    for item in items:
+        if isinstance(item, str):
+            text = item
+        else:
+            record, name = divmod(item // FLAGS, len(properties))
+            statements[properties[name]][text][record] = item % FLAGS
     values = {}
-    for name, texts in statements.items():
-        rivals = [_value(name, text, flags, records) for text, flags in texts.items()]
-        values[name] = tuple(sorted(rivals, key=lambda value: not value.chosen))
+    for property_name, texts in statements.items():
+        rivals = [_value(property_name, text, flags, records) for text, flags in texts.items()]
+        values[property_name] = tuple(sorted(rivals, key=lambda value: not value.chosen))
     return records, values
 
 
@@ -71,7 +73,7 @@ def _value(name: str, text: str, flags: dict[int, int], records: tuple[Origin, .
         chosen=any(flag & CHOSEN for flag in flags.values()),
         valid=not all(flag & INVALID for flag in flags.values()),
         edited=EDIT in flags,
-        records=tuple(records[place] for place in sorted(flags) if place != EDIT),
+        records=tuple(records[number - 1] for number in sorted(flags) if number != EDIT),
     )
 
 

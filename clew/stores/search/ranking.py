@@ -87,6 +87,8 @@ class Ranking:
             for term, cost in spellings
             if not term.prefix or len(word) >= SHORTEST_PREFIX
         ]
+        if len(word) >= SHORTEST_PREFIX:
+            elsewhere.append((Term(EMAIL_MARK + word, prefix=True), PREFIX + OUTSIDE_NAME))
         return self._costed(in_name + elsewhere)
 
     def _misspellings(self, word: str) -> list[tuple[Term, int]]:

@@ -13,10 +13,11 @@ import polars as pl
 from clew.clean import fold
 from clew.model.changes import ChangeBatch
 from clew.model.vocabulary import Property, ValueType
-from clew.stores.frames import by_property, joined_by_entity
+from clew.stores.frames import by_property, joined_by_entity, repeats
 
 NAME_MARK, EMAIL_MARK, PHONE_MARK, TYPE_MARK = "§", "¤", "¬", "¶"
-SEPARATORS = [chr(code) for code in range(128) if chr(code) not in string.ascii_lowercase + string.digits]
+ALPHABET = string.ascii_lowercase + string.digits
+SEPARATORS = [chr(code) for code in range(128) if chr(code) not in ALPHABET]
 APOSTROPHES = ["'", "`", "’", "ʼ"]
 URL_START = r"(?i)\b(?:https?://(?:www\.)?|www\.)"
 NAME_TYPES = {ValueType.PERSON_NAME, ValueType.GIVEN_NAME, ValueType.FAMILY_NAME}
@@ -66,12 +67,8 @@ def documents(batch: ChangeBatch) -> Documents:
 
 def _values(batch: ChangeBatch) -> Iterator[tuple[Callable[[pl.Expr], pl.Expr], pl.DataFrame]]:
     """The valid values of each property, chosen or not, with the form in which they are indexed."""
-    values = batch.changes.values
-    repeats = pl.all_horizontal(
-        pl.col(name) == pl.col(name).shift() for name in ("entity", "property", "value")
-    )
-    values = values.filter(pl.col("status") != "invalid").select("entity", "property", "value")
-    values = values.filter(~repeats.fill_null(False))
+    values = batch.changes.values.filter(pl.col("status") != "invalid")
+    values = values.select("entity", "property", "value").filter(~repeats())
     types = batch.changes.entities["type"]
     for type_name, properties in batch.properties.items():
         for name, rows in by_property(values.filter((types == type_name).gather(values["entity"]))).items():
@@ -108,7 +105,8 @@ def _code(text: pl.Expr) -> pl.Expr:
 
 
 def _email(text: pl.Expr) -> pl.Expr:
-    return text + f" {EMAIL_MARK}" + _joined(text)
+    """Whole, and as words. The first word is left out: it is usually unique, and a prefix of the whole."""
+    return text.str.strip_chars_start(ALPHABET) + f" {EMAIL_MARK}" + _joined(text)
 
 
 def _phone(text: pl.Expr) -> pl.Expr:
