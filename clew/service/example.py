@@ -10,31 +10,36 @@ from clew.model.errors import InputError
 
 # Commonest first. After a slash comes what friends call them.
 _MEN = """David/Dave James/Jim John/Jon Michael/Mike Paul Andrew/Andy Thomas/Tom Daniel/Dan Robert/Bob Mark
-    Christopher/Chris Richard/Rick Peter/Pete Stephen/Steve Matthew/Matt William/Bill Mohammed Jack Oliver/Ollie
-    Benjamin/Ben Ian Simon Anthony/Tony Joseph/Joe Samuel/Sam Adam George Alexander/Alex Martin Edward/Ted Luke
-    Nicholas/Nick Joshua/Josh Graham Neil Timothy/Tim Patrick/Pat Charles/Charlie Kenneth/Ken Ryan Liam Colin Owen
-    Gareth Callum Rhys Imran Piotr Raj Wei Tariq Kwame Seán José Andrei Hamish Dylan Arjun Emeka Tomasz"""
-_WOMEN = """Sarah Susan/Sue Emma Elizabeth/Liz Margaret/Maggie Claire Helen Laura Rebecca/Becky Karen Julie Emily
-    Catherine/Cathy Jennifer/Jenny Victoria/Vicky Hannah Patricia/Pat Charlotte/Lottie Jessica/Jess Rachel Amy
-    Deborah/Debbie Sophie Nicola Lucy Samantha/Sam Amanda/Mandy Jacqueline/Jackie Olivia Christine/Chris Alison
-    Barbara/Barb Megan/Meg Fiona Abigail/Abby Eleanor/Ellie Grace Holly Ruth Chloë Zoë Aisha Priya Fatima Mei
-    Siobhán Niamh Agnieszka Ioana Amara Isla Freya Carys Morag Yasmin Ngozi Elena Inês Harriet/Hattie Bethan"""
-_SURNAMES = """Smith Jones Taylor Brown Williams Wilson Davies Patel Evans Thomas Johnson Roberts Walker Khan Wright
-    Robinson Thompson White Hughes Edwards Green Hall Wood Harris Lewis Singh Jackson Clarke Turner Hill Scott
-    Cooper Morris Ward Moore King Watson Ali Baker Begum Murphy O'Brien MacDonald Campbell Nowak Chen Okafor Müller"""
+    Christopher/Chris Richard/Rick Peter/Pete Stephen/Steve Matthew/Matt William/Bill Mohammed Jack
+    Oliver/Ollie Benjamin/Ben Ian Simon Anthony/Tony Joseph/Joe Samuel/Sam Adam George Alexander/Alex Martin
+    Edward/Ted Luke Nicholas/Nick Joshua/Josh Graham Neil Timothy/Tim Patrick/Pat Charles/Charlie
+    Kenneth/Ken Ryan Liam Colin Owen Gareth Callum Rhys Imran Piotr Raj Wei Tariq Kwame Seán José Andrei
+    Hamish Dylan Arjun Emeka Tomasz"""
+_WOMEN = """Sarah Susan/Sue Emma Elizabeth/Liz Margaret/Maggie Claire Helen Laura Rebecca/Becky Karen Julie
+    Emily Catherine/Cathy Jennifer/Jenny Victoria/Vicky Hannah Patricia/Pat Charlotte/Lottie Jessica/Jess
+    Rachel Amy Deborah/Debbie Sophie Nicola Lucy Samantha/Sam Amanda/Mandy Jacqueline/Jackie Olivia
+    Christine/Chris Alison Barbara/Barb Megan/Meg Fiona Abigail/Abby Eleanor/Ellie Grace Holly Ruth Chloë
+    Zoë Aisha Priya Fatima Mei Siobhán Niamh Agnieszka Ioana Amara Isla Freya Carys Morag Yasmin Ngozi Elena
+    Inês Harriet/Hattie Bethan"""
+_SURNAMES = """Smith Jones Taylor Brown Williams Wilson Davies Patel Evans Thomas Johnson Roberts Walker
+    Khan Wright Robinson Thompson White Hughes Edwards Green Hall Wood Harris Lewis Singh Jackson Clarke
+    Turner Hill Scott Cooper Morris Ward Moore King Watson Ali Baker Begum Murphy O'Brien MacDonald Campbell
+    Nowak Chen Okafor Müller"""
 # Rarer surnames, villages and streets are put together from these, as English ones were.
-_STEMS = """Ash Black Brad Brook Cald Carr Crom Dal Dun East Elm Fair Farn Fen Gold Green Had Hal Hart Haw Hazel
-    High Hol Kings Kirk Lang Lind Lock Long Mar Mel Mid Mill Nether New Nor Oak Old Pem Pen Rad Raven Red
-    Ros Rush Sand Shel Stan Stock Sut Thorn Town Under Wake Wal West Whit Wil Win Wood Wy Yar"""
+_STEMS = """Ash Black Brad Brook Cald Carr Crom Dal Dun East Elm Fair Farn Fen Gold Green Had Hal Hart Haw
+    Hazel High Hol Kings Kirk Lang Lind Lock Long Mar Mel Mid Mill Nether New Nor Oak Old Pem Pen Rad Raven
+    Red Ros Rush Sand Shel Stan Stock Sut Thorn Town Under Wake Wal West Whit Wil Win Wood Wy Yar"""
 _LINKS = "ing er en s le an el ers"
-_ENDINGS = """ton ley field ford wood worth by ham well bury wick dale croft more shaw den stead combe hurst ridge
-    gate land brook thorpe stone holme cliffe bourne mere side wright man church bridge cott low hall grave"""
+_ENDINGS = """ton ley field ford wood worth by ham well bury wick dale croft more shaw den stead combe hurst
+    ridge gate land brook thorpe stone holme cliffe bourne mere side wright man church bridge cott low hall
+    grave"""
 _STREET_KINDS = "Road/Rd Street/St Lane/Ln Avenue/Ave Close/Cl Drive/Dr Crescent/Cres Terrace/Ter Way Grove"
-_CITIES = """London/SE Birmingham/B Leeds/LS Manchester/M Glasgow/G Sheffield/S Bristol/BS Liverpool/L Edinburgh/EH
-    Cardiff/CF Leicester/LE Bradford/BD Nottingham/NG Coventry/CV Belfast/BT York/YO Norwich/NR Exeter/EX"""
+_CITIES = """London/SE Birmingham/B Leeds/LS Manchester/M Glasgow/G Sheffield/S Bristol/BS Liverpool/L
+    Edinburgh/EH Cardiff/CF Leicester/LE Bradford/BD Nottingham/NG Coventry/CV Belfast/BT York/YO Norwich/NR
+    Exeter/EX"""
 _DOMAINS = "example.com example.org example.net mail.example post.example inbox.example"
 
-# The first person, whom the documentation's queries look for. His number is one of those set aside for fiction.
+# The first person, whom the documentation's queries look for. His number is one set aside for fiction.
 _JOHN_SMITH = {
     "given": "John",
     "nickname": "Jon",
@@ -56,7 +61,7 @@ _YEAR = 365
 def write_example(folder: Path, people: int, seed: int) -> list[Path]:
     """Writes the three exports, at about 1.7 records a person, and returns their paths.
 
-    Beside them goes truth.csv (source, id, cluster), which says who is who. One seed always gives one example.
+    Beside them goes truth.csv (source, id, cluster), which says who is who. A seed always gives one example.
     """
     if people < 1:
         raise InputError(f"An example needs at least one person, not {people}.")
@@ -155,7 +160,7 @@ def _homes(dice: _Dice, size: int) -> pl.DataFrame:
 
 
 def _people(dice: _Dice, size: int) -> pl.DataFrame:
-    """Everyone as they really are. The hard cases live together: couples, twins, and sons named after fathers."""
+    """Everyone as they really are. Hard cases share a home: couples, twins, namesake fathers and sons."""
     person = np.arange(size)
     joins = dice.chance(0.3, size) & (person > 1)
     head = np.maximum.accumulate(np.where(joins, 0, person))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from clew.clean import fold, is_blank
+from clew.ingest.inference.likeness import PERSON_NAMES
 from clew.ingest.inference.profiles import Column, Profile
-from clew.ingest.inference.roles import PARTY_SUBJECTS, PERSON_NAMES, Role
+from clew.ingest.inference.roles import PARTY_SUBJECTS, Role
 from clew.ingest.inference.words import common_values, squashed
 from clew.model.mapping import Mixed
 from clew.model.vocabulary import GENERAL_TYPE, Vocabulary
@@ -50,7 +51,12 @@ def core_ancestor(type_name: str, vocabulary: Vocabulary) -> str:
 
 def company_name(roles: list[Role]) -> Role | None:
     """The column headed as a company's name, if there is one."""
-    return next((r for r in roles if r.concept == "name" and r.subject == "Organization"), None)
+    names = {role.subject: role for role in reversed(roles) if role.concept == "name"}
+    account = names.get("Account")
+    # Sales systems call a company an account.
+    return names.get("Organization") or (
+        account if account and account.column.share("person") < 0.3 else None
+    )
 
 
 def own_name(roles: list[Role]) -> Role | None:
@@ -68,9 +74,9 @@ def _core_type(profile: Profile, roles: list[Role]) -> Verdict:
         return Verdict("Transaction")
     if len(concepts & _OF_DOCUMENTS) + ("title" in concepts) + (titled == "Document") >= 2:
         return Verdict("Document")
-    if concepts & _OF_PEOPLE or any(_names_people(role) for role in roles):
-        if len(concepts & _OF_PRODUCTS) < 2:
-            return Verdict("Organization" if _people_are_contacts(profile, roles) else "Person")
+    personal = concepts & _OF_PEOPLE or any(_names_people(role) for role in roles)
+    if personal and len(concepts & _OF_PRODUCTS) < 2:
+        return Verdict("Organization" if _people_are_contacts(profile, roles) else "Person")
     if concepts & _OF_ORGANIZATIONS:
         return Verdict("Organization")
     if concepts & _OF_PRODUCTS and not concepts & (_OF_PLACES | {"email", "phone"}):
@@ -78,6 +84,8 @@ def _core_type(profile: Profile, roles: list[Role]) -> Verdict:
     for subject in (name and name.subject, titled, _subject_of_first_key(profile)):
         if subject and (named := _SUBJECT_TYPES.get(subject, subject)) in CORE_TYPES[1:-1]:
             return Verdict(named)
+    if company_name(roles):
+        return Verdict("Organization")
     return _guess(concepts, name, titled)
 
 
@@ -90,7 +98,7 @@ def _guess(concepts: set[str], name: Role | None, titled: str | None) -> Verdict
     if name.concept == "title":
         return Verdict(GENERAL_TYPE, sure=False)
     if name.column.share("organization") >= 0.3:
-        return Verdict("Organization")
+        return Verdict("Organization", sure=name.stated)
     if party or concepts & (_CONTACT_DETAILS | {"employer", "occupation"}):
         # Many companies have a name of two plain words, but few lists of them have nothing else.
         plain = name.column.share("couldBePerson") >= 0.8 or name.column.share("oneWord") >= 0.8
@@ -113,11 +121,12 @@ def _people_are_contacts(profile: Profile, roles: list[Role]) -> bool:
     """Whether the rows are companies, each with the name of someone to talk to."""
     people = [role for role in roles if role.concept in _OF_PEOPLE or _names_people(role)]
     company = next((role for role in roles if role.concept == "name" and role not in people), None)
-    if company is None or company.column.variety < 0.8 or profile.title.subject in ("Person", "Contact"):
+    if company is None or company.column.variety < 0.7 or profile.title.subject in ("Person", "Contact"):
         return False
     if {profile.title.subject, _subject_of_first_key(profile)} & {"Organization", "Site", "Supplier"}:
         return True
-    return roles.index(company) < roles.index(people[0]) and all(r.subject == "Contact" for r in people)
+    incidental = all(r.subject == "Contact" or (r.concept == "fullName" and not r.stated) for r in people)
+    return incidental and roles.index(company) < roles.index(people[0])
 
 
 def _subject_of_first_key(profile: Profile) -> str | None:
@@ -133,7 +142,8 @@ def _records_events(profile: Profile, roles: list[Role]) -> bool:
     subjects = {key.header.subject for key in keys}
     named = any(role.concept in ("name", *PERSON_NAMES) and role.subject != "Product" for role in roles)
     if titled == "Transaction":
-        return bool(concepts & {"amount", "date", "status"}) or titled in subjects or not named
+        eventful = concepts & {"amount", "date", "status"} and not concepts & {"birthDate", "gender"}
+        return bool(eventful) or titled in subjects or not named
     if titled not in (None, "Account"):
         return False
     # A customer's row may cite an order, but then its own id comes first and is as distinct.
@@ -143,11 +153,11 @@ def _records_events(profile: Profile, roles: list[Role]) -> bool:
     if "Account" in (titled, _subject_of_first_key(profile)):
         # The word also serves for users and for customers, who have a name and no balance of their own.
         described = concepts & (_OF_PEOPLE | _OF_ORGANIZATIONS | _CONTACT_DETAILS)
-        return (titled == "Account" and "amount" in concepts) or not (described or named)
+        return (titled == "Account" and "balance" in concepts) or not (described or named)
     return (
         "amount" in concepts
         and ("date" in concepts or not named)
-        and not concepts & (_OF_PEOPLE - PERSON_NAMES)
+        and not concepts & (_OF_PEOPLE - {"fullName"})
     )
 
 
@@ -181,12 +191,10 @@ def _mixture(profile: Profile, roles: list[Role]) -> Mixed | None:
     company = company_name(roles)
     people = [r for r in roles if r is not company and (r.concept in PERSON_NAMES or _names_people(r))]
     if company and people:
-        nameless = pl.all_horizontal(
-            is_blank(pl.nth(profile.rows.get_column_index(r.column.name))) for r in people
-        )
-        companies = ~is_blank(pl.nth(profile.rows.get_column_index(company.column.name)))
-        counts = profile.sample.select(alone=(nameless & companies).sum(), all=companies.sum()).row(0)
-        return Mixed() if counts[0] and counts[0] >= 0.2 * counts[1] else None
+        sampled = {str(i): r.column.raw.gather(profile.sample) for i, r in enumerate((company, *people))}
+        blank = pl.DataFrame(sampled).select(is_blank(pl.col(name)).alias(name) for name in sampled)
+        alone = blank.filter(~pl.col("0")).select(pl.all_horizontal(pl.exclude("0"))).to_series()
+        return Mixed() if alone.any() and alone.sum() >= 0.2 * len(alone) else None
 
     name = own_name(roles)
     if name is None or name.subject in ("Person", "Contact", "Organization", "Site"):

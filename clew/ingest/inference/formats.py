@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from clew.clean import date_order
-from clew.ingest.inference.profiles import Column, unpacked
+from clew.ingest.inference.profiles import Column
 from clew.ingest.inference.shapes import POSTCODES, whole
 from clew.model.mapping import DateOrder, Target
 from clew.model.vocabulary import ValueType
@@ -42,7 +42,7 @@ def with_format(target: Target, value_type: ValueType, column: Column) -> Target
 
 
 def order_of(column: Column) -> DateOrder | None:
-    return date_order(unpacked(column.raw))
+    return date_order(column.all_values)
 
 
 def decimal_mark(column: Column) -> Literal[".", ","] | None:
@@ -93,7 +93,7 @@ def _suggested(
 ) -> Iterator[str | None]:
     """Countries from the best evidence to the weakest."""
     for column in by_type.get(ValueType.COUNTRY, []):
-        if 2 * len(column.values) >= len(national) and column.header.concept != "nationality":
+        if 2 * len(column.values) >= len(column.profile.sample) and column.header.concept != "nationality":
             yield _majority(column.cleaned(ValueType.COUNTRY))
     for column in by_type.get(ValueType.POSTCODE, []):
         yield from (country for country, form in POSTCODES.items() if column.share_of(whole(form)) > 0.5)

@@ -18,7 +18,7 @@ _LONGEST_COMPOUND = 40  # letters
 _SHORT_PIECES = frozenset({"id", "nr", "no", "dt", "cd", "nm", "of"})
 
 # A vague concept gives way to any other beside it, as in "city name" or "email address".
-_VAGUE = ("name", "date", "address", "title")
+_VAGUE = ("name", "date", "address", "title", "description")
 _COMBINED = {
     frozenset({"givenName", "familyName"}): "fullName",
     frozenset({"alias", "fullName"}): "alias",
@@ -74,7 +74,7 @@ def read_header(text: str, own: Collection[str] = ()) -> Header:
     qualifiers, words = set(), set()
     phrases = list(_phrases(split_words(text)))
     for phrase, (section, key) in phrases:
-        if key not in ("id", "code", "neutral") or singular(phrase) in own:
+        if key not in ("id", "code", "neutral", "itself") or singular(phrase) in own:
             words.add(singular(phrase))
         if phrase in lexicon().numbered:
             qualifiers.add("id")
@@ -91,9 +91,13 @@ def read_header(text: str, own: Collection[str] = ()) -> Header:
 
     if len(unknown) == 1 and unknown[0] in lexicon().alone and set(concepts) <= {"name", "address"}:
         concepts.append(lexicon().alone[unknown.pop()])
+    elif unknown == ["first"] and concepts == ["familyName"] and "neutral" in qualifiers:
+        concepts, unknown = ["fullName"], []  # "first and last name"
     elif concepts == ["address"] and lexicon().alone.get(phrases[-1][0]) == "houseNumber":
         concepts = ["houseNumber"]
     concept = _one_concept(concepts)
+    if concepts and concept is None:
+        qualifiers.add("about")
     if "about" in qualifiers or ("id" in qualifiers and concept not in CODES):
         concept = None
     return Header(frozenset(words), concept, tuple(subjects), frozenset(qualifiers), loose=bool(unknown))

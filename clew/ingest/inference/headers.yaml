@@ -8,13 +8,15 @@ concepts:
     vollständiger name, volledige naam, fulde navn, fullt navn, fullständigt namn, фио, полное имя, 姓名, 氏名
   givenName: first name, name first, firstnm, fname, frst name, given name, given names, name given, forename,
     forenames, christian name, vorname, vornamen, vorna, rufname, prénom, prénoms, primer nombre, nombres,
-    nombre de pila, primeiro nome, nome próprio, voornaam, voornamen, roepnaam, imię, imiona, fornavn, förnamn,
+    nombre de pila, primeiro nome, nome próprio, voornaam, voornamen, voorletters, roepnaam, imię, imiona, fornavn, förnamn,
     etunimi, имя, 名字
-  middleName: middle name, middle names, name middle, mname, middle initial, second name, zweiter vorname,
+  middleName: middle name, mid name, middle names, name middle, mname, middle initial, second name, zweiter vorname,
     segundo nombre, deuxième prénom, drugie imię, mellemnavn, mellomnavn, patronymic, отчество
   familyName: last name, name last, lastnm, lname, surname, surnames, family name, name family, nachname, nachn,
-    familienname, zuname, nom de famille, apellido, apellidos, sobrenome, apelido, último nome, cognome,
+    familienname, zuname, nom de famille, apellido, apellidos, primer apellido, apellido paterno, sobrenome, apelido, último nome, cognome,
     achternaam, familienaam, nazwisko, efternavn, etternavn, efternamn, sukunimi, фамилия, 姓氏, 苗字
+  secondSurname: second surname, second last name, segundo apellido, apellido materno, apellido 2
+  surnamePrefix: surname prefix, tussenvoegsel, tussenvoegsels, voorvoegsel
   nameSuffix: name suffix, suffix, generation
   honorific: honorific, salutation, name prefix, name title, anrede, anred, civilité, tratamiento, aanhef, 敬称
   alias: alias, aliases, aka, also known as, other name, other names, alternate name, alternative name, alt name,
@@ -100,7 +102,8 @@ concepts:
   year: year, yr, yyyy, jahr, année, año, ano, anno, jaar, rok, год
   month: month, mm, monat, mois, mes, mese, maand, miesiąc, месяц
   day: day, dd, jour, día, giorno, dag, dzień, день
-  amount: amount, amt, total, balance, betrag, summe, saldo, netwr, montant, importe, monto, valor, importo,
+  balance: balance, saldo, solde, kontostand, остаток, 余额, 残高
+  amount: amount, amt, total, betrag, summe, netwr, montant, importe, monto, valor, importo,
     bedrag, kwota, beløb, belopp, сумма, 金额, 金額
   currency: currency, ccy, währung, waers, devise, moneda, moeda, valuta, waluta, валюта, 货币, 通貨
   status: status, statut, stato, статус, 状态
@@ -133,7 +136,7 @@ alone:
 subjects:
   Person: person, persons, people, individual, employee, emp, staff, patient, student, user, usr, member, voter,
     donor, guest, candidate, applicant, subscriber, resident, personen, mitarbeiter, mitglied, pernr, personne,
-    salarié, persona, empleado, pessoa, funcionário, dipendente, persoon, medewerker, osoba, pracownik,
+    salarié, persona, empleado, pessoa, funcionário, dipendente, persoon, medewerker, lid, leden, osoba, pracownik,
     сотрудник, 员工, 会员, 用户, 社員, 会員
   Contact: contact, kontakt, contacto, contato, contatto, контакт, 联系
   Customer: customer, cust, cus, cst, client, buyer, party, lead, kunde, kunden, kd, kunnr, debitor, cliente,
@@ -149,7 +152,8 @@ subjects:
   Product: product, prod, item, goods, catalog, catalogue, produkt, artikel, produit, producto, artículo, produto,
     prodotto, articolo, товар, товара, 产品, 商品
   Document: document, paper, book, publication, article, buch, livre, libro, livro, boek, книга
-  Transaction: order, invoice, inv, ticket, transaction, txn, trans, payment, booking, reservation, shipment,
+  Transaction: order line, order item, order detail, invoice line, invoice item, line item,
+    order, invoice, inv, ticket, transaction, txn, trans, payment, booking, reservation, shipment,
     purchase, sale, claim, case, event, visit, receipt, refund, contract, policy, subscription, loan, bestellung,
     bestellungen, bestell, auftrag, auftrags, aufträge, rechnung, rechnungs, rechnungen, zahlung, vbeln, belnr,
     commande, facture, paiement, pedido, factura, fatura, pago, pagamento, ordine, ordini, fattura, fatture,
@@ -167,20 +171,23 @@ qualifiers:
     teacher, beneficiary, recipient, sender, requester, reporter, contact person, salesperson, bank, department,
     dept, team, household, origin, destination, issuing, issuer, ehepartner, ansprechpartner, geschäftsführer,
     inhaber, notfall, conjoint, directeur, gérant, urgence, cónyuge, emergencia, madre, coniuge, referente,
-    contactpersoon, директор, 联系人, 担当者, 配偶
+    contactpersoon, artist, composer, performer, actor, creator, editor, директор, 联系人, 担当者, 配偶
   # A fact about a value, and not the value.
   about: type, kind, class, flag, verified, valid, validated, confirmed, opt, optin, optout, consent, allowed,
-    count, length, score, source, format, preference, pref, ext, extension, area, dial, is, has, hash, expiry,
+    count, number of, num of, no of, language, lang, locale,
+    length, score, source, format, preference, pref, ext, extension, area, dial, is, has, hash, expiry,
     expires, expiration, issued, since, until, created, creation, joined, hired, hire, start, end, signup,
     registered, login, death, died, image, photo, logo, avatar, thumbnail, file, ip, mac, host, user name, nick,
     nickname, marital, note, notes, comment, comments, typ, art, tipo, erstellt, erdat, тип, 类型
   # Says which of the entity's own values it is, or nothing at all.
   neutral: primary, main, home, work, office, personal, private, billing, bill, shipping, ship, delivery, mailing,
-    physical, residential, residence, current, default, preferred, legal, official, other, alt, alternate,
+    physical, sales, res, residential, residence, current, default, preferred, legal, official, other, alt, alternate,
     secondary, day time, evening, full, value, text, txt, info, details, attributes, properties, fields, profile,
-    geo, iso, unit, list, retail, net, gross, grand, record, rec, entity, unique, external, internal, master, crm,
-    erp, sys, system, the, of, and, at, on, to, de, du, la, le, del, da, do, di, van, und, et, y, e, i, c, s,
+    geo, iso, unit, list, retail, net, gross, grand,
+    the, of, and, at, on, to, de, du, la, le, del, da, do, di, van, und, et, y, e, i, c, s,
     privat, liefer, facturation, livraison, 的
+  # Says that an id is that of the row itself.
+  itself: record, rec, entity, object, unique, external, internal, master, crm, erp, sys, system
   id: id, ids, identifier, uuid, guid, uid, pk, identifiant, identificador, kennung, идентификатор, ид
   code: code, cd, key, ref, reference, number, num, no, nr, nbr, nummer, numéro, numer, código, cod, codice, kod,
     код, номер, 编号, 号码, 号, 番号, コード

@@ -9,15 +9,16 @@ from itertools import count
 import polars as pl
 
 from clew.ingest.inference.formats import DATES
-from clew.ingest.inference.profiles import Column, Profile, unpacked
-from clew.ingest.inference.words import camel_case, squashed
+from clew.ingest.inference.headers import CODES
+from clew.ingest.inference.profiles import SKETCH_SIZE, Column, Profile
+from clew.ingest.inference.words import camel_case, common_values, split_words, squashed
 from clew.model.mapping import Mapping, Target
 from clew.model.vocabulary import RESERVED_PROPERTIES, ValueType, Vocabulary
 
 _NEARLY_ALL = 0.9
-_SKETCH_SIZE = 512
 _LONGEST_NAME = 60
-# At most 15 digits, which any floating-point reader gives back, and no leading zero, sign or exponent to lose.
+_SAME_HEADER = 0.6  # counts for as much as this overlap of values
+# At most 15 digits, which survive floating point, and no leading zero, plus sign or exponent to lose.
 _PLAIN_NUMBER = r"^\s*(?:-?(?:0|[1-9][0-9]{0,8})(?:[.,][0-9]{1,6})?)?\s*$"
 _FREE_TEXT = frozenset({ValueType.TEXT, ValueType.CATEGORY})
 
@@ -51,7 +52,11 @@ def _says_date(column: Column) -> bool:
 
 def _holds_quantities(column: Column) -> bool:
     header = column.header
-    if header.key or "version" in header.words or header.concept in ("postcode", "houseNumber", "phone"):
+    if (
+        header.key
+        or "version" in header.words
+        or header.concept in {*CODES, "postcode", "houseNumber", "phone"}
+    ):
         return False
     lengths = column.values.str.len_chars()
     labels = column.share("digits") == 1 and lengths.n_unique() == 1 and lengths[0] >= 5
@@ -61,7 +66,7 @@ def _holds_quantities(column: Column) -> bool:
     unclear = (
         column.values.str.contains(r"[.,][0-9]{3}$").sum() == column.values.str.contains("[.,]").sum() > 0
     )
-    return not unclear and unpacked(column.raw).str.contains(_PLAIN_NUMBER).all()
+    return not unclear and column.all_values.str.contains(_PLAIN_NUMBER).all()
 
 
 @dataclass(eq=False)
@@ -73,21 +78,20 @@ class _Kept:
 
     @cached_property
     def sketch(self) -> frozenset[int]:
-        """The lowest hashes of its distinct values: every source picks the same values, if it has them."""
-        values = unpacked(self.column.raw).drop_nulls().str.strip_chars().str.to_lowercase()
-        return frozenset(values.filter(values != "").hash().unique().bottom_k(_SKETCH_SIZE))
+        return frozenset(self.column.sketch)
 
     @cached_property
     def ceiling(self) -> float:
-        return max(self.sketch) if len(self.sketch) == _SKETCH_SIZE else float("inf")
+        return max(self.sketch) if len(self.sketch) == SKETCH_SIZE else float("inf")
 
     @cached_property
     def telling(self) -> bool:
         """Whether sharing its values means anything. All flags, counts and dates share theirs."""
         if self.value_type in DATES | {ValueType.NUMBER} or len(self.sketch) < 3:
             return False
-        short_numbers = self.column.share_of(pl.col("value").str.contains("^[0-9]{1,5}$"))
-        return max(self.column.share("flag"), short_numbers) < 0.5
+        flags = common_values()["flag"]
+        values = self.column.sketch.values()
+        return 2 * sum(v.lower() in flags or (v.isdigit() and len(v) <= 5) for v in values) < len(values)
 
     def overlap(self, other: "_Kept") -> float:
         """The share of the smaller column's distinct values that the other has too."""
@@ -99,10 +103,12 @@ class _Kept:
         """Whether two columns under one header plainly hold different things."""
         if not self.sketch or not other.sketch or (self.telling and self.sketch & other.sketch):
             return False
-        if self.value_type is other.value_type is ValueType.CATEGORY:
-            settled = all(len(side.column.values) >= 20 and len(side.sketch) > 1 for side in (self, other))
-            return settled and not self.sketch & other.sketch and not self.column.share("flag")
         kinds = {self.value_type, other.value_type}
+        if ValueType.CATEGORY in kinds and kinds <= _FREE_TEXT:
+            # Labels that repeat would recur in the other source.
+            settled = all(len(side.column.values) >= 8 and len(side.sketch) > 1 for side in (self, other))
+            flags = min(side.column.share("flag") for side in (self, other)) >= _NEARLY_ALL
+            return settled and not flags and not self.sketch & other.sketch
         alike = (_FREE_TEXT, DATES, {ValueType.NUMBER, ValueType.CODE})
         return len(kinds) > 1 and not any(kinds <= family for family in alike)
 
@@ -157,13 +163,14 @@ class KeptProperties:
         def comparable(peer: _Kept) -> bool:
             return bool(peer.types & kept.types) and peer.column.profile is not profile
 
-        for peer in [peer for peer in self._unindexed if comparable(peer)]:
+        # Sketching reads a whole column, so it waits until there is something to compare.
+        for peer in list(filter(comparable, self._unindexed)):
             self._unindexed.remove(peer)
             for value in peer.sketch if peer.telling else ():
                 self._by_value[value].append(peer)
 
         scores = {
-            peer: 1 + kept.overlap(peer)
+            peer: _SAME_HEADER
             for peer in filter(comparable, self._by_header[squashed(kept.column.name)])
             if not kept.differs_from(peer) and not _numbered_only(kept.column)
         }
@@ -180,7 +187,7 @@ class KeptProperties:
 
     def _fresh_name(self, kept: _Kept, barred: Collection[str]) -> str:
         plain = camel_case(kept.column.name)[:_LONGEST_NAME]
-        prefixed = camel_case(f"{kept.column.profile.name} {plain}")[:_LONGEST_NAME]
+        prefixed = camel_case(" ".join([*split_words(kept.column.profile.name)[:2], plain]))[:_LONGEST_NAME]
 
         def free(name: str) -> bool:
             return name not in barred and not any(kept.types & peer.types for peer in self._by_property[name])

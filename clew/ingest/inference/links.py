@@ -1,12 +1,15 @@
 """Finds identifiers and edges in the values that sources share."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
+from itertools import chain, count, islice
 
 import polars as pl
 
-from clew.clean import fold
+from clew.clean import fold, is_blank
 from clew.ingest.inference.entity_types import core_ancestor
 from clew.ingest.inference.headers import CODES
 from clew.ingest.inference.profiles import Column, Profile
@@ -21,11 +24,23 @@ _SUBJECT_TYPES = {
     "Contact": ("Person",),
     "Site": ("Organization", "Place"),
 }
+# Subjects whose words are all translations of one another.
+_ONE_MEANING = ("Customer", "Supplier", "Organization", "Product")
 # Properties on which two records of one entity mostly agree, and two records taken at random seldom do.
-_TELLING = ("name", "familyName", "givenName", "email", "phone", "birthDate", "street", "postcode", "amount")
+_TELLING = ("name", "familyName", "givenName", "email", "phone", "birthDate", "street")
 _OVERLAP = 0.5
-_AGREEMENT = 0.7
+_AGREEMENT = 0.8
 _FEWEST_SHARED = 3
+# Comparing rows is the costly step, so a source gets this many comparisons that no header calls for.
+_MOST_HUNCHES = 12
+
+
+class _Naming(Enum):
+    """What a column's header says of the source that its values may point into."""
+
+    NOTHING = auto()
+    KIND = auto()  # customer_id, and any source of people
+    SOURCE = auto()  # customer_id, and a source called customers or clients
 
 
 @dataclass(eq=False)
@@ -74,33 +89,36 @@ class Party:
 
 def add_links(parties: list[Party], vocabulary: Vocabulary) -> None:
     """Adds to each party's mapping the identifiers, edges and proposals that involve a fresh column."""
-    for party, column, target, overlap in _overlaps(parties):
-        assert target.id is not None
-        naming = _naming(party, column, target, vocabulary)
-        alike = party is not target and set(party.mapping.types) & set(target.mapping.types)
-        if alike and not column.header.foreign:
-            agreement = _agreement(party, column, target, target.id)
-            if agreement is None or agreement >= _AGREEMENT:
-                strong = naming == 2 and (agreement is not None or not target.counts)
-                if strong or agreement is not None:
-                    _add_identifier(
-                        {party: column, target: target.id}, _identifier_name(target), strong=strong
-                    )
+    hunches: Counter[Party] = Counter()
+    for party, column, target, target_id, overlap in _overlaps(parties):
+        naming = _naming(party, column, target, target_id, vocabulary)
+        same_kind = party is not target and bool(set(party.mapping.types) & set(target.mapping.types))
+        could_be_same = same_kind and not column.header.foreign
+        if could_be_same and overlap:
+            newer = party if column.name in party.fresh else target
+            hunches[newer] += naming is _Naming.NOTHING
+            if naming is _Naming.NOTHING and hunches[newer] > _MOST_HUNCHES:
                 continue
-        if column is party.id or overlap < _OVERLAP:
+            agreement = _agreement(party, column, target, target_id)
+            named = naming is _Naming.SOURCE
+            if (named and not target.counts) if agreement is None else agreement >= _AGREEMENT:
+                name = _identifier_name(target, target_id, parties)
+                _add_identifier({party: column, target: target_id}, name, strong=named)
+                continue
+        if column is party.id:
             continue
-        # Without a header's support, a count overlaps by chance.
-        if naming or (not target.counts and column.distinct >= _FEWEST_SHARED):
-            edge = Edge(
-                type=_edge_type(party, column, target, vocabulary), column=column.name, to=target.profile.name
-            )
-            mentions = not alike or column.header.foreign
-            _add_edge(party, edge, strong=bool(mentions) and naming + (not target.counts) >= 2)
+        # Any small numbers overlap with ids that count, so then only a header is evidence.
+        telling = overlap >= _OVERLAP and len(column.sketch) >= _FEWEST_SHARED and not target.counts
+        strong = (naming is _Naming.SOURCE and overlap > 0) or (naming is _Naming.KIND and telling)
+        if telling or naming is _Naming.SOURCE or (naming is _Naming.KIND and overlap >= _OVERLAP):
+            edge_type = _edge_type(party, column, target, vocabulary)
+            edge = Edge(type=edge_type, column=column.name, to=target.profile.name)
+            _add_edge(party, edge, strong=strong and not could_be_same)
     _propose_shared_codes(parties)
 
 
-def _overlaps(parties: list[Party]) -> Iterator[tuple[Party, Column, Party, float]]:
-    """Each key column with each source among whose ids its values occur, and the share that do."""
+def _overlaps(parties: list[Party]) -> Iterator[tuple[Party, Column, Party, Column, float]]:
+    """Each key column with each source's id column, and the share of the key's values found in it."""
     for target in parties:
         if target.id is None:
             continue
@@ -110,61 +128,72 @@ def _overlaps(parties: list[Party]) -> Iterator[tuple[Party, Column, Party, floa
             for party in parties
             if arrived or party.fresh
             for column in party.keys
-            if column is not target.id and (arrived or column.name in party.fresh) and column.distinct
+            if column is not target.id and (arrived or column.name in party.fresh) and column.sketch
         ]
         if not keys:
             continue
-        samples = [column.values for _, column in keys]
-        ids = target.id.raw
-        known = set(ids.filter(ids.is_in(pl.concat(samples).implode())))
-        for (party, column), sample in zip(keys, samples, strict=True):
-            if known and (found := sum(value in known for value in sample)):
-                yield party, column, target, found / len(sample)
+        wanted = {value for _, column in keys for value in column.sketch.values()}
+        known = set(target.id.raw.filter(target.id.raw.is_in(wanted)))
+        for party, column in keys:
+            found = len(known.intersection(column.sketch.values()))
+            yield party, column, target, target.id, found / len(column.sketch)
 
 
-def _naming(party: Party, column: Column, target: Party, vocabulary: Vocabulary) -> int:
-    """2 if the header names the target source or its id column, 1 if it names their kind, and otherwise 0."""
-    assert target.id is not None
-    header = column.header
+def _naming(
+    party: Party, column: Column, target: Party, target_id: Column, vocabulary: Vocabulary
+) -> _Naming:
+    header, title = column.header, target.profile.title
     core = core_ancestor(target.mapping.type, vocabulary)
     if party is target:
-        return 2 * (header.foreign and header.subject in (None, target.id.header.subject, core))
-    title = target.profile.title
+        relative = header.foreign and header.subject in (None, target_id.header.subject, core)
+        # A department_id names another party too, but not one of this source's rows.
+        kin = header.qualifiers & {"manager", "parent"}
+        return _Naming.NOTHING if not relative else _Naming.SOURCE if kin else _Naming.KIND
+    # A header that says more than the name, as product_category_id does, points at something else.
     names = {*title.words, squashed(target.profile.name), squashed(target.mapping.type)}
-    words = header.words | {squashed(column.name).removesuffix("id")}
-    same_header = target.id.header.words and squashed(target.id.name) == squashed(column.name)
-    if same_header or (words & names and column is not party.id):
-        return 2
+    same_header = target_id.header.words and squashed(target_id.name) == squashed(column.name)
+    stem = squashed(column.name).removesuffix("id")
+    if same_header or (stem and stem in names) or (header.words and header.words <= names):
+        return _Naming.SOURCE
     if header.subject is None or column is party.id:
-        return 0
-    if header.subject in (title.subject, target.id.header.subject):
-        return 2 if header.subject in ("Customer", "Supplier", "Organization", "Product") else 1
-    return int(core in _SUBJECT_TYPES.get(header.subject, (header.subject,)))
+        return _Naming.KIND if header.words & names else _Naming.NOTHING
+    if header.subject in (title.subject, target_id.header.subject):
+        synonym = header.subject in _ONE_MEANING and len(header.words) == 1
+        return _Naming.SOURCE if synonym else _Naming.KIND
+    return _Naming.KIND if core in _SUBJECT_TYPES.get(header.subject, (header.subject,)) else _Naming.NOTHING
 
 
 def _agreement(left: Party, left_key: Column, right: Party, right_key: Column) -> float | None:
-    """The share of the rows joined by the keys that agree on something else. None if nothing can be compared."""
+    """The share of the rows joined by the keys that agree on some detail, if there is any to compare."""
 
-    def words(party: Party, key: Column, among: pl.Series) -> pl.DataFrame:
-        rows = party.profile.rows.filter(key.raw.is_in(among.implode()))
-        texts = [
-            rows[party.properties[name].name].alias(name) for name in _TELLING if name in party.properties
-        ]
-        long = pl.DataFrame([rows[key.name].alias("key"), *texts]).unpivot(index="key")
-        split = long.select("key", word=fold(pl.col("value").cast(pl.String)).str.split(" ")).explode("word")
-        long_enough = split.filter(pl.col("word").str.len_chars() >= 3).unique()
-        # A word that many rows have, such as "ltd" or a mail domain, is shared by chance.
-        return long_enough.filter(pl.len().over("word") <= max(1, 0.05 * rows.height))
-
-    def kinds(party: Party) -> set[str]:
-        return {"name" if name.endswith("Name") else name for name in _TELLING if name in party.properties}
-
-    if not kinds(left) & kinds(right) or left_key.listed or right_key.listed:
+    if left_key.listed or right_key.listed:
         return None
-    theirs = words(right, right_key, left_key.values)
-    ours = words(left, left_key, theirs["key"])
-    compared = ours["key"].n_unique()
-    return ours.join(theirs, on=["key", "word"])["key"].n_unique() / compared if compared else None
+    theirs = _details(right, right_key, pl.Series(list(left_key.sketch.values()), dtype=pl.String))
+    ours = _details(left, left_key, theirs["key"])
+    compared = ours.join(theirs, on=["key", "detail"], suffix="_theirs")
+    agrees = compared.group_by("key").agg(agrees=(pl.col("value") == pl.col("value_theirs")).any())["agrees"]
+    return int(agrees.sum()) / len(agrees) if len(agrees) else None
+
+
+def _details(party: Party, key: Column, among: pl.Series) -> pl.DataFrame:
+    """The `key`, `detail` and loosely written `value` of what tells apart the rows that have given keys."""
+    chosen = key.raw.is_in(among.implode())
+    cells = {name: party.properties[name].raw.filter(chosen) for name in _TELLING if name in party.properties}
+    given, family = cells.pop("givenName", None), cells.pop("familyName", None)
+    if given is not None and family is not None:
+        cells["name"] = given + " " + family
+    if "phone" in cells:
+        cells["phone"] = cells["phone"].str.replace_all("[^0-9]", "").str.tail(7)
+    wide = pl.DataFrame({"key": key.raw.filter(chosen), "name": None, **cells}).cast(pl.String)
+    value = pl.col("value")
+    # Sorting the words makes "Smith, Anna" and "14/03/1980" equal to their other spellings.
+    loose = fold(value).str.split(" ").list.sort().list.join(" ")
+    return (
+        wide.unpivot(index="key", variable_name="detail")
+        .filter(~is_blank(value))
+        .with_columns(loose)
+        .unique()
+    )
 
 
 def _propose_shared_codes(parties: list[Party]) -> None:
@@ -182,9 +211,12 @@ def _propose_shared_codes(parties: list[Party]) -> None:
         for party, column in holding:
             if column.name not in party.fresh or len(holding) < 2 or column.variety < 0.5:
                 continue
-            for other, other_column in holding:
-                if other is party or other_column.raw.is_in(column.values.implode()).sum() < _FEWEST_SHARED:
-                    continue
+            sharing = (
+                (other, theirs)
+                for other, theirs in holding
+                if other is not party and theirs.raw.is_in(column.values.implode()).sum() >= _FEWEST_SHARED
+            )
+            for other, other_column in islice(sharing, _MOST_HUNCHES):
                 if (_agreement(party, column, other, other_column) or 0) >= _AGREEMENT:
                     _add_identifier({party: column, other: other_column}, name, strong=False)
 
@@ -193,9 +225,14 @@ def _linked(mapping: Mapping) -> set[str]:
     return {*mapping.identifiers.values(), *(edge.column for edge in mapping.edges)}
 
 
-def _identifier_name(target: Party) -> str:
-    assert target.id is not None
-    return camel_case(target.id.name if target.id.header.words else f"{target.profile.name} id")
+def _identifier_name(target: Party, target_id: Column, parties: list[Party]) -> str:
+    """A name that is not in use: two systems' customer numbers under one name would merge strangers."""
+    used = {name for party in parties for name in (party.profile.name, *party.mapping.identifiers)}
+    own = camel_case(f"{target.profile.name} id")
+    names = chain(
+        [camel_case(target_id.name)] if target_id.header.words else [], [own], (f"{own}{n}" for n in count(2))
+    )
+    return next(name for name in names if name not in used)
 
 
 def _add_identifier(ends: dict[Party, Column], name: str, *, strong: bool) -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-import polars as pl
-
 from clew.clean import fold
 from clew.ingest.inference.entity_types import Verdict, core_ancestor, decide_type, own_name
 from clew.ingest.inference.formats import DATES, order_of, phone_region, with_format
@@ -107,7 +105,7 @@ def _type_of_namesakes(
     ours = own_name(roles.get(name, []))
     if ours is None:
         return None
-    wanted = ours.column.values.to_frame().select(fold(pl.col("value"))).to_series().unique()
+    wanted = fold(ours.column.values).unique()
     shares: dict[str, float] = {}
     for other, profile in profiles.items():
         if other in verdicts:
@@ -121,7 +119,7 @@ def _type_of_namesakes(
         else:
             continue
         if column and column in profile.rows.schema:
-            known = profile.rows[column].to_frame("value").select(fold(pl.col("value"))).to_series()
+            known = fold(profile.columns[column].raw)
             shared = known.filter(known.is_in(wanted.implode())).n_unique()
             share = shared / max(min(len(wanted), len(known)), 1)
             shares[type_name] = max(share, shares.get(type_name, 0))
@@ -140,8 +138,8 @@ def _with_columns(
     """The mapping, with targets for the fresh columns."""
     names = [name for name in fresh if name != mapping.id]
     used = {target.property for targets in mapping.columns.values() for target in targets}
-    # A product's id is often its stock number too.
-    both = [r.column.name for r in roles if r.column.name == mapping.id and r.concept == "sku" and not used]
+    # An id can be a property too, as a stock number is.
+    both = [r.column.name for r in roles if r.column.name == mapping.id and r.column.name in fresh]
     plan = plan_targets(profile, roles, mapping.types, vocabulary, columns=names + both, taken=used)
     for name in names:
         if (mapping.mixed and name == mapping.mixed.column) or is_row_number(profile.columns[name]):

@@ -1,19 +1,23 @@
 """What a source's columns look like, judged from a sample that does not depend on the order of rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from clew.clean import clean_column, is_blank
+from clew.clean.cells import cells_of
 from clew.ingest.inference.headers import Header, read_header, read_headers
 from clew.ingest.inference.shapes import SHAPES
 from clew.ingest.inference.sources import Source
+from clew.ingest.inference.words import singular, split_words
 from clew.model.tables import LIST_MARK
 from clew.model.vocabulary import ValueType
 
 SAMPLE_ROWS = 400  # A share of the sample is then within five points of the column's, 19 times in 20.
+SKETCH_SIZE = 512
 _THIN_SAMPLE = 30
 _LONGEST_VALUE = 300
 
@@ -31,7 +35,11 @@ class Profile:
     @cached_property
     def title(self) -> Header:
         """The source's name, read as a header."""
-        return read_header(self.name)
+        words = split_words(self.name)
+        title = read_header(self.name, own=[singular(word) for word in words])
+        # "Shops" lists shops, but "shop" is the system that the rows come from.
+        system = title.subject == "Site" and all(word == singular(word) for word in words)
+        return replace(title, subjects=title.subjects[:-1]) if system else title
 
     @cached_property
     def columns(self) -> dict[str, "Column"]:
@@ -43,26 +51,25 @@ class Profile:
         return self.rows.hash_rows().alias("digest")
 
     @cached_property
-    def sample(self) -> pl.DataFrame:
-        return self._sampled(self.rows, self.digests)
+    def sample(self) -> pl.Series:
+        """The numbers of the sampled rows."""
+        return _lowest(self.digests)
 
     @cached_property
     def cells(self) -> pl.DataFrame:
         """The sampled values that are not blank, as `column` and `value`, with lists unpacked."""
         parts = []
-        for cells in self.sample.iter_columns():
+        for column in self.columns.values():
+            cells = column.raw.gather(self.sample)
             if self.rows.height > SAMPLE_ROWS and (cells != "").sum() < _THIN_SAMPLE:
                 # A rarely filled column is sampled on its own.
-                filled = self.rows[cells.name] != ""
-                own = self.rows.select(cells.name).filter(filled)
-                cells = self._sampled(own, self.digests.filter(filled)).to_series()
-            parts.append(unpacked(cells))
-        names = pl.Series(
-            [index for index, part in enumerate(parts) for _ in range(len(part))], dtype=pl.UInt32
-        )
-        long = pl.DataFrame({"column": pl.Series(self.rows.columns).gather(names), "value": pl.concat(parts)})
+                filled = column.raw != ""
+                cells = column.raw.filter(filled).gather(_lowest(self.digests.filter(filled)))
+            parts.append(column.unpacked(cells))
+        owners = pl.Series(self.rows.columns).gather(np.repeat(np.arange(len(parts)), list(map(len, parts))))
         value = pl.col("value")
-        return long.filter(~is_blank(value)).with_columns(value.str.strip_chars().str.head(_LONGEST_VALUE))
+        filled_cells = pl.DataFrame({"column": owners, "value": pl.concat(parts)}).filter(~is_blank(value))
+        return filled_cells.with_columns(value.str.strip_chars().str.head(_LONGEST_VALUE))
 
     @cached_property
     def values(self) -> dict[str, pl.Series]:
@@ -76,11 +83,6 @@ class Profile:
             self._shares[shape] = dict(fits.group_by("column").mean().iter_rows())
         return self._shares[shape]
 
-    @staticmethod
-    def _sampled(rows: pl.DataFrame, digests: pl.Series) -> pl.DataFrame:
-        lowest = digests.to_frame().with_row_index().bottom_k(SAMPLE_ROWS, by="digest").sort("digest")
-        return rows[lowest["index"]]
-
 
 @dataclass(eq=False)
 class Column:
@@ -88,10 +90,20 @@ class Column:
     header: Header
     profile: Profile = field(repr=False)
 
-    @property
+    @cached_property
     def raw(self) -> pl.Series:
-        """Every cell."""
-        return self.profile.rows[self.name]
+        """Every cell. The name is changed because Polars would take a header such as * for a pattern."""
+        return self.profile.rows.get_column(self.name).alias("value")
+
+    @property
+    def all_values(self) -> pl.Series:
+        """Every cell, or every item where the cells are lists."""
+        return self.unpacked(self.raw)
+
+    def unpacked(self, cells: pl.Series) -> pl.Series:
+        if not self.listed:
+            return cells
+        return cells_of(cells.to_frame(LIST_MARK), LIST_MARK)["text"].drop_nulls().alias("value")
 
     @property
     def listed(self) -> bool:
@@ -101,6 +113,19 @@ class Column:
     def values(self) -> pl.Series:
         """A sample of the values that are not blank."""
         return self.profile.values.get(self.name, pl.Series("value", [], pl.String))
+
+    @cached_property
+    def sketch(self) -> dict[int, str]:
+        """The distinct values with the lowest hashes, in any letter case.
+
+        Every column picks the same values if it has them, so two sketches show how two columns overlap.
+        """
+        values = self.all_values.str.strip_chars()
+        values = values.filter(values != "")
+        hashes = values.str.to_lowercase().hash()
+        chosen = hashes.is_in(hashes.unique().bottom_k(SKETCH_SIZE).implode())
+        lowest = pl.DataFrame({"hash": hashes, "value": values}).filter(chosen).unique()
+        return dict(lowest.sort("hash", "value").iter_rows())
 
     @cached_property
     def distinct(self) -> int:
@@ -128,8 +153,5 @@ class Column:
         return len(self.cleaned(value_type)) / max(len(self.values), 1)
 
 
-def unpacked(cells: pl.Series) -> pl.Series:
-    """The values of a column, one for each item where its cells are lists."""
-    if LIST_MARK not in cells.name:
-        return cells
-    return cells.filter(cells.str.starts_with("[")).str.json_decode(pl.List(pl.String)).explode().drop_nulls()
+def _lowest(digests: pl.Series) -> pl.Series:
+    return digests.to_frame().with_row_index().bottom_k(SAMPLE_ROWS, by="digest").sort("digest")["index"]

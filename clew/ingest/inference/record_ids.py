@@ -1,5 +1,8 @@
 """Finds the column of record ids. Rows that share an id replace each other, so in doubt there is none."""
 
+from collections.abc import Iterator
+from itertools import takewhile
+
 import polars as pl
 
 from clew.ingest.inference.profiles import Column, Profile
@@ -15,7 +18,7 @@ _SUBJECTS = {
     "Document": ("Document",),
     "Transaction": ("Transaction", "Account"),
 }
-_FAULTS_TOLERATED = 0.05
+_FAULTS_TOLERATED = 0.03
 _ROWS_TO_TRUST_VALUES = 20  # In fewer, a column is too often distinct by chance.
 _CLEAR, _LIKELY, _POSSIBLE = 3, 2, 1
 
@@ -28,7 +31,7 @@ def find_id(profile: Profile, roles: list[Role], type_name: str, core_type: str)
         if not column.listed and not column.header.foreign
     }
     strongest = max(claims.values(), default=0)
-    for column, claim in sorted(claims.items(), key=lambda pair: -pair[1]):
+    for column, claim in sorted(claims.items(), key=lambda pair: (-pair[1], not _is_bare(pair[0]))):
         # Where the column that is called the id has failed, one that merely looks like an id is no safer.
         outranked = claim == _POSSIBLE and strongest > _POSSIBLE
         if claim and not outranked and _identifies(column, lenient=claim == _CLEAR):
@@ -43,7 +46,8 @@ def is_row_number(column: Column) -> bool:
         return False
     if "index" in header.qualifiers or not any(map(str.isalnum, column.name)):
         return is_counter(column.raw)
-    return not header.key and _is_first(column) and is_counter(column.raw) and bool((column.raw == "0").any())
+    first = column.name == column.profile.rows.columns[0]
+    return first and not header.key and bool((column.raw == "0").any()) and is_counter(column.raw)
 
 
 def is_counter(cells: pl.Series) -> bool:
@@ -66,7 +70,11 @@ def _claim(column: Column, concept: str | None, type_name: str, core_type: str) 
         return 0
     if header.key or concept == "houseNumber":
         if _is_own_key(column, type_name, core_type):
-            return _CLEAR if "id" in header.qualifiers or header.subject else _LIKELY * _is_first(column)
+            if "id" in header.qualifiers or header.words:
+                return _CLEAR
+            # A bare "No." that counts from 1 numbers the lines of a list.
+            leads = all(map(is_row_number, _before(column)))
+            return _LIKELY if leads and not (column.raw == "1").any() else 0
         if header.subject:
             return 0
     if not _is_first(column) or profile.rows.height < _ROWS_TO_TRUST_VALUES or header.concept:
@@ -79,21 +87,35 @@ def _is_own_key(column: Column, type_name: str, core_type: str) -> bool:
     if header.words and header.words <= {*title.words, squashed(type_name)}:
         return True
     if header.loose or header.subject is None:
-        return not header.loose and not header.words
+        return not header.loose and header.qualifiers <= {"id", "code", "itself"}
+    if title.subject == header.subject == "Transaction":
+        # A payment's invoice_id is not its own, though both are transactions. Stems allow for inflection.
+        return any(
+            word[:5] == other[: len(word)][:5] and not _has_parts(other)
+            for word in header.words
+            for other in title.words
+        )
     if title.subject == header.subject:
-        # In order_lines or sales_orders, only the last word says what a row is.
-        return not title.loose or _is_first(column)
+        return True
     return header.subject in _SUBJECTS.get(core_type, ()) and _is_first(column)
+
+
+def _has_parts(word: str) -> bool:
+    return word.endswith(("line", "item", "detail"))
+
+
+def _is_bare(column: Column) -> bool:
+    return column.header.qualifiers == {"id"} and not column.header.words
 
 
 def _is_first(column: Column) -> bool:
     """Whether no other key comes before it, and nothing else unless it is a key itself."""
-    for other in column.profile.columns.values():
-        if other is column:
-            return True
-        if (other.header.key or not column.header.key) and not is_row_number(other):
-            break
-    return False
+    rivals = (other for other in _before(column) if other.header.key or not column.header.key)
+    return all(map(is_row_number, rivals))
+
+
+def _before(column: Column) -> Iterator[Column]:
+    return takewhile(lambda other: other is not column, column.profile.columns.values())
 
 
 def _identifies(column: Column, *, lenient: bool) -> bool:

@@ -88,6 +88,10 @@ def _street() -> pl.Expr:
     return named & _VALUE.str.contains(r"^[0-9]+[A-Za-z]?[ ,-]|[ ,][0-9]+ ?[A-Za-z]?(?:,|$)")
 
 
+def _street_name() -> pl.Expr:
+    return _words() & fold(_VALUE).str.contains(rf" (?:{_STREET_WORDS})$|(?:{_STREET_ENDINGS})$")
+
+
 def _address() -> pl.Expr:
     postcode = rf"[,\n].*(?:[0-9]{{4,6}}|{POSTCODES['GB']}|{POSTCODES['CA']})"
     return _street() & (_VALUE.str.contains(postcode) | (_VALUE.str.count_matches(",") >= 2))
@@ -109,6 +113,8 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "domain": lambda: whole(r"[^ @]+\.[a-z]{2,}(?:[/:?][^ ]*)?"),
     "phone": _phone,
     "dialable": _dialable,
+    "barePhone": lambda: whole("0[1-9][0-9]{8,9}"),
+    "dayNumber": lambda: whole(rf"{_DAY}(?:\.0)?"),
     "date": _date,
     "timestamp": lambda: _VALUE.str.contains(rf"[0-9]{_TIME}"),
     "year": lambda: whole(r"(?:1[0-9]|20)[0-9]{2}(?:\.0)?"),
@@ -122,6 +128,7 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "shortCode": lambda: whole("[0-9]{4,5}"),
     "houseNumber": lambda: whole("[0-9]{1,5} ?[a-z]?"),
     "street": _street,
+    "streetName": _street_name,
     "address": _address,
     "words": _words,
     "oneWord": lambda: _word_count() == 1,

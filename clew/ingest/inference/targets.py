@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from clew.ingest.inference.entity_types import CORE_TYPES, company_name, core_ancestor, own_name
 from clew.ingest.inference.headers import DATE_PARTS
+from clew.ingest.inference.likeness import MOST, NAMES, PERSON_NAMES
 from clew.ingest.inference.profiles import Column, Profile
-from clew.ingest.inference.roles import NAMES, PERSON_NAMES, Role
+from clew.ingest.inference.roles import Role
 from clew.ingest.inference.words import lexicon, squashed
 from clew.model.mapping import Target
 from clew.model.vocabulary import Vocabulary
@@ -20,8 +21,8 @@ _OWN_SUBJECTS = {
     "Document": {"Document"},
     "Transaction": {"Transaction", "Account"},
 }
-_REPEATABLE = frozenset({"email", "phone", "fax", "url", "alias", "name"})
-_FALLBACKS = {"fullName": "name", "birthYear": "birthDate", "price": "amount"}
+_REPEATABLE = frozenset({"email", "phone", "fax", "url", "alias", "name", "nationalId", "taxId"})
+_FALLBACKS = {"fullName": "name", "birthYear": "birthDate", "price": "amount", "balance": "amount"}
 
 
 @dataclass
@@ -46,7 +47,8 @@ def plan_targets(
     }
     plan = Plan()
     declared = {name for type_name in types for name in vocabulary.types[type_name].properties}
-    concepts = {concept: name for use in uses.values() for name, concept in use.items() if name in columns}
+    pairs = [(name, concept) for use in uses.values() for name, concept in use.items() if name in columns]
+    concepts = {concept: name for name, concept in reversed(pairs)}
     for property_name, parts, expression in _joins(profile, concepts):
         if property_name in declared and property_name not in taken:
             # SQL does not tell names apart by letter case.
@@ -78,7 +80,7 @@ def _declared(concept: str | None, type_name: str, vocabulary: Vocabulary) -> st
 def _properties(
     profile: Profile, roles: list[Role], type_name: str, vocabulary: Vocabulary, *, mixed: bool
 ) -> dict[str, str]:
-    """Each column that says something of an entity of the type, with the concept or property that it holds."""
+    """Each column that describes an entity of the type, with the concept or property that it holds."""
     core = core_ancestor(type_name, vocabulary)
     found = _users_properties(profile, type_name, vocabulary)
     roles = [role for role in roles if role.column.name not in found]
@@ -87,23 +89,29 @@ def _properties(
         found[company.column.name] = "employer"
 
     own = _own_roles(profile, roles, core, mixed=mixed)
+    if core == "Person":
+        own = [role for role in own if role is not company]
     if core == "Organization" and company:
         own = [role for role in own if role is company or role.concept not in NAMES or not mixed]
-    name = own_name([r for r in own if r.concept != "title" or core not in ("Person", "Organization")])
-    if core == "Person" and name and not name.stated and any(r.concept == "familyName" for r in own):
-        name = None
+    name = own_name([role for role in own if _can_name(role, core, own, mixed=mixed)])
     for role in sorted(own, key=lambda role: not role.stated):
         concept = "name" if role is name else _concept_for(role, core)
-        if concept and (concept not in found.values() or concept in _REPEATABLE or _is_second_place(role)):
+        if concept and (
+            concept not in found.values() or concept in _REPEATABLE or _is_second_place(role, own)
+        ):
             found[role.column.name] = concept
-    if (
-        core in ("Thing", "Product", "Place")
-        and name is None
-        and not own
-        and (label := _label(profile, found))
-    ):
-        found[label.name] = "name"
     return found
+
+
+def _can_name(role: Role, core: str, own: list[Role], *, mixed: bool) -> bool:
+    if role.concept == "title":
+        return core not in ("Person", "Organization")
+    if role.stated or mixed:
+        return True
+    if core == "Person":
+        in_parts = any(other.concept == "familyName" for other in own)
+        return not in_parts and role.column.share("couldBePerson") >= MOST
+    return role.concept != "fullName"
 
 
 def _users_properties(profile: Profile, type_name: str, vocabulary: Vocabulary) -> dict[str, str]:
@@ -144,7 +152,7 @@ def _concept_for(role: Role, core: str) -> str | None:
     match role.concept:
         case "title" if core == "Person":
             return "honorific" if role.column.share("honorific") >= 0.5 else "occupation"
-        case "fullName" if core == "Person":
+        case "fullName" if core == "Person" and role.stated:
             return "name"
         case "name" | "fullName" | "title":
             return None
@@ -153,20 +161,11 @@ def _concept_for(role: Role, core: str) -> str | None:
     return role.concept
 
 
-def _is_second_place(role: Role) -> bool:
+def _is_second_place(role: Role, own: list[Role]) -> bool:
     """A delivery address beside a billing address is as much the entity's own."""
-    return role.stated and role.concept in ("address", "street", "city", "region", "postcode", "country")
-
-
-def _label(profile: Profile, found: Collection[str]) -> Column | None:
-    """The only column of varied text in a source where nothing else is recognised."""
-    texts = [
-        column
-        for column in profile.columns.values()
-        if column.name not in found and column.variety >= 0.5 and column.share("code") < 0.3
-    ]
-    plain = len(texts) == 1 and not (texts[0].header.foreign or texts[0].header.qualifiers or texts[0].listed)
-    return texts[0] if plain else None
+    first = next(other for other in own if other.concept == role.concept)
+    alike = role.stated and role.column.header.words == first.column.header.words
+    return alike and role.concept in ("address", "street", "city", "region", "postcode", "country")
 
 
 def _joins(profile: Profile, concepts: dict[str, str]) -> Iterator[tuple[str, list[str], str]]:
@@ -184,20 +183,25 @@ def _joins(profile: Profile, concepts: dict[str, str]) -> Iterator[tuple[str, li
     if (names := parts("latitude", "longitude")) and "coordinates" not in concepts:
         latitude, longitude = (f"replace({_cell(name)}, ',', '.')" for name in names)
         yield "coordinates", names, f"{latitude} || ', ' || {longitude}"
+    if names := parts("surnamePrefix", "familyName") or parts("familyName", "secondSurname"):
+        yield "familyName", names, _words_sql(names)
     if names := parts("houseNumber", "street"):
-        names.sort(key=list(profile.columns).index)
-        yield "street", names, f"concat_ws(' ', {', '.join(map(_cell, names))})"
+        yield "street", names, _words_sql(sorted(names, key=list(profile.columns).index))
+
+
+def _words_sql(columns: list[str]) -> str:
+    return f"concat_ws(' ', {', '.join(map(_cell, columns))})"
 
 
 def _date_sql(year: Column, month: Column, day: Column) -> str:
     if month.share("words") > 0.5:
-        return f"concat_ws(' ', {_cell(day.name)}, {_cell(month.name)}, {_cell(year.name)})"
-    # Spreadsheets write 7 as 7.0. Without the larger part, the smaller ones mean nothing.
-    y, m, d = (f"try_cast(try_cast({_cell(c.name)} AS DOUBLE) AS INTEGER)" for c in (year, month, day))
-    return f"coalesce(printf('%d-%02d-%02d', {y}, {m}, {d}), printf('%d-%02d', {y}, {m}), {_cell(year.name)})"
+        return _words_sql([day.name, month.name, year.name])
+    # A spreadsheet may have written 7 as 7.0.
+    y, m, d = (f"split_part({_cell(column.name)}, '.', 1)" for column in (year, month, day))
+    # A month means nothing without its year, nor a day without its month.
+    return f"{y} || coalesce('-' || lpad({m}, 2, '0') || coalesce('-' || lpad({d}, 2, '0'), ''), '')"
 
 
 def _cell(column: str) -> str:
-    """SQL for a column's text, which is null where the cell is empty."""
     quoted = column.replace('"', '""')
-    return f"""nullif(trim("{quoted}"), '')"""
+    return f'"{quoted}"'

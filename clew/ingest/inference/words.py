@@ -84,7 +84,8 @@ def common_values() -> dict[str, list[str]]:
 
 
 def _read(name: str) -> Any:
-    return yaml.load(files(__package__).joinpath(name).read_bytes(), yaml.BaseLoader)
+    loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+    return yaml.load(files(__package__).joinpath(name).read_bytes(), loader)
 
 
 def _phrases(listed: str) -> Iterator[str]:

@@ -1,0 +1,165 @@
+"""Recognises columns by their values alone, where headers are cryptic, missing or wrong."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import polars as pl
+
+from clew.ingest.inference.profiles import Column, Profile
+from clew.model.vocabulary import ValueType
+
+MOST = 0.7
+SOME = 0.25  # Real columns are dirty, so a header stands while this share of its values fits.
+PERSON_NAMES = frozenset({"givenName", "familyName", "fullName"})
+NAMES = PERSON_NAMES | {"name", "title"}
+
+_ONLY_OF_PEOPLE = frozenset({"birthDate", "honorific"})
+_WHATEVER_THE_HEADER = frozenset({"email", "url"})
+
+
+def recognise(columns: Sequence[Column], cryptic: Sequence[Column], taken: set[str]) -> dict[Column, str]:
+    """Gives each concept that is not `taken` to the column that most looks like it.
+
+    `cryptic` are those of the columns whose headers say nothing, or nothing true.
+    """
+    found: dict[Column, str] = {}
+    for concept, likeness in _LIKENESS.items():
+        known = taken | set(found.values())
+        if concept in known or (concept in _ONLY_OF_PEOPLE and not known & NAMES):
+            continue
+        if (concept == "fullName" and known & PERSON_NAMES) or (concept == "street" and "address" in taken):
+            continue
+        pool = columns if concept in _WHATEVER_THE_HEADER else cryptic
+        scores = {column: likeness(column) for column in pool if column not in found}
+        # Of columns that are about equally alike, the first is taken.
+        best = max(scores, key=lambda column: round(scores[column], 1), default=None)
+        if best and scores[best] >= 1:
+            found[best] = concept
+    for concept, column in _by_position(cryptic, found, taken | set(found.values())):
+        if column not in found and concept not in taken and concept not in found.values():
+            found[column] = concept
+    return found
+
+
+def _by_position(
+    cryptic: Sequence[Column], found: dict[Column, str], known: set[str]
+) -> Iterator[tuple[str, Column]]:
+    """Names, towns and numbers that no list knows, told by where they stand. The likeliest come first."""
+    order = list(cryptic[0].profile.columns.values()) if cryptic else []
+    place = {column: index for index, column in enumerate(order)}
+
+    def beside(anchor: Column | None, *steps: int) -> list[Column]:
+        places = [place[anchor] + step for step in steps] if anchor else []
+        return [column for column in cryptic if place[column] in places and column not in found]
+
+    def holder(*concepts: str) -> Column | None:
+        own = (c for c in order if not c.header.foreign and known & set(concepts))
+        return next((c for c in own if found.get(c, c.header.concept) in concepts), None)
+
+    for column in beside(holder("givenName"), -1, 1):
+        if column.share("words") >= MOST and column.share("oneWord") >= MOST and column.variety >= SOME:
+            yield "familyName", column
+    street = holder("street", "address")
+    if street and street.share("hasDigit") < SOME:
+        yield from (("houseNumber", c) for c in beside(street, -1, 1) if c.share("houseNumber") >= 0.9)
+    yield from (("postcode", c) for c in beside(street, 1, 2, 3, 4) if c.share("shortCode") >= 0.8)
+    for column in beside(street, 1, 2):
+        named = column.share("organization") + column.share("person") + column.share("flag")
+        filled = len(column.values) >= MOST * len(column.profile.sample)
+        if filled and column.share("words") >= 0.9 and column.distinct >= 10 and named < 0.1:
+            yield "city", column
+    for column in cryptic:
+        if column.share("degrees") >= 0.9 and known & {"street", "address", "city", "name"}:
+            for following in beside(column, 1):
+                if following.share("degrees") >= 0.9:
+                    yield from (("latitude", column), ("longitude", following))
+    if cryptic and not known & NAMES and (opening := _opening(cryptic[0].profile)) and opening in cryptic:
+        yield "name", opening
+
+
+def _opening(profile: Profile) -> Column | None:
+    """The first column after any ids, if it is varied text. Tables open with what rows are called."""
+    first = next((c for c in profile.columns.values() if not c.header.key and c.share("code") < 0.5), None)
+    if (
+        first is None
+        or first.variety < 0.5
+        or any(first.share(s) >= SOME for s in ("email", "date", "amount"))
+    ):
+        return None
+    return first
+
+
+def _web_pages(column: Column) -> float:
+    files = pl.col("value").str.contains(r"(?i)\.(?:jpe?g|png|gif|svg|webp|pdf)$")
+    return column.share("url") / MOST if column.share("url") and column.share_of(files) < SOME else 0
+
+
+def _phones(column: Column) -> float:
+    # Bare digits in the first column are more likely an id.
+    first = column.name == column.profile.rows.columns[0]
+    return (column.share("phone") + (0 if first else column.share("barePhone"))) / 0.6
+
+
+def _streets(column: Column) -> float:
+    return max(column.share("street") / 0.4, column.share("streetName") / 0.5 if column.distinct >= 10 else 0)
+
+
+def _organizations(column: Column) -> float:
+    return column.share("organization") / 0.3 if column.variety >= 0.3 else 0
+
+
+def _at_least(shape: str, share: float, distinct: int = 1) -> Callable[[Column], float]:
+    return lambda column: column.share(shape) / share if column.distinct >= distinct else 0
+
+
+def _genders(column: Column) -> float:
+    if not 2 <= column.distinct <= 10 or column.share("words") < MOST or column.share("flag") >= SOME:
+        return 0
+    read = column.cleaned(ValueType.GENDER)
+    return len(read) / len(column.values) / 0.9 if {"female", "male"} <= set(read) else 0
+
+
+def _countries(column: Column) -> float:
+    # Half of the two-letter codes of American states are also those of countries.
+    if column.share("words") < MOST or max(column.share("state"), column.share("flag")) >= 0.9:
+        return 0
+    return column.share_valid(ValueType.COUNTRY) / 0.85 if column.distinct <= 250 else 0
+
+
+def _birth_dates(column: Column) -> float:
+    """Dates of birth reach back decades further than those of a business do."""
+    if column.share("date") < MOST or column.distinct < 2:
+        return 0
+    years = column.cleaned(ValueType.BIRTH_DATE).str.head(4).cast(pl.Int32, strict=False).drop_nulls().sort()
+    return (column.profile.today.year - years[len(years) // 2]) / 25 if len(years) else 0
+
+
+def _whole_names(column: Column) -> float:
+    if column.share("couldBePerson") < MOST or column.share("person") < 0.4:
+        return 0
+    # Far behind a name of another kind, it is someone whom the row mentions.
+    opening, order = _opening(column.profile), column.profile.rows.columns
+    if opening is None or opening.share("oneWord") >= 0.5 or opening.share("street") >= SOME:
+        return 1
+    return opening.header.concept != "title" and order.index(column.name) <= order.index(opening.name) + 2
+
+
+# From the surest to the least sure. A likeness of 1 or more is enough.
+_LIKENESS: dict[str, Callable[[Column], float]] = {
+    "email": _at_least("email", MOST),
+    "url": _web_pages,
+    "coordinates": _at_least("coordinates", MOST),
+    "phone": _phones,
+    "postcode": _at_least("postcode", MOST),
+    "address": _at_least("address", 0.5),
+    "street": _streets,
+    "gender": _genders,
+    "givenName": _at_least("givenName", 0.3, distinct=2),
+    "familyName": _at_least("familyName", 0.1, distinct=2),
+    "fullName": _whole_names,
+    "name": _organizations,
+    "honorific": _at_least("honorific", 0.8, distinct=2),
+    "birthDate": _birth_dates,
+    "city": _at_least("city", 0.25),
+    "region": _at_least("state", 0.9, distinct=2),
+    "country": _countries,
+}
