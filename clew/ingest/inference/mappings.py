@@ -140,7 +140,7 @@ def _with_columns(
     used = {target.property for targets in mapping.columns.values() for target in targets}
     # An id can be a property too, as a stock number is.
     both = [r.column.name for r in roles if r.column.name == mapping.id and r.column.name in fresh]
-    plan = plan_targets(profile, roles, mapping.types, vocabulary, columns=names + both, taken=used)
+    plan = plan_targets(profile, roles, mapping, vocabulary, columns=names + both, taken=used)
     for name in names:
         if (mapping.mixed and name == mapping.mixed.column) or is_row_number(profile.columns[name]):
             plan.columns[name] = ()

@@ -9,7 +9,7 @@ from clew.ingest.inference.likeness import MOST, NAMES, PERSON_NAMES
 from clew.ingest.inference.profiles import Column, Profile
 from clew.ingest.inference.roles import Role
 from clew.ingest.inference.words import lexicon, squashed
-from clew.model.mapping import Target
+from clew.model.mapping import Mapping, Mixed, Target
 from clew.model.vocabulary import Vocabulary
 
 # Whose details a column may give and still be about an entity of each core type.
@@ -34,16 +34,16 @@ class Plan:
 def plan_targets(
     profile: Profile,
     roles: list[Role],
-    types: tuple[str, ...],
+    outline: Mapping,
     vocabulary: Vocabulary,
     *,
     columns: Collection[str],
     taken: Collection[str],
 ) -> Plan:
     """Targets for those of `columns` that hold a declared property, given those already `taken`."""
+    types = outline.types
     uses = {
-        type_name: _properties(profile, roles, type_name, vocabulary, mixed=len(types) > 1)
-        for type_name in types
+        type_name: _properties(profile, roles, type_name, vocabulary, outline.mixed) for type_name in types
     }
     plan = Plan()
     declared = {name for type_name in types for name in vocabulary.types[type_name].properties}
@@ -78,10 +78,11 @@ def _declared(concept: str | None, type_name: str, vocabulary: Vocabulary) -> st
 
 
 def _properties(
-    profile: Profile, roles: list[Role], type_name: str, vocabulary: Vocabulary, *, mixed: bool
+    profile: Profile, roles: list[Role], type_name: str, vocabulary: Vocabulary, mixture: Mixed | None
 ) -> dict[str, str]:
     """Each column that describes an entity of the type, with the concept or property that it holds."""
     core = core_ancestor(type_name, vocabulary)
+    mixed = mixture is not None
     found = _users_properties(profile, type_name, vocabulary)
     roles = [role for role in roles if role.column.name not in found]
     company = company_name(roles)
@@ -91,8 +92,12 @@ def _properties(
     own = _own_roles(profile, roles, core, mixed=mixed)
     if core == "Person":
         own = [role for role in own if role is not company]
-    if core == "Organization" and company:
-        own = [role for role in own if role is company or role.concept not in NAMES or not mixed]
+    if core == "Organization" and company and mixture:
+        # Where each row states its type, a company's name may stand in either column.
+        general = own_name([r for r in own if r is not company and r.stated and r.concept != "title"])
+        if mixture.column and general:
+            found[general.column.name] = "name"
+        own = [role for role in own if role is company or role.concept not in NAMES]
     name = own_name([role for role in own if _can_name(role, core, own, mixed=mixed)])
     for role in sorted(own, key=lambda role: not role.stated):
         concept = "name" if role is name else _concept_for(role, core)

@@ -61,6 +61,12 @@ def test_a_column_can_state_each_rows_type():
     assert (target(mapping, "name").only, target(mapping, "dob").only) == (None, "Person")
 
 
+def test_a_company_keeps_its_name_beside_a_column_of_employers():
+    mapping = infer("kind,name,company\nPerson,Anna Smith,Acme Ltd\nCompany,Borealis,")
+
+    assert (target(mapping, "name").property, target(mapping, "name").only) == ("name", None)
+
+
 def test_rows_with_a_company_and_no_person_are_companies():
     mapping = infer("first_name,last_name,company\nAnna,Smith,\n,,Acme Ltd\nJames,Brown,Borealis")
 
