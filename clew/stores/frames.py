@@ -15,11 +15,6 @@ def spread(entities: pl.Series, values: pl.Series, count: int) -> pl.Series:
     return values.gather(rows.scatter(entities, pl.int_range(values.len(), dtype=pl.UInt32, eager=True)))
 
 
-def by_property(values: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    parts = values.partition_by("property", as_dict=True, include_key=False)
-    return {str(name): part for (name,), part in parts.items()}
-
-
 def with_ids(rows: pl.DataFrame, entities: pl.DataFrame) -> pl.DataFrame:
     """Replaces the row numbers in `entity` by ids."""
     return rows.with_columns(entity=entities["id"].gather(rows["entity"]))

@@ -23,10 +23,13 @@ Reader = TypeVar("Reader")
 
 FILE_NAME = "store.sqlite"
 POSITION = "CREATE TABLE position (applied INTEGER NOT NULL); INSERT INTO position VALUES (0);"
+REBUILD = " Nothing is lost: run `clew rebuild`."
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = 2**63 - 1
 # Rows become Python objects this many at a time, which bounds the memory that they take.
 INSERT_ROWS = 10_000
+# For each connection. A page that has left the cache must be decrypted and authenticated again.
+CACHE_KIBIBYTES = 16_384
 
 
 def microseconds(time: datetime | None) -> int:
@@ -142,12 +145,13 @@ class SqliteStore(ABC, Generic[Reader]):
     @contextmanager
     def _connection(self, *, create: bool = False) -> Iterator[apsw.Connection]:
         """Lends a connection to the caller alone. After an error it is not trusted again."""
-        connection = self._reuse() or self._connect(create)
-        try:
-            yield connection
-        except BaseException:
-            connection.close(force=True)
-            raise
+        with _advising_rebuild():
+            connection = self._reuse() or self._connect(create)
+            try:
+                yield connection
+            except BaseException:
+                connection.close(force=True)
+                raise
         with self._idle_lock:
             self._idle.append(connection)
 
@@ -163,15 +167,21 @@ class SqliteStore(ABC, Generic[Reader]):
     def _connect(self, create: bool) -> apsw.Connection:
         while path := self._live_file():
             try:
-                return database.connect(path, self._key_for(self.name))
+                return self._open(path)
             except (DamageError, StorageError):
                 if path.exists():  # otherwise another process has just cleared the store
                     raise
         if create:
-            return database.connect(self._create(), self._key_for(self.name))
+            return self._open(self._create())
         empty = apsw.Connection(":memory:")
         empty.execute(POSITION + self.schema)
         return empty
+
+    def _open(self, path: Path) -> apsw.Connection:
+        connection = database.connect(path, self._key_for(self.name))
+        with database.reporting(path):
+            connection.pragma("cache_size", -CACHE_KIBIBYTES)
+        return connection
 
     def _live_file(self) -> Path | None:
         with disk.reporting("read", self._folder):
@@ -182,7 +192,7 @@ class SqliteStore(ABC, Generic[Reader]):
         new = self._folder / f"{secrets.token_hex(8)}.new"
         with disk.reporting("create", new):
             new.mkdir(mode=0o700, parents=True)
-            connection = database.connect(new / FILE_NAME, self._key_for(self.name))
+            connection = self._open(new / FILE_NAME)
             with closing(connection), database.writing(connection):
                 connection.execute(POSITION + self.schema)
             return new.rename(new.with_suffix(".live")) / FILE_NAME
@@ -193,3 +203,11 @@ def _position(connection: apsw.Connection) -> int:
         return int(select(connection, "SELECT applied FROM position")[0][0])
     except apsw.SQLError as error:  # SQLite takes a file cut to nothing for a new database
         raise DamageError(f"{connection.filename} is damaged: its tables are missing.") from error
+
+
+@contextmanager
+def _advising_rebuild() -> Iterator[None]:
+    try:
+        yield
+    except DamageError as error:
+        raise DamageError(str(error).removesuffix(REBUILD) + REBUILD) from error

@@ -48,6 +48,17 @@ def test_a_batch_moves_the_offset_once(stores, kind):
     assert (fill(store, batches).offset(), store.digest()) == (3, digest)
 
 
+def test_a_batch_with_no_entities_still_moves_the_offset(stores):
+    log = Log(stores)
+    log.add()
+    assert stores.columnar.entities(None).is_empty()
+    log.add(entity("a", "Ann"))
+    log.add()
+    with stores.snapshot(3) as pinned:
+        assert pinned.columnar.select(AllOf(), 5, None).ids == ["a"]
+    assert [store.offset() for store in stores] == [3] * 4
+
+
 @each_kind
 def test_a_batch_cannot_skip_another(stores, kind):
     with pytest.raises(MovedError):
@@ -142,7 +153,7 @@ class TestEmbeddedFiles:
             store.close()
             for path in files(tmp_path):
                 path.write_bytes(harm(path.read_bytes()))
-            with pytest.raises(DamageError):
+            with pytest.raises(DamageError, match="run `clew rebuild`"):
                 store.digest()
             store.clear()
             assert fill(store, history()).digest() == digest

@@ -117,3 +117,16 @@ def test_only_the_current_version_is_found(log):
     assert (found(log, "quentin"), found(log, "rosalynd")) == ([], ["a"])
     log.add(entity("b", "Quentin"), entity("a", "Rosalind Day"))
     assert (found(log, "quentin"), found(log, "lee")) == (["b"], [])
+
+
+def test_a_rival_name_and_no_name_come_after_the_name_that_is_shown(log):
+    rival = [(0, "givenName", "Mark", "valid", False)]
+    log.add(entity("a", rows=rival), entity("b", "Bo", rows=rival), entity("c", "Mark Lee"))
+    assert found(log, "mark") == ["c", "b", "a"]
+
+
+def test_a_whole_number_finds_one_that_was_stored_without_its_area_code(log):
+    log.add(
+        entity("a", phone="7946 0958"), entity("b", phone="020 7946 0958"), entity("c", phone="+442079460958")
+    )
+    assert found(log, "+44 20 7946 0958") == ["c", "a", "b"]

@@ -53,7 +53,7 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
     def apply(self, batch: ChangeBatch) -> None:
         super().apply(batch)
         # Only now is it safe to remove what was compacted, along with anything that a crash left.
-        with self._connection() as connection, disk.reporting("tidy", _folder(connection)):
+        with self._connection(create=True) as connection, disk.reporting("tidy", _folder(connection)):
             listed = {segment.file for segment in _listed(connection)}
             for path in _folder(connection).glob(f"*{segments.SUFFIX}*"):
                 if path.name not in listed:

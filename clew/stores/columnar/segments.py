@@ -14,7 +14,7 @@ import polars as pl
 
 from clew.hub import disk, encryption
 from clew.model.changes import Changes
-from clew.stores.frames import by_property, spread
+from clew.stores.frames import spread
 
 LIVE = "_live"  # no property can have this name
 FIXED = ("id", "type", "name")
@@ -57,7 +57,7 @@ def from_changes(changes: Changes) -> pl.DataFrame:
     chosen = changes.values.select("entity", "property", "value").filter(changes.values["chosen"])
     return changes.entities.select(*FIXED, pl.col("live").alias(LIVE)).with_columns(
         _column(rows, changes.entities.height).alias(name)
-        for name, rows in by_property(chosen).items()
+        for (name,), rows in chosen.partition_by("property", as_dict=True).items()
         if name not in FIXED  # the property `name` gives way to the name that is displayed
     )
 

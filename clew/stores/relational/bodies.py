@@ -28,7 +28,9 @@ def encode(changes: Changes) -> tuple[pl.Series, list[str]]:
     records = changes.records.select(
         "entity", text=pl.format('"{}","{}"', _escaped("source"), _escaped("id"))
     )
-    numbers = changes.records.select(pl.int_range(1, pl.len() + 1).over("entity")).to_series()
+    row = pl.int_range(pl.len())
+    first_of_entity = pl.when(pl.col("entity").ne_missing(pl.col("entity").shift())).then(row).forward_fill()
+    numbers = changes.records.select(row - first_of_entity + 1).to_series()
     record = pl.lit(numbers).gather("record").fill_null(EDIT)
     name = pl.col("property").cast(pl.Enum(properties)).to_physical()
     flags = (

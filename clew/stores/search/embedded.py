@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 import apsw
+import numpy as np
 import polars as pl
 
 from clew.model.changes import ChangeBatch
 from clew.stores.search import Hit, Hits, SearchReader, lexicon, terms
+from clew.stores.search.matches import Integers
 from clew.stores.search.ranking import Ranking, Term
 from clew.stores.sqlite import SqliteStore, execute_for_rows, select
 
@@ -51,7 +53,7 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
         replaced = entities.filter(pl.col("version") > 1)["id"].to_list()
         known = pl.DataFrame(select(connection, KNOWN, json.dumps(replaced)), KNOWN_COLUMNS, orient="row")
         last = connection.execute("SELECT coalesce(max(number), 0) FROM entities").get
-        length = pl.col("length").clip(0, LENGTHS - 1)
+        length = pl.col("length").replace(0, LENGTHS).clip(1, LENGTHS) - 1  # no name at all comes last
         rows = (
             entities.select("id", "live", terms=documents.terms, length=documents.name_lengths)
             .join(known, on="id", how="left", maintain_order="left")
@@ -79,11 +81,10 @@ class _Reader:
 
     def search(self, text: str, type_name: str | None, limit: int, after: int | None) -> Hits:
         ranking = Ranking(partial(self._documents, type_name), partial(self.words.near, self.connection))
-        length, number = pl.col("document") % LENGTHS, pl.col("document") // LENGTHS
-        ranks = (
-            ranking.matches(text).select((pl.col("cost") * LENGTHS + length) * NUMBERS + number).to_series()
-        )
-        page = (ranks if after is None else ranks.filter(ranks > after)).bottom_k(limit).sort().to_list()
+        found = ranking.matches(text)
+        numbers, lengths = np.divmod(found.documents, LENGTHS)
+        ranks = (found.costs * LENGTHS + lengths) * NUMBERS + numbers
+        page = np.sort(ranks if after is None else ranks[ranks > after])[:limit].tolist()
         ids = dict(
             select(
                 self.connection,
@@ -91,12 +92,12 @@ class _Reader:
                 json.dumps([rank % NUMBERS for rank in page]),
             )
         )
-        return Hits(ranks.len(), [Hit(ids[rank % NUMBERS], rank) for rank in page])
+        return Hits(ranks.size, [Hit(ids[rank % NUMBERS], rank) for rank in page])
 
-    def _documents(self, type_name: str | None, wanted: list[Term]) -> pl.Series:
+    def _documents(self, type_name: str | None, wanted: list[Term]) -> Integers:
         # Terms hold only letters, digits and marks, and are quoted, so none is read as FTS5's syntax.
         query = " OR ".join(f'"{term.text}"{"*" * term.prefix}' for term in wanted)
         if type_name:
             query = f'({query}) AND "{terms.type_term(type_name)}"'
-        [(found,)] = select(self.connection, "SELECT json_group_array(rowid) FROM documents(?)", query)
-        return pl.Series(json.loads(found), dtype=pl.Int64)
+        [(found,)] = select(self.connection, "SELECT group_concat(rowid) FROM documents(?)", query)
+        return np.fromstring(found or "", np.int64, sep=",")

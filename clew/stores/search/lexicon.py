@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 
 import apsw
 
@@ -19,13 +20,14 @@ class Lexicon:
         self._lock = threading.Lock()
         self._file: str | None = None
         self._rows_read = 0
-        self._words: dict[int, set[str]] = defaultdict(set)  # by length
+        self._words: set[str] = set()
+        self._by_length: dict[int, list[str]] = defaultdict(list)
 
     def add(self, connection: apsw.Connection, words: Iterable[str]) -> None:
         """Stores the new words. Memory learns of them later, from the table, in case the commit fails."""
         with self._lock:
             self._catch_up(connection)
-            new = sorted(word for word in words if word not in self._words[len(word)])
+            new = sorted(set(words) - self._words, key=lambda word: (len(word), word))
         if new:
             connection.execute("INSERT INTO lexicon (words) VALUES (?)", (" ".join(new),))
 
@@ -40,7 +42,7 @@ class Lexicon:
                 for length in range(len(word) - most_edits, len(word) + most_edits + 1)
                 for other, edits, _ in process.extract(
                     word,
-                    self._words[length],
+                    self._by_length[length],
                     scorer=distance.OSA.distance,
                     score_cutoff=most_edits,
                     limit=None,
@@ -50,8 +52,12 @@ class Lexicon:
 
     def _catch_up(self, connection: apsw.Connection) -> None:
         if connection.filename != self._file:  # the store has been cleared
-            self._file, self._rows_read, self._words = connection.filename, 0, defaultdict(set)
-        for number, words in select(connection, "SELECT * FROM lexicon WHERE number > ?", self._rows_read):
-            for word in words.split():
-                self._words[len(word)].add(word)
+            self._file, self._rows_read = connection.filename, 0
+            self._words.clear()
+            self._by_length.clear()
+        for number, text in select(connection, "SELECT * FROM lexicon WHERE number > ?", self._rows_read):
+            words = text.split()
+            self._words.update(words)
+            for length, alike in groupby(words, len):
+                self._by_length[length] += alike
             self._rows_read = number

@@ -2,17 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from clew.model.errors import InputError
+from clew.stores.search.matches import Integers, Matches, best, every
 from clew.stores.search.terms import EMAIL_MARK, NAME_MARK, PHONE_MARK, URL_START, folded
 
-MATCHES = pl.Schema({"document": pl.Int64(), "cost": pl.Int64()})
 MOST_CHARACTERS = 1000
 MOST_WORDS = 50
 
@@ -23,7 +23,7 @@ UNLIKENESS = 10  # times the Jaro-Winkler distance, by which "jon" is nearer to 
 PREFIX = 13
 LETTERS_FOR_ONE_EDIT, LETTERS_FOR_TWO_EDITS = 3, 6
 SHORTEST_PREFIX = 3  # in a name, an initial is enough
-PHONE_DIGITS = 6
+PHONE_DIGITS, MOST_PHONE_DIGITS = 6, 15
 
 # An email address, or a run of digits with the punctuation of a phone number, or anything between spaces.
 PART = re.compile(r"\S+@\S*|[+(]*\d[\d\s()./-]*\d(?!\S)|\S+")
@@ -37,12 +37,12 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    documents: Callable[[list[Term]], pl.Series]
+    documents: Callable[[list[Term]], Integers]
     """The documents that have any of the terms."""
     near: Callable[[str, int], list[tuple[str, int]]]
     """The indexed words within so many edits of a word."""
 
-    def matches(self, text: str) -> pl.DataFrame:
+    def matches(self, text: str) -> Matches:
         if len(text) > MOST_CHARACTERS:
             raise InputError(f"A search text can have at most {MOST_CHARACTERS} characters.")
         typed = PART.findall(re.sub(URL_START, "", text).replace("(0)", ""))
@@ -55,31 +55,42 @@ class Ranking:
         if len(every_word) > MOST_WORDS:
             raise InputError(f"A search text can have at most {MOST_WORDS} words.")
         if not parts:
-            return MATCHES.to_frame()
-        found = _every(self._email(words) if is_email else self._part(words) for is_email, words in parts)
-        return _best([found, self._joined(every_word)]) if len(parts) > 1 else found
+            return Matches.at(0, np.empty(0, np.int64))
+        found = every(self._email(words) if is_email else self._part(words) for is_email, words in parts)
+        return best([found, self._joined(every_word)]) if len(parts) > 1 else found
 
-    def _email(self, words: list[str]) -> pl.DataFrame:
+    def _email(self, words: list[str]) -> Matches:
         """A whole address means that address. Its words count only if no one has it."""
         address = EMAIL_MARK + "".join(words)
         found = self._costed([(Term(address), 0), (Term(address, prefix=True), PREFIX)])
-        return found if found.height else self._part(words)
+        return found if found.documents.size else self._part(words)
 
-    def _part(self, words: list[str]) -> pl.DataFrame:
-        readings = [_every(map(self._word, words))]
+    def _part(self, words: list[str]) -> Matches:
+        readings = [every(map(self._word, words))]
         if len(words) > 1:
             readings.append(self._joined(words))
         digits = "".join(words).lstrip("0")  # a trunk or international prefix is no part of the number
         if digits.isdigit() and len(digits) >= PHONE_DIGITS:
-            readings.append(self._costed([(Term(PHONE_MARK + digits[::-1], prefix=True), OUTSIDE_NAME)]))
-        return _best(readings)
+            readings.append(self._phone(digits))
+        return best(readings)
 
-    def _joined(self, words: list[str]) -> pl.DataFrame:
+    def _phone(self, digits: str) -> Matches:
+        """Numbers that end in these digits, or that these end in: either side may lack its area code."""
+        backwards = digits[::-1]
+        shorter = [backwards[:length] for length in range(PHONE_DIGITS, min(len(digits), MOST_PHONE_DIGITS))]
+        return self._costed(
+            [
+                (Term(PHONE_MARK + backwards, prefix=True), OUTSIDE_NAME),
+                *((Term(PHONE_MARK + local), OUTSIDE_NAME + PREFIX) for local in shorter),
+            ]
+        )
+
+    def _joined(self, words: list[str]) -> Matches:
         """The words as one, as a code, a date or a name such as DeLuca is indexed."""
         joined = "".join(words)
         return self._costed([(Term(NAME_MARK + joined), 0), (Term(joined), OUTSIDE_NAME * len(words))])
 
-    def _word(self, word: str) -> pl.DataFrame:
+    def _word(self, word: str) -> Matches:
         spellings = [(Term(word), 0), (Term(word, prefix=True), PREFIX), *self._misspellings(word)]
         in_name = [(Term(NAME_MARK + term.text, term.prefix), cost) for term, cost in spellings]
         elsewhere = [
@@ -101,27 +112,8 @@ class Ranking:
             for other, edits in self.near(word, 2 if len(word) >= LETTERS_FOR_TWO_EDITS else 1)
         ]
 
-    def _costed(self, terms: list[tuple[Term, int]]) -> pl.DataFrame:
+    def _costed(self, terms: list[tuple[Term, int]]) -> Matches:
         by_cost = defaultdict(list)
         for term, cost in terms:
             by_cost[cost].append(term)
-        found = {cost: self.documents(alike) for cost, alike in by_cost.items()}
-        return _best(
-            pl.DataFrame([documents, pl.Series([cost]).new_from_index(0, documents.len())], MATCHES)
-            for cost, documents in found.items()
-        )
-
-
-def _best(readings: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """The documents that match in any of these ways, each at its lowest cost."""
-    return pl.concat(readings).group_by("document").agg(pl.col("cost").min())
-
-
-def _every(requirements: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """The documents that match in all of these ways, each at the sum of its costs."""
-    return reduce(
-        lambda left, right: left.join(right, on="document").select(
-            "document", cost=pl.col("cost") + pl.col("cost_right")
-        ),
-        requirements,
-    )
+        return best(Matches.at(cost, self.documents(alike)) for cost, alike in by_cost.items())

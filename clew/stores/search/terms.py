@@ -5,20 +5,23 @@ outside ASCII sets a kind of term apart, and nothing that a user types can imita
 """
 
 import string
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import polars as pl
 
-from clew.clean import fold
 from clew.model.changes import ChangeBatch
-from clew.model.vocabulary import Property, ValueType
-from clew.stores.frames import by_property, joined_by_entity, repeats
+from clew.model.vocabulary import ValueType
+from clew.stores.frames import joined_by_entity, repeats
+
+Form: TypeAlias = Callable[[pl.Expr], pl.Expr]
 
 NAME_MARK, EMAIL_MARK, PHONE_MARK, TYPE_MARK = "§", "¤", "¬", "¶"
 ALPHABET = string.ascii_lowercase + string.digits
 SEPARATORS = [chr(code) for code in range(128) if chr(code) not in ALPHABET]
-APOSTROPHES = ["'", "`", "’", "ʼ"]
+APOSTROPHE = "['`’ʼ]"
 URL_START = r"(?i)\b(?:https?://(?:www\.)?|www\.)"
 NAME_TYPES = {ValueType.PERSON_NAME, ValueType.GIVEN_NAME, ValueType.FAMILY_NAME}
 NAME_PROPERTIES = {"name", "alias"}
@@ -36,9 +39,13 @@ class Documents:
 
 def folded(texts: pl.Series) -> pl.Series:
     """Lower-case ASCII, in which O'Brien is one word. Values and the texts that seek them both pass here."""
-    texts = texts.str.replace_many(APOSTROPHES, [""]).str.to_lowercase()
+    texts = texts.str.replace_all(APOSTROPHE, "").str.to_lowercase()
     foreign = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
-    return texts.scatter(foreign, fold(texts.gather(foreign)).fill_null("")) if foreign.len() else texts
+    if foreign.is_empty():
+        return texts
+    from clew.clean import fold  # with all the cleaners, which most reads can do without
+
+    return texts.scatter(foreign, fold(texts.gather(foreign)).fill_null(""))
 
 
 def type_term(type_name: str) -> str:
@@ -48,36 +55,36 @@ def type_term(type_name: str) -> str:
 def documents(batch: ChangeBatch) -> Documents:
     entities = batch.changes.entities
     names = folded(entities["name"].fill_null(""))
-    types = {name: type_term(name) for name in entities["type"].unique()}
-    numbered = pl.DataFrame({"text": names}).with_row_index("entity")
-    parts = [numbered.with_columns(_name(pl.col("text")))]
-    prose = [names]
-    for form, rows in _values(batch):
-        texts = folded(rows["value"])
-        parts.append(rows.select("entity", text=form(pl.lit(texts))))
-        if form in (_name, _words):
-            prose.append(texts.unique())
-    terms = joined_by_entity(pl.concat(parts), entities.height, " ")
+    by_form = _values(batch)
+    by_form[_name].append(names.to_frame("value").with_row_index("entity"))
+    texts = {form: pl.concat(parts) for form, parts in by_form.items()}
+    terms = pl.concat(rows.select("entity", text=form(pl.col("value"))) for form, rows in texts.items())
+    types = entities["type"].replace({name: type_term(name) for name in entities["type"].unique()})
     return Documents(
-        terms=terms + " " + entities["type"].replace(types),
+        terms=joined_by_entity(terms, entities.height, " ") + " " + types,
         name_lengths=names.str.count_matches("[a-z0-9]+"),
-        words=_spellable(pl.concat(prose)),
+        words=_spellable(pl.concat(texts[form]["value"] for form in (_name, _words) if form in texts)),
     )
 
 
-def _values(batch: ChangeBatch) -> Iterator[tuple[Callable[[pl.Expr], pl.Expr], pl.DataFrame]]:
-    """The valid values of each property, chosen or not, with the form in which they are indexed."""
-    values = batch.changes.values.filter(pl.col("status") != "invalid")
-    values = values.select("entity", "property", "value").filter(~repeats())
-    types = batch.changes.entities["type"]
-    for type_name, properties in batch.properties.items():
-        for name, rows in by_property(values.filter((types == type_name).gather(values["entity"]))).items():
-            yield _form(name, properties[name]), rows
+def _values(batch: ChangeBatch) -> dict[Form, list[pl.DataFrame]]:
+    """The folded valid values, chosen or not, by the form in which they are indexed."""
+    values = batch.changes.values.filter(pl.col("status") != "invalid").drop("record", "status")
+    values = values.filter(~repeats())
+    types = batch.changes.entities["type"].cast(pl.Categorical).gather(values["entity"])
+    values = values.with_columns(value=folded(values["value"]), type=types)
+    by_form = defaultdict(list)
+    for (type_name, name, chosen), rows in values.partition_by(
+        "type", "property", "chosen", as_dict=True
+    ).items():
+        by_form[_form(name, batch.properties[type_name][name].type, chosen)].append(rows[["entity", "value"]])
+    return by_form
 
 
-def _form(name: str, declared: Property) -> Callable[[pl.Expr], pl.Expr]:
-    if name in NAME_PROPERTIES or declared.type in NAME_TYPES:
-        return _name
+def _form(name: str, value_type: ValueType, chosen: bool) -> Form:
+    if name in NAME_PROPERTIES or value_type in NAME_TYPES:
+        # A rival name finds its entity, but behind one that is shown under that name.
+        return _name if chosen else _words
     return {
         ValueType.EMAIL: _email,
         ValueType.PHONE: _phone,
@@ -85,7 +92,7 @@ def _form(name: str, declared: Property) -> Callable[[pl.Expr], pl.Expr]:
         ValueType.POSTCODE: _code,
         ValueType.DATE: _joined,
         ValueType.BIRTH_DATE: _joined,
-    }.get(declared.type, _words)
+    }.get(value_type, _words)
 
 
 def _words(text: pl.Expr) -> pl.Expr:
@@ -97,7 +104,7 @@ def _joined(text: pl.Expr) -> pl.Expr:
 
 
 def _name(text: pl.Expr) -> pl.Expr:
-    return (NAME_MARK + text.str.replace_many(SEPARATORS, [f" {NAME_MARK}"])).alias("text")
+    return NAME_MARK + text.str.replace_many(SEPARATORS, [f" {NAME_MARK}"])
 
 
 def _code(text: pl.Expr) -> pl.Expr:
@@ -112,9 +119,9 @@ def _email(text: pl.Expr) -> pl.Expr:
 def _phone(text: pl.Expr) -> pl.Expr:
     """Backwards, so that a number typed without its country or area code is a prefix. Drops extensions."""
     number = text.str.replace(r"(\d)[^\da-z]*[a-z#].*", "$1")
-    return PHONE_MARK + _joined(number).str.reverse()
+    return PHONE_MARK + _joined(number).str.strip_chars_start("0").str.reverse()
 
 
 def _spellable(texts: pl.Series) -> pl.Series:
-    words = texts.str.replace_many(SEPARATORS, [" "]).str.split(" ").explode().unique()
+    words = texts.unique().str.replace_many(SEPARATORS, [" "]).str.split(" ").explode().unique()
     return words.filter(words.str.contains("^[a-z]{2,}$"))
