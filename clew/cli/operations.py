@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,7 +68,7 @@ def demo(hub: "Hub", host: str, port: int) -> None:
     from clew.service.example import write_example
 
     # The files always have the same paths, which tells an earlier demo's loads from anyone's real data.
-    folder = hub.folder / "example"
+    folder = hub.folder / "clew-example"
     if any(file is None or Path(file).parent != folder.resolve() for file in hub.files()):
         raise click.ClickException(f"The hub in {hub.folder} holds other data. Give the demo its own --hub.")
     try:
@@ -85,7 +86,8 @@ def _serve(hub: "Hub", host: str, port: int) -> None:
     from clew import web
 
     hub.settle()
-    web.serve(hub, host, port, lambda url: say(f"Serving {url}. Ctrl-C stops it."))
+    with suppress(KeyboardInterrupt):
+        web.serve(hub, host, port, lambda url: say(f"Serving GraphQL at {url}/graphql (Ctrl-C stops it)"))
 
 
 COMMANDS: list[click.Command] = [demo, serve, status, verify, rebuild]

@@ -32,7 +32,6 @@ def connect(path: Path, key: bytes) -> apsw.Connection:
         connection = apsw.Connection(str(path))
         connection.set_busy_timeout(BUSY_MILLISECONDS)
         connection.pragma("cipher", "sqlcipher")  # AES-256-CBC, with an HMAC on each page
-        connection.pragma("hmac_algorithm", 1)  # SHA-256, which processors accelerate
         connection.pragma("key", f"raw:{key.hex()}")  # the key is random already: skip its derivation
         connection.pragma("page_size", PAGE_BYTES)
         connection.pragma("temp_store", "memory")  # SQLite's temporary files would be plaintext

@@ -13,11 +13,12 @@ FORMAT = 1
 STAMP_FILE = "hub.json"
 KEY_FILE = "clew.key"
 CATALOGUE_FILE = "catalogue.db"
+_OWN_NAMES = (CATALOGUE_FILE, "journal", "changes", "stores")
 _CATALOGUE_KEY = "The catalogue's key"
 
 
 def is_hub(folder: Path) -> bool:
-    return (folder / STAMP_FILE).exists() or (folder / "journal").exists()
+    return (folder / STAMP_FILE).exists()
 
 
 def create_hub(folder: Path) -> None:
@@ -27,6 +28,11 @@ def create_hub(folder: Path) -> None:
     with locked(folder / "locks" / "create"):
         if is_hub(folder):
             return
+        if taken := [name for name in _OWN_NAMES if (folder / name).exists()]:
+            raise InputError(
+                f"{folder} is no hub, and holds other files that a hub would overwrite: {', '.join(taken)}. "
+                f"Give another --hub. If it was a hub, restore its {STAMP_FILE} from a copy."
+            )
         if not any(map(os.environ.get, ("CLEW_KEY", "CLEW_KEY_FILE"))) and not (folder / KEY_FILE).exists():
             write_durably(folder / KEY_FILE, f"{new_key().hex()}\n".encode())
         wrapped = seal(_master_key(folder), new_key(), _CATALOGUE_KEY)

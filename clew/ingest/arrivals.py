@@ -61,14 +61,7 @@ def by_source(
             _check_name(source)
             earlier = sources.setdefault(source, [])
             known = [*state.columns(source), *(name for other in earlier for name in other.columns)]
-            arrival = _respelt(arrival, known)
-            if earlier and named is None and not _of_one_series(earlier[0], arrival):
-                raise InputError(
-                    f"{earlier[0].file} and {arrival.file} would both be the source {source!r}. "
-                    "Load them one at a time, each with its own --source. If they are parts of one export, "
-                    "give one --source for both."
-                )
-            earlier.append(arrival)
+            earlier.append(_respelt(arrival, known))
     return sources
 
 
@@ -131,10 +124,3 @@ def _respelt(arrival: Arrival, known: Sequence[str]) -> Arrival:
             unclaimed = [other for other in unclaimed if other != earlier]
             names[RAW + name] = RAW + earlier
     return replace(arrival, rows=arrival.rows.rename(names))
-
-
-def _of_one_series(first: Arrival, other: Arrival) -> bool:
-    """Whether two files look like crm.1.csv and crm.2.csv, rather than two systems' export.csv."""
-    same_folder = first.file and other.file and first.file.parent == other.file.parent
-    same_format = first.file and other.file and first.file.suffix == other.file.suffix
-    return bool(same_folder and same_format) and set(first.columns) == set(other.columns)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from clew.clean import with_computed
+from clew import clean
 from clew.hub.entries import Counts, JournalEntry, Load, Part
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
@@ -78,15 +78,14 @@ class LoadPlan:
         self._position = max(time.time_ns() // 1000, max(positions, default=0) + 1)
 
         progress("Mapping", 0)
-        reused = [source for source in self._sources if options.source is None and source in state.sources]
-        for source in reused:
-            last = state.sources[source][-1].entry
-            strangers.check_columns(source, self._sources[source][0], last, state.mappings[source])
+        if options.source is None:
+            for source, arrivals in self._sources.items():
+                strangers.check_columns(source, arrivals, state)
         self._mappings = edited | self._settled(state.mappings | edited)
         self._remapped = {s: m for s, m in self._mappings.items() if m != state.mappings.get(s)}
         for source, mapping in self._remapped.items():
             check_mapping(source, mapping, state, self._columns(source), replacing=self._replaces(source))
-        self._admitted = {source: self._admit(source, reused=source in reused) for source in self._sources}
+        self._admitted = {source: self._admit(source) for source in self._sources}
         progress("Mapping", 1)
 
     def commit(self, draft: Draft[JournalEntry], who: str, progress: Progress) -> int | None:
@@ -120,22 +119,24 @@ class LoadPlan:
 
     def _settled(self, held: dict[str, Mapping]) -> dict[str, Mapping]:
         """The arriving sources' mappings, and any other that gains from them."""
-        options, vocabulary = self._options, self._state.declared
+        options, vocabulary, today = self._options, self._state.declared, datetime.now(UTC).date()
         type_name = vocabulary.type_named(options.type) if options.type else None
         arriving = []
         for name, arrivals in self._sources.items():
             mapping = options.mapping or held.get(name)
             id_column = self._id_column(arrivals, mapping)
-            if mapping and type_name not in (None, mapping.type):
-                if options.mapping:
-                    raise InputError(
-                        f"--type says {type_name}, but the mapping says {mapping.type}. Give one."
-                    )
-                mapping = None
+            if mapping is None and id_column is None and len(arrivals) > 1:
+                # Ids are unique within a file, and may well come again in the next.
+                first = Source(name, raw_rows(arrivals[0].rows), type=type_name)
+                id_column = infer_mappings([first], [], vocabulary, today)[name].id
             rows = raw_rows(pl.concat((arrival.rows for arrival in arrivals), how="diagonal"))
             arriving.append(Source(name, rows, mapping, type_name, id_column))
 
         if options.mapping:
+            if type_name not in (None, options.mapping.type):
+                raise InputError(
+                    f"--type says {type_name}, and the mapping {options.mapping.type}. Give one."
+                )
             mappings = {
                 source.name: covering(options.mapping, self._columns(source.name)) for source in arriving
             }
@@ -144,12 +145,11 @@ class LoadPlan:
             novel = any(s.mapping is None or set(s.rows.columns) - s.mapping.columns_read() for s in arriving)
             others = [name for name in held if novel and name not in self._sources]
             present = [Source(name, raw_rows(self._state.records(name)), held[name]) for name in others]
-            mappings = infer_mappings(arriving, present, vocabulary, datetime.now(UTC).date())
+            mappings = infer_mappings(arriving, present, vocabulary, today)
         for source in arriving:
-            earlier, mapping = source.mapping or held.get(source.name), mappings[source.name]
-            id_column = source.id if earlier or source.id else mapping.id
-            unique = options.unique or bool(earlier and earlier.unique)
-            mappings[source.name] = mapping.model_copy(update={"id": id_column, "unique": unique})
+            mapping = mappings[source.name]
+            stated = {"id": source.id or mapping.id, "unique": options.unique or mapping.unique}
+            mappings[source.name] = mapping.model_copy(update=stated)
         return mappings
 
     def _id_column(self, arrivals: list[Arrival], mapping: Mapping | None) -> str | None:
@@ -169,15 +169,11 @@ class LoadPlan:
             wanted = found
         return wanted
 
-    def _admit(self, source: str, *, reused: bool) -> list[Admitted]:
+    def _admit(self, source: str) -> list[Admitted]:
         arrivals, mapping, snapshot = self._sources[source], self._mappings[source], self._options.snapshot
         rows, latest = identified(arrivals, mapping), self._state.latest_clues(source)
-        if reused:
-            last, live = self._state.sources[source][-1].entry, latest.filter(~pl.col("deleted"))
-            vocabulary = self._state.declared
-            strangers.check_rows(
-                source, arrivals[0], last, rows, live, mapping, vocabulary, snapshot=snapshot
-            )
+        if self._options.source is None:
+            strangers.check_rows(source, arrivals, rows, latest, mapping, self._state, snapshot=snapshot)
         return admit(arrivals, rows, latest, self._position, snapshot=snapshot)
 
     def _is_news(self, source: str, arrival: Arrival, admitted: Admitted) -> bool:
@@ -208,8 +204,7 @@ def check_mapping(
 ) -> None:
     """Raises InputError unless the mapping can take effect. `replacing`: every record comes anew."""
     mapping.check(source, state.declared, columns)
-    if mapping.computed:
-        with_computed(pl.DataFrame(schema=dict.fromkeys(columns, pl.String)), mapping.computed)
+    clean.check_mapping(mapping, columns)
     held = state.mappings.get(source)
     if held and not replacing and _id_recipe(held) != _id_recipe(mapping):
         raise InputError(

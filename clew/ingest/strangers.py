@@ -1,16 +1,16 @@
 """Tells another system's file from a newer export, where only the file's name says which source it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from clew.hub.entries import Part
+from clew.hub.journal import JournalState
 from clew.ingest.admission import cells, paired
 from clew.ingest.arrivals import Arrival
 from clew.model.clues import RAW, raw_columns
 from clew.model.errors import InputError
 from clew.model.mapping import Mapping
-from clew.model.vocabulary import ValueType, Vocabulary
+from clew.model.vocabulary import ValueType
 
 _IDENTIFYING = {
     ValueType.PERSON_NAME,
@@ -27,52 +27,64 @@ _IDENTIFYING = {
 }
 
 
-def check_columns(source: str, arrival: Arrival, last: Part, mapping: Mapping) -> None:
-    """Refuses a table that is laid out unlike the one that the source last had."""
-    ours, theirs = set(arrival.columns) - {mapping.id}, set(last.columns) - {mapping.id}
-    if 2 * len(ours & theirs) < min(len(ours), len(theirs)):
-        raise _refusal(source, arrival, "most of its columns are different")
-    if last.sheet and arrival.sheet and last.sheet != arrival.sheet and str(arrival.file) == last.file:
-        raise _refusal(source, arrival, f"that source came from the sheet {last.sheet}")
+def check_columns(source: str, arrivals: Sequence[Arrival], state: JournalState) -> None:
+    """Refuses a table that is laid out unlike the source's others, in this load or in its last."""
+    first = arrivals[0]
+    for arrival in arrivals[1:]:
+        # crm.1.csv and crm.2.csv, side by side and with the same columns, are parts of one export.
+        if _series(arrival) != _series(first):
+            raise _refusal(source, arrival, f"{first.file}, in the same load, has that name too")
+    if source in state.sources:
+        last, id_column = state.sources[source][-1].entry, state.mappings[source].id
+        ours, theirs = set(first.columns) - {id_column}, set(last.columns) - {id_column}
+        if 2 * len(ours & theirs) < min(len(ours), len(theirs)):
+            raise _refusal(source, first, "most of its columns are different")
+        if last.sheet and first.sheet and last.sheet != first.sheet and str(first.file) == last.file:
+            raise _refusal(source, first, f"that source came from the sheet {last.sheet}")
 
 
 def check_rows(
     source: str,
-    arrival: Arrival,
-    last: Part,
+    arrivals: Sequence[Arrival],
     rows: pl.DataFrame,
-    records: pl.DataFrame,
+    latest: pl.DataFrame,
     mapping: Mapping,
-    vocabulary: Vocabulary,
+    state: JournalState,
     *,
     snapshot: bool,
 ) -> None:
-    """Refuses rows that would overwrite or delete the source's records for want of a name of their own."""
-    elsewhere = str(arrival.file) != last.file
-    _, ours, theirs = paired(rows, records)
-    if ours.is_empty():
-        if snapshot and elsewhere and not rows.is_empty() and not records.is_empty():
-            raise _refusal(
-                source, arrival, "it holds none of that source's records, and would delete them all"
-            )
-        return
-
-    shared = [c for c in raw_columns(rows) if c in records.columns and c != f"{RAW}{mapping.id}"]
-    identifying = {
+    """Refuses rows that would overwrite or delete others for want of a source name of their own."""
+    identifying = [
         RAW + column
         for type_name in mapping.types
-        for column, target in mapping.targets(type_name, vocabulary)
-        if (target.kept or vocabulary.types[type_name].properties[target.property].type) in _IDENTIFYING
-    }
-    strangers = _strangers(ours, theirs, [column for column in shared if column in identifying] or shared)
-    # Whoever saves over the same file and changes one row wholly has most likely corrected it.
-    if 2 * strangers > ours.height and (elsewhere or strangers > 1):
-        raise _refusal(
-            source, arrival, f"{strangers:,} of the {ours.height:,} ids that they share name other things"
-        )
+        for column, target in mapping.targets(type_name, state.declared)
+        if (target.kept or state.declared.types[type_name].properties[target.property].type) in _IDENTIFYING
+    ]
+
+    def check(arrival: Arrival, newer: pl.DataFrame, older: pl.DataFrame, tolerated: int) -> int:
+        """Returns how many ids the two share."""
+        _, ours, theirs = paired(newer, older)
+        shared = {*raw_columns(ours)} & {*raw_columns(theirs)} - {f"{RAW}{mapping.id}"}
+        strangers = _strangers(ours, theirs, shared.intersection(identifying) or shared)
+        if strangers > max(ours.height / 2, tolerated):
+            raise _refusal(source, arrival, f"{strangers:,} of {ours.height:,} shared ids name other things")
+        return ours.height
+
+    for number, arrival in enumerate(arrivals[1:], 1):
+        check(arrival, rows.filter(arrival=number), rows.filter(pl.col("arrival") < number), tolerated=0)
+    records = latest.filter(~pl.col("deleted"))
+    if source in state.sources and not rows.is_empty() and not records.is_empty():
+        elsewhere = str(arrivals[0].file) != state.sources[source][-1].entry.file
+        # Whoever saves over the same file and changes one row wholly has most likely corrected it.
+        if not check(arrivals[0], rows, records, tolerated=0 if elsewhere else 1) and snapshot and elsewhere:
+            raise _refusal(source, arrivals[0], "it holds none of its records, and would delete them all")
 
 
-def _strangers(ours: pl.DataFrame, theirs: pl.DataFrame, columns: Sequence[str]) -> int:
+def _series(arrival: Arrival) -> object:
+    return arrival.file and (arrival.file.parent, arrival.file.suffix, set(arrival.columns))
+
+
+def _strangers(ours: pl.DataFrame, theirs: pl.DataFrame, columns: Iterable[str]) -> int:
     """How many pairs of rows agree on under a third of the cells that both fill."""
     agreeing = filled = pl.zeros(ours.height, pl.UInt32, eager=True)
     for column in columns:

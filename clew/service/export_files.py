@@ -50,13 +50,13 @@ def write_frames(frames: Iterable[pl.DataFrame], path: Path) -> int:
             heights.append(frame.height)
             yield frame
 
-    with reporting("write", path), _replacing(path) as file:
+    with reporting("write", path), replacing(path) as file:
         _WRITERS[path.suffix.lower()](counted(), file)
     return sum(heights)
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """An export holds personal data, so the file is for its owner's eyes only."""
     target = path.resolve()
     unfinished = target.with_name(f".{token_hex(8)}.partial")

@@ -9,8 +9,7 @@ from clew.hub.disk import reporting
 from clew.hub.journal import JournalState
 from clew.model.clues import RAW, raw_columns
 from clew.model.tables import REJECTS
-from clew.service.export_files import _replacing as replacing
-from clew.service.export_files import check_export_path, write_frames
+from clew.service.export_files import check_export_path, replacing, write_frames
 
 QUARANTINE = pl.Schema(
     {"source": pl.String(), "load": pl.Int64(), "file": pl.String()}

@@ -2,9 +2,9 @@
 
 import shutil
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache
 
 import polars as pl
@@ -20,7 +20,7 @@ from clew.stores import Store, open_stores
 def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress, *, anew: bool = False) -> None:
     """Brings the stores to the head of the change log, side by side. `anew` empties each of them first."""
     head = len(storage.changes.entries())
-    behind = [store for store in stores if anew or store.offset() != head]
+    behind = [store for store in stores if anew or not _is_at(store, head)]
     if not behind:
         return
     stopping = threading.Event()
@@ -29,13 +29,15 @@ def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress, *, a
         with _lock(storage, store):
             if anew:
                 store.clear()
-            start, end = store.offset(), len(storage.changes.entries())
-            if start > end:
-                raise DamageError(f"The {store.name} store is ahead of the change log. Run `clew rebuild`.")
+            with _mendable(store):
+                start, end = store.offset(), len(storage.changes.entries())
+                if start > end:
+                    raise DamageError(f"The {store.name} store is ahead of the change log.")
             for batch in storage.changes.batches(start, end):
                 if stopping.is_set():
                     return
-                store.apply(batch)
+                with _mendable(store):
+                    store.apply(batch)
                 progress(f"Storing: {store.name}", (batch.offset - start) / (end - start))
 
     with ThreadPoolExecutor(len(behind)) as pool:
@@ -58,7 +60,7 @@ def find_faults(storage: Storage, progress: Progress) -> list[str]:
     faults += _unresolved_records(storage)
     progress("Checking the logs", 1)
 
-    scratch = storage.folder / "verifying"
+    scratch = storage.folder / "stores" / "replicas"
     with locked(storage.folder / "locks" / "verify"):
         shutil.rmtree(scratch, ignore_errors=True)
         try:
@@ -69,6 +71,13 @@ def find_faults(storage: Storage, progress: Progress) -> list[str]:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
     return faults
+
+
+def _is_at(store: Store, offset: int) -> bool:
+    try:
+        return store.offset() == offset
+    except DamageError:  # which its follower will report, without holding up the others
+        return False
 
 
 def _unresolved_records(storage: Storage) -> list[str]:
@@ -86,10 +95,10 @@ def _unresolved_records(storage: Storage) -> list[str]:
 def _store_faults(storage: Storage, store: Store, replica: Store, progress: Progress) -> list[str]:
     """Compares a store with a replica that is built from the change log, up to the same offset."""
     try:
-        with _lock(storage, store):
+        with _lock(storage, store), _mendable(store):
             offset, digest = store.offset(), store.digest()
     except DamageError as error:
-        return [f"The {store.name} store cannot be read. {error}"]
+        return [str(error)]
     if offset <= len(storage.changes.entries()):
         for batch in storage.changes.batches(0, offset):
             replica.apply(batch)
@@ -97,6 +106,14 @@ def _store_faults(storage: Storage, store: Store, replica: Store, progress: Prog
         if replica.digest() == digest:
             return []
     return [f"The {store.name} store differs from the change log. Run `clew rebuild {store.name}`."]
+
+
+@contextmanager
+def _mendable(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except DamageError as error:
+        raise DamageError(f"{error} Run `clew rebuild {store.name}`.") from error
 
 
 def _lock(storage: Storage, store: Store) -> AbstractContextManager[None]:

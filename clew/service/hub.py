@@ -16,7 +16,7 @@ from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import JournalState
 from clew.ingest.arrivals import read_arrivals
 from clew.ingest.loading import LoadOptions, LoadPlan, LoadReport, check_mapping, covering
-from clew.model.errors import InputError
+from clew.model.errors import ClewError, InputError
 from clew.model.mapping import Mapping
 from clew.model.progress import Progress, unwatched
 from clew.model.vocabulary import Vocabulary
@@ -193,16 +193,24 @@ class Hub:
         return _export(lambda: self.quarantine(source, past=past), path)
 
     def read(self, question: Callable[[Planner], Answer]) -> Answer:
-        """Answers from all the stores at one offset: the latest, unless another process is resolving."""
+        """Answers from all the stores at one offset: the latest, unless someone is still resolving."""
         storage = self._storage
         with suppress(LockedError):
             self._resolve(wait=False)
         while True:
             offset = len(storage.changes.entries())
             vocabulary = self._state.vocabulary
-            following.catch_up(storage, storage.stores, self._progress)
-            with suppress(MovedError), storage.stores.snapshot(offset) as stores:
-                return question(Planner(stores, vocabulary))
+            failure = None
+            try:
+                following.catch_up(storage, storage.stores, self._progress)
+            except ClewError as error:  # which only matters if the question needs the store that failed
+                failure = error
+            try:
+                with storage.stores.snapshot(offset) as stores:
+                    return question(Planner(stores, vocabulary))
+            except MovedError:
+                if failure:
+                    raise failure from None
 
     # Operations
 

@@ -1,0 +1,142 @@
+"""Kills, full disks, damage and racing writers."""
+
+import itertools
+import json
+import resource
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+import pytest
+
+from clew import Hub
+from clew.model.errors import DamageError
+from tests.hubs import BILLING, CRM, clew, command, data, groups, history, raw
+
+# Runs the command, and dies without warning at its Nth step that the disk sees: just before a file is put in
+# place, or just before or after a transaction commits.
+DYING = """
+import contextlib, itertools, os, signal, sys
+from clew.cli import main
+from clew.hub import database
+
+steps, last = itertools.count(1), int(sys.argv.pop(1))
+
+def step():
+    if next(steps) == last:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+@contextlib.contextmanager
+def writing(connection, original=database.writing):
+    with original(connection):
+        yield
+        step()
+    step()
+
+def replace(*paths, original=os.replace):
+    step()
+    original(*paths)
+
+database.writing, os.replace = writing, replace
+main()
+"""
+EXPECTED = [["billing:b1", "crm:1"], ["billing:b2"], ["crm:2"], ["crm:3"]]
+
+
+@pytest.mark.parametrize("first", [1, 2, 3, 4])
+def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(tmp_path, write, first):
+    files = write("crm.csv", CRM), write("billing.csv", BILLING)
+    for step in itertools.count(first, 4):
+        folder = tmp_path / f"hub{step}"
+        dying = [sys.executable, "-c", DYING, str(step), "ingest", "--hub", folder, *files]
+        ended = subprocess.run(dying, capture_output=True, check=False)
+        if ended.returncode == 0:
+            break
+        assert ended.returncode == -signal.SIGKILL, ended.stderr
+        with Hub(folder) as hub:
+            assert hub.ingest(*files).counts.accepted in (0, 5)
+            assert groups(hub) == EXPECTED
+            assert history(hub, "crm:1") == ["created"]
+            assert hub.verify() == []
+            assert len(list((folder / "journal").iterdir())) == len(files)
+            assert len(list((folder / "mappings").glob("*.yaml"))) == len(files)
+    assert step > 12
+
+
+@pytest.mark.parametrize("limit", [100_000, 1_200_000], ids=["in the journal", "in a store"])
+def test_a_disk_that_takes_no_more_is_reported_and_nothing_is_lost(loaded, tmp_path, limit):
+    numbers = pl.int_range(8000, eager=True).cast(pl.String)
+    orders = tmp_path / "orders.csv"
+    pl.DataFrame({"id": numbers, "status": numbers.hash().cast(pl.String)}).write_csv(orders)
+    arguments = ("ingest", "--hub", loaded.folder, orders, "--type", "Transaction")
+    loaded.close()
+
+    failed = clew(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    assert failed.returncode == 1
+    assert "run the command again" in failed.stderr
+    assert len(raw(loaded)) == (5 if limit == 100_000 else 8005)
+    assert clew(*arguments).returncode == 0
+    assert data(loaded, "{ transactions { totalCount } }") == {"transactions": {"totalCount": 8000}}
+    assert loaded.verify() == []
+
+
+def flipped(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def swapped(path):
+    path.write_bytes(next(other for other in path.parent.iterdir() if other != path).read_bytes())
+
+
+@pytest.mark.parametrize("damage", [flipped, swapped, lambda p: p.write_bytes(b""), lambda p: p.unlink()])
+@pytest.mark.parametrize(("log", "read"), [("journal", Hub.records), ("changes", Hub.rebuild)])
+def test_a_damaged_segment_is_reported_and_never_skipped(loaded, log, read, damage):
+    segment = min((loaded.folder / log).iterdir())
+    damage(segment)
+    with pytest.raises(DamageError, match=segment.name):
+        read(loaded)
+    (fault,) = loaded.verify()
+    assert segment.name in fault
+
+
+def test_a_lost_catalogue_is_reported_and_costs_no_segment(loaded, write):
+    loaded.close()
+    segments = sorted((loaded.folder / "journal").iterdir())
+    (loaded.folder / "catalogue.db").unlink()
+    with pytest.raises(DamageError, match=r"catalogue\.db"):
+        loaded.ingest(write("crm.csv", CRM))
+    assert sorted((loaded.folder / "journal").iterdir()) == segments
+
+
+def test_processes_that_race_to_create_and_load_one_hub_count_each_row_once(hub, write):
+    crm, billing = write("crm.csv", CRM), write("billing.csv", BILLING)
+    loads = [command("ingest", "--json", "--hub", hub.folder, path) for path in (crm, billing, crm)]
+    racing = [subprocess.Popen(load, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for load in loads]
+    outputs = [process.communicate() for process in racing]
+    assert [process.returncode for process in racing] == [0, 0, 0], outputs
+    assert sum(json.loads(stdout)["accepted"] for stdout, _ in outputs) == 5
+    assert groups(hub) == EXPECTED
+    assert hub.verify() == []
+
+
+def test_a_query_during_writes_sees_every_store_at_one_offset(loaded):
+    query = """{
+        entity(source: "crm", sourceId: "2") { ... on Person { city } }
+        people(where: {city: {eq: "Ripon"}}) { totalCount }
+        search(text: "ripon") { totalCount }
+    }"""
+    with ThreadPoolExecutor(1) as pool, Hub(loaded.folder) as writer:
+        writing = pool.submit(
+            lambda: [writer.edit("crm:2", {"city": city}) for city in ["Ripon", "Hull"] * 4]
+        )
+        seen = set()
+        while not writing.done():
+            found = data(loaded, query)
+            seen.add((found["entity"]["city"], found["people"]["totalCount"], found["search"]["totalCount"]))
+        writing.result()
+    assert ("Ripon", 1, 1) in seen
+    assert seen <= {("Sheffield", 0, 0), ("Hull", 0, 0), ("Ripon", 1, 1)}
