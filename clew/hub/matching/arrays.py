@@ -24,12 +24,14 @@ class Spans:
     def of(cls, owners: Ints, lists: int) -> Self:
         """From the list that each row belongs to. The rows of one list must be adjacent."""
         first = np.zeros(lists, np.int32)
-        starts = run_starts(owners)
-        first[owners[starts]] = starts
-        return cls(first, np.bincount(owners, minlength=lists).astype(np.int32))
+        found = runs(owners)
+        size = np.zeros(lists, np.min_scalar_type(-1 - found.size.max(initial=0)))
+        owners = owners[found.first]
+        first[owners], size[owners] = found.first, found.size
+        return cls(first, size)
 
     def __getitem__(self, lists: Ints) -> Self:
-        return type(self)(self.first[lists], self.size[lists])
+        return type(self)(self.first.take(lists), self.size.take(lists))
 
     def rows(self) -> tuple[Ints, Ints]:
         """Every row of every list, as (list, row)."""
@@ -42,6 +44,9 @@ class Spans:
 
     def cross(self, other: "Spans") -> tuple[Ints, Ints, Ints]:
         """Each row of list i with each row of the other's list i, as (i, row, other row)."""
+        if max(self.size.max(initial=0), other.size.max(initial=0)) <= 1:
+            owner = np.flatnonzero(self.size & other.size)
+            return owner, self.first[owner], other.first[owner]
         owner, mine = self.rows()
         again, theirs = other[owner].rows()
         return owner[again], mine[again], theirs
@@ -64,7 +69,9 @@ class Pairs:
 
     def packed(self) -> Ints:
         """One number for each pair, whichever way round it is."""
-        return np.minimum(self.left, self.right).astype(np.int64) << 32 | np.maximum(self.left, self.right)
+        low: Ints = np.minimum(self.left, self.right).astype(np.int64)
+        high: Ints = np.maximum(self.left, self.right)
+        return low << 32 | high
 
     def through(self, lookup: Ints) -> Self:
         return type(self)(lookup[self.left], lookup[self.right])

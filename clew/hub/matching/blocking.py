@@ -12,13 +12,14 @@ import polars as pl
 from clew.hub.matching import grading
 from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, distinct, run_starts, runs
 from clew.hub.matching.encoding import BANDS, LOCAL_DIGITS, Column, Encoded
+from clew.hub.matching.threads import each
 from clew.model.vocabulary import ValueType
 
 Key = tuple[str, ...]
 
 BLOCK_CAP = 64
-"""A larger block is not compared in full: each of its records meets only the first few."""
-ANCHORS = 2
+"""A larger block is not compared in full: each of its records meets only its neighbours in rank."""
+NEIGHBOURS = 4
 RECORD_BITS = np.uint64(28)
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 EITHER_NAME = "givenName:or familyName"
@@ -68,7 +69,7 @@ def _grid(step: float) -> Callable[[Column], Part]:
     """Three staggered grids, so that two points near a border still share a cell in one of them."""
 
     def part(column: Column) -> Part:
-        north, east = np.nan_to_num(grading.degrees(column.text), posinf=0, neginf=0).clip(-360, 360) / step
+        north, east = np.nan_to_num(grading.degrees(column.text)) / step
         shift = np.arange(3) / 3
         cells = np.floor(north[:, None] + shift) * 1e7 + np.floor(east[:, None] + shift) + shift
         return _per_record(
@@ -116,6 +117,7 @@ class Parts:
 
     def __init__(self, encoded: Encoded) -> None:
         self._columns = encoded.columns
+        self.records = encoded.size
         self._made: dict[str, Part] = {}
 
     def possible(self) -> Iterator[str]:
@@ -150,7 +152,7 @@ def entries(parts: Iterable[Part]) -> Hashes:
     for part in others:
         again, row = part.spans[record].rows()
         record, hashes = record[again], hashes[again] * MIXER + part.hashes[row]
-    packed = np.sort(hashes >> RECORD_BITS << RECORD_BITS | record.astype(np.uint64))
+    packed: Hashes = np.sort(hashes >> RECORD_BITS << RECORD_BITS | record.astype(np.uint64))
     return packed[run_starts(packed)]
 
 
@@ -163,15 +165,19 @@ def blocks(index: Hashes) -> Spans:
 def pairs_in(index: Hashes, spans: Spans) -> Ints:
     """The packed pairs of some blocks of an index."""
     block, entry = spans.rows()
-    first = spans.first[block]
-    earlier = np.where(spans.size[block] > BLOCK_CAP, np.minimum(entry - first, ANCHORS), entry - first)
-    later, partner = Spans(first, earlier).rows()
+    earlier = entry - spans.first[block]
+    earlier = np.where(spans.size[block] > BLOCK_CAP, np.minimum(earlier, NEIGHBOURS), earlier)
+    later, partner = Spans(entry - earlier, earlier).rows()
     records = (index & (np.uint64(1) << RECORD_BITS) - np.uint64(1)).astype(np.int64)
     return records[partner] << 32 | records[entry[later]]
 
 
 def candidates(parts: Parts, keys: Iterable[Key]) -> Pairs:
     """Each pair that shares a key, once, in order."""
-    indexes = (entries(parts[part] for part in key) for key in keys if parts.has(key))
-    found = [pairs_in(index, blocks(index)) for index in indexes]
+
+    def pairs_of(key: list[Part]) -> Ints:
+        index = entries(key)
+        return pairs_in(index, blocks(index))
+
+    found = each(pairs_of, [[parts[part] for part in key] for key in keys if parts.has(key)], parts.records)
     return Pairs.unpacked(distinct(np.concatenate([np.empty(0, np.int64), *found])))

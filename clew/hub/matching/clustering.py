@@ -7,11 +7,12 @@ import numpy as np
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, Spans, components, run_starts
 from clew.hub.matching.comparing import BLANK
 from clew.hub.matching.constraints import ANY_SOURCE, Settled
-from clew.hub.matching.scoring import THRESHOLD, Evidence, Scorer, odds, total
+from clew.hub.matching.scoring import THRESHOLD, Evidence, Scorer
 
 SPOKESMEN = 5
 """How many of a group's records stand for it when it is weighed against another."""
 BLEND = 0.5
+TB = 0
 
 
 def cluster(links: Pairs, bits: Floats, settled: Settled, scorer: Scorer) -> Ints:
@@ -114,11 +115,11 @@ class _Contest:
                 for bits in (evidence.same, evidence.related)
             ]
             best = np.lexsort((-evidence.same, ~told, proposal))[starts]
-            blend = 0 if self.scorer.comparer.comparisons[name].scale.lookalikes else BLEND
+            blend = TB if self.scorer.comparer.comparisons[name].scale.lookalikes else BLEND
             parts.append(
                 Evidence(
                     blend * evidence.same[best] + (1 - blend) * mean[0],
                     blend * evidence.related[best] + (1 - blend) * mean[1],
                 )
             )
-        return odds(total(parts, len(proposed)), self.scorer.model) + self.scorer.model.unclaimed
+        return self.scorer.odds(links.through(self.records), parts)

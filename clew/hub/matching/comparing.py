@@ -1,19 +1,21 @@
 """Step 3: the comparisons that a type's properties call for, and each pair's level in them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from clew.hub.matching import grading, scales
 from clew.hub.matching.arrays import Flags, Ints, Pairs, run_starts
-from clew.hub.matching.encoding import Column, Encoded
+from clew.hub.matching.copies import WORTH
+from clew.hub.matching.encoding import Column, Encoded, is_person
 from clew.hub.matching.grading import Grader
 from clew.hub.matching.scales import Scale
 from clew.model.vocabulary import ValueType
 
 BLANK = -1
+SHORTEST_CODE = 4
 
 VALUE_TYPES: dict[ValueType, tuple[Scale, Grader]] = {
     ValueType.GIVEN_NAME: (scales.GIVEN_NAME, grading.given_name),
@@ -85,6 +87,10 @@ class Comparer:
         for name, comparison in self.comparisons.items():
             if name not in grades:
                 grades[name] = self._compare(comparison, pairs)
+        if {"email", "familyName"} <= grades.keys() and self._all["email"].type is ValueType.EMAIL:
+            # Namesakes choose the same mailbox, so that says nothing that their names did not.
+            mailbox = grades["email"].level == scales.EMAIL.level("the same before the @")
+            grades["email"].level[mailbox & _at_least(grades["familyName"], 3)] = BLANK
         return {name: grades[name] for name in self.comparisons}
 
     def _compare(self, comparison: Comparison, pairs: Pairs) -> Grades:
@@ -104,6 +110,8 @@ class Comparer:
             return {}
         first, last = _values(given, given, pairs), _values(family, family, pairs)
         unlike = np.flatnonzero(~_at_least(first, 2) & ~_at_least(last, 1))
+        swapped = _values(family, given, pairs[unlike], False).level == 0
+        unlike = unlike[swapped | (_values(given, family, pairs[unlike], False).level == 0)]
         # Either record may be the one that is the wrong way round.
         for turned in (pairs, Pairs(pairs.right, pairs.left)):
             crossed_last = _values(family, given, turned[unlike])
@@ -125,7 +133,7 @@ class Comparer:
             for coarser in ("postcode", "city"):
                 if f"the same {coarser}" in levels and coarser in self._columns:
                     different = np.flatnonzero(graded.level == len(levels) - 1)
-                    area = _values(self._columns[coarser], self._columns[coarser], pairs[different], None)
+                    area = _values(self._columns[coarser], self._columns[coarser], pairs[different], False)
                     shared = area.level == 0
                     graded.level[different[shared]] = levels.index(f"the same {coarser}")
                     graded.band[different[shared]] = area.band[shared]
@@ -133,16 +141,17 @@ class Comparer:
 
 
 def _comparisons(encoded: Encoded) -> Iterator[Comparison]:
-    people = any(p.type is ValueType.GIVEN_NAME and not p.kept for p in encoded.properties.values())
+    people = is_person(encoded.properties)
+    # Where the vocabulary knows nothing that could identify a record, kept columns have to.
+    named_by_vocabulary = any(
+        column.holders and column.type in WORTH and not encoded.properties[name].kept
+        for name, column in encoded.columns.items()
+    )
     for name, column in encoded.columns.items():
-        kept = encoded.properties[name].kept
+        kept = encoded.properties[name].kept and named_by_vocabulary
         named = name == "name" and column.type not in VALUE_TYPES
-        # A person's name is compared in its parts, and an organisation's aliases with its name.
-        counted_elsewhere = (
-            people if named else name == "alias" and column.type is ValueType.ORGANIZATION_NAME
-        )
         # One part of a name is needed even if no record has it, since another may hold it by mistake.
-        if counted_elsewhere or not (column.holders or name in ("givenName", "familyName")):
+        if not (column.holders or (people and name in ("givenName", "familyName"))):
             continue
         if named:
             yield Comparison(name, scales.NAME, column)
@@ -151,7 +160,14 @@ def _comparisons(encoded: Encoded) -> Iterator[Comparison]:
         scale = VALUE_TYPES[column.type][0] if column.type in VALUE_TYPES else scales.TEXT
         if name in ADDRESS_PARTS or column.type is ValueType.COORDINATES:
             # Relatives mostly live together, while branches and namesakes are mostly elsewhere.
-            scale = scale.sharing(0.85) if people else scale.sharing(0.1, 0.2)
+            scale = (
+                scale.sharing(0.85)
+                if people
+                else replace(
+                    scale.sharing(0.1, 0.2),
+                    most_different=0.15 if "legalForm" in encoded.properties else 0.03,
+                )
+            )
         yield Comparison(name, scale, column, kept)
 
 
@@ -170,7 +186,7 @@ def _best(size: int, pair: Ints, grades: Grades) -> Grades:
     return best
 
 
-def _values(mine: Column, theirs: Column, pairs: Pairs, fuzzy: bool | None = True) -> Grades:
+def _values(mine: Column, theirs: Column, pairs: Pairs, fuzzy: bool = True) -> Grades:
     pair, left, right = mine.spans[pairs.left].cross(theirs.spans[pairs.right])
     level = (mine.code[left] != theirs.code[right]).astype(np.int8)
     if fuzzy and len(differ := np.flatnonzero(level)):
@@ -191,8 +207,7 @@ def _texts(column: Column, pairs: Pairs, holders: int) -> Grades:
 def _numbers(column: Column, pairs: Pairs) -> Grades:
     """Model numbers, editions and the like tell apart names that are otherwise the same."""
     pair, left, right = column.spans[pairs.left].cross(column.spans[pairs.right])
-    only_left, only_right, shared = column.words.numbers(Pairs(left, right))
-    clash = (only_left > 0) & (only_right > 0)
-    level = np.where(clash, np.where(shared > 0, 1, 2), 0).astype(np.int8)
-    told = clash | (shared > 0)
+    own, longest = column.words.numbers(Pairs(left, right))
+    level = np.where(longest >= SHORTEST_CODE, own, np.where(own == 2, 4, 3)).astype(np.int8)
+    told = (own == 2) | (longest > 0)
     return _best(len(pairs), pair[told], Grades(level, column.band[left])[told])

@@ -1,10 +1,11 @@
-"""Records that say exactly the same. They are one entity under any model, if they say anything identifying."""
+"""Finds records that say exactly the same, which are one entity under any model if that identifies it."""
 
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 
-from clew.hub.matching.arrays import Pairs, Spans
+from clew.hub.matching.arrays import Hashes, Pairs, Spans
 from clew.hub.matching.blocking import Part, blocks, entries, pairs_in
 from clew.hub.matching.encoding import BANDS, Encoded, band_of, counted_here
 from clew.model.vocabulary import ValueType
@@ -34,9 +35,10 @@ BORROWED_WORTH = 2
 def copies(encoded: Encoded, commonest: Mapping[str, int]) -> Pairs:
     """The pairs of identical, identifying records. `encoded` must still hold its placeholders."""
     alone = Spans(np.arange(encoded.size), np.ones(encoded.size, np.int32))
-    index = entries([Part(alone, encoded.fingerprints)])
+    fingerprints = _fingerprints(encoded)
+    index = entries([Part(alone, fingerprints)])
     pairs = Pairs.unpacked(pairs_in(index, blocks(index)))
-    pairs = pairs[encoded.fingerprints[pairs.left] == encoded.fingerprints[pairs.right]]
+    pairs = pairs[fingerprints[pairs.left] == fingerprints[pairs.right]]
     records = pairs.right
     copied = band_of(counted_here("", pairs.left.astype(np.uint64)) + 1)
     worth = np.zeros(len(pairs), np.int32)
@@ -51,3 +53,14 @@ def copies(encoded: Encoded, commonest: Mapping[str, int]) -> Pairs:
         value = np.where(band <= commonest.get(name, BANDS), full, (band <= copied + 1) * BORROWED_WORTH)
         worth += value * (spans.size > 0)
     return pairs[worth >= IDENTIFYING]
+
+
+def _fingerprints(encoded: Encoded) -> Hashes:
+    """Equal for records that have the same values, in whatever order."""
+    fingerprints = np.zeros(encoded.size, np.uint64)
+    for column in encoded.columns.values():
+        if column.holders:
+            record, row = column.spans.rows()
+            salt = np.uint64(pl.Series([column.name]).hash().item() | 1)
+            np.add.at(fingerprints, record, column.code[row] * salt)
+    return fingerprints

@@ -1,14 +1,15 @@
 """Step 1: each property as a column of integer codes, with the band that each value's count falls in."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from clew.hub.matching.arrays import Hashes, Ints, Spans, places, runs
+from clew.hub.matching.arrays import Hashes, Ints, Spans, runs
 from clew.hub.matching.population import Population
+from clew.hub.matching.threads import each
 from clew.hub.matching.words import Words
 from clew.model.cleaned import VALUES
 from clew.model.vocabulary import Property, ValueType
@@ -41,7 +42,8 @@ def counted_here(name: str, codes: Hashes) -> Ints:
 
 def band_of(counts: Ints) -> Ints:
     """Band b holds the counts above 2**(b-1), up to 2**b."""
-    return np.frexp(np.maximum(counts, 1) - 1)[1].astype(np.uint8)
+    exponents: Ints = np.frexp(np.maximum(counts, 1) - 1)[1]
+    return exponents.astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,14 @@ class Column:
         return max(int(band_of(np.array(count))), median + PLACEHOLDER_BANDS_ABOVE_MEDIAN)
 
     def without_bands_above(self, band: int) -> "Column":
-        record, row = self.spans.rows()
-        real = self.band[row] <= band
+        real = self.band <= band
         if real.all():
             return self
-        record, row = record[real], row[real]
-        spans = Spans.of(record, len(self.spans.size))
-        return Column(
-            self.name, self.type, spans, self.text[row], self.code[row], self.band[row], self.counts
+        before = np.concatenate(([0], np.cumsum(real)), dtype=np.int32)
+        first = before[self.spans.first]
+        spans = Spans(first, (before[self.spans.first + self.spans.size] - first).astype(np.int8))
+        return replace(
+            self, spans=spans, text=self.text.filter(real), code=self.code[real], band=self.band[real]
         )
 
 
@@ -91,8 +93,6 @@ class Encoded:
     properties: dict[str, Property]
     columns: dict[str, Column]
     """One for each property, even if no record has it."""
-    fingerprints: Hashes
-    """Equal for records that say exactly the same."""
 
     def placeholder_bands(self) -> dict[str, int]:
         return {
@@ -106,35 +106,43 @@ class Encoded:
             name: column.without_bands_above(commonest[name]) if name in commonest else column
             for name, column in self.columns.items()
         }
-        return Encoded(self.size, self.properties, columns, self.fingerprints)
+        return Encoded(self.size, self.properties, columns)
 
 
 def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -> Encoded:
-    columns = {}
-    fingerprints = np.zeros(len(population), np.uint64)
-    for name, declared in sorted(population.properties.items()):
+    def column(name: str) -> Column:
+        value_type = population.properties[name].type
         values = _values(population, name)
-        owners = values["record"].to_numpy()
         text = values["key"]
-        if (text.str.len_bytes() > MOST_CHARACTERS).any():
-            text = text.str.head(MOST_CHARACTERS)
         code = text.hash().to_numpy()
-        counted = text.str.tail(LOCAL_DIGITS).hash().to_numpy() if declared.type is ValueType.PHONE else code
-        spans = Spans.of(ranks[owners], len(population))
-        columns[name] = Column(name, declared.type, spans, text, code, band_of(counts(name, counted)), counts)
-        np.add.at(fingerprints, ranks[owners], values["key"].hash(pl.Series([name]).hash()[0]).to_numpy())
-    return Encoded(len(population), population.properties, columns, fingerprints)
+        counted = text.str.tail(LOCAL_DIGITS).hash().to_numpy() if value_type is ValueType.PHONE else code
+        spans = Spans.of(ranks[values["record"].to_numpy()], len(population))
+        return Column(name, value_type, spans, text, code, band_of(counts(name, counted)), counts)
+
+    columns = each(column, sorted(population.properties), len(population))
+    return Encoded(len(population), population.properties, {column.name: column for column in columns})
+
+
+def is_person(properties: Mapping[str, Property]) -> bool:
+    return "givenName" in properties and properties["givenName"].type is ValueType.GIVEN_NAME
 
 
 def _values(population: Population, name: str) -> pl.DataFrame:
-    """A property's usable values. An organisation's other names count as names."""
-    properties = population.properties
-    names = [name]
-    if name == "name" and "alias" in properties and properties[name].type is ValueType.ORGANIZATION_NAME:
-        names.append("alias")
+    """A property's usable values, each counted under one property only."""
+    properties, names = population.properties, [name]
+    if name == "name" and is_person(properties):
+        names = []  # Cleaning has split it into its parts.
+    elif name in ("name", "alias") and all(
+        other in properties and properties[other].type is ValueType.ORGANIZATION_NAME
+        for other in ("name", "alias")
+    ):
+        names = ["name", "alias"] if name == "name" else []
     frames = [population.values[name] for name in names if name in population.values] or [VALUES.to_frame()]
-    values = pl.concat(frame.select("record", "key") for frame in frames).filter(pl.col("key") != "")
+    values = pl.concat([frame.select("record", "key") for frame in frames], rechunk=True)
     if len(frames) > 1:
         values = values.sort("record", maintain_order=True)
-    place = places(values["record"].to_numpy())
-    return values.filter(place < MOST_VALUES).rechunk()
+    length = values["key"].str.len_bytes().fill_null(0)
+    if (length > MOST_CHARACTERS).any():
+        values = values.with_columns(pl.col("key").str.head(MOST_CHARACTERS))
+    values = values.filter(length > 0)
+    return values.filter(pl.col("record").ne_missing(pl.col("record").shift(MOST_VALUES)))

@@ -60,9 +60,10 @@ def postcode(left: pl.Series, right: pl.Series) -> Ints:
 
 
 def email(left: pl.Series, right: pl.Series) -> Ints:
-    edits = _edits(left, right, most=2)
-    mailboxes = [side.str.split_exact("@", 1).struct[0] for side in (left, right)]
-    return _first(edits <= 1 + (_lengths(left, right)[0] > 20), _flags(mailboxes[0] == mailboxes[1]))
+    """A different number is no slip: it is how a provider tells namesakes apart."""
+    slip = _edits(left, right, most=2) <= 1 + (_lengths(left, right)[0] > 20)
+    renumbered = _where(slip, _equal_but_for_digits, left, right)
+    return _first(slip & ~renumbered, renumbered | _one_mailbox(left, right))
 
 
 def phone(left: pl.Series, right: pl.Series) -> Ints:
@@ -115,7 +116,8 @@ def house_number(streets: pl.Series) -> pl.Series:
 def degrees(keys: pl.Series) -> Floats:
     """Latitudes, then longitudes. Not a number where a key is not a coordinate."""
     parts = keys.str.split_exact(",", 1).struct.unnest()
-    return parts.cast(pl.Float64, strict=False).to_numpy().T
+    numbers = parts.cast(pl.Float64, strict=False).to_numpy().T
+    return np.where(np.abs(numbers) <= 360, numbers, np.nan)
 
 
 def _first(*conditions: Flags) -> Ints:
@@ -167,6 +169,15 @@ def _either_begins(left: pl.Series, right: pl.Series) -> Flags:
 def _share_a_word(left: pl.Series, right: pl.Series) -> Flags:
     mine, theirs = (side.str.extract_all(r"\w{4,}") for side in (left, right))
     return _flags(mine.list.set_intersection(theirs).list.len() > 0)
+
+
+def _equal_but_for_digits(left: pl.Series, right: pl.Series) -> Flags:
+    return _flags(left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", ""))
+
+
+def _one_mailbox(left: pl.Series, right: pl.Series) -> Flags:
+    through_at = left.str.find("@", literal=True).fill_null(left.str.len_chars()) + 1
+    return _flags(left.str.head(through_at) == right.str.head(through_at))
 
 
 def _one_road(left: pl.Series, right: pl.Series) -> Flags:

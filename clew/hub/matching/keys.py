@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, distinct
-from clew.hub.matching.blocking import Key, Parts, blocks, entries, pairs_in
+from clew.hub.matching.blocking import BLOCK_CAP, NEIGHBOURS, Key, Parts, blocks, entries, pairs_in
 
 # A sample of this many times the root of the population holds about a thousand matching pairs at any size.
 SAMPLE_FACTOR = 40
-MOST_SAMPLE_PAIRS = 60_000
+WHOLE = 4_000
 MOST_PARTS_COMBINED = 20
 MOST_KEYS = 24
 # Costs are in comparisons of a pair. A key's index costs this much for each record.
@@ -27,7 +27,7 @@ def choose_keys(parts: Parts, records: int, score: Callable[[Pairs], Floats]) ->
     """Tries keys on a sample, in which `score` says which pairs are worth finding."""
     if records < 2:
         return ()
-    sample = np.arange(min(records, int(SAMPLE_FACTOR * records**0.5)))
+    sample = np.arange(min(records, max(WHOLE, int(SAMPLE_FACTOR * records**0.5))))
     scale = (records / len(sample)) ** 2
     spare = min(SPARE_PAIRS, SPARE_PAIRS_PER_RECORD * records)
     budget = (PAIRS_PER_RECORD * records + spare) / scale
@@ -46,10 +46,12 @@ def _try_keys(parts: Parts, sample: Ints, budget: float) -> dict[Key, Ints]:
     def attempt(key: Key) -> float:
         index = entries(sampled[part] for part in key)
         spans = blocks(index)
-        cost = float((spans.size * (spans.size - 1.0)).sum()) / 2
-        if cost <= budget:
+        sharing = spans.size * (spans.size - 1) / 2
+        # A block that is over the cap in a sample would be so many times over that it found nothing.
+        capped = np.where(spans.size > BLOCK_CAP, spans.size * NEIGHBOURS, sharing)
+        if (capped if len(sample) == parts.records else sharing).sum() <= budget:
             found[key] = distinct(pairs_in(index, spans))
-        return cost
+        return float(sharing.sum())
 
     costs = {name: attempt((name,)) for name in sampled}
     common = sorted((name for name in sampled if costs[name] > budget / 10), key=costs.__getitem__)

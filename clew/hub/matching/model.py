@@ -1,5 +1,8 @@
 """What training learns: which keys block, and what each level of agreement weighs. No data values."""
 
+from typing import Self
+
+from clew.hub.matching.arrays import Floats
 from clew.model.documents import Document
 
 
@@ -16,6 +19,12 @@ class Weights(Document):
     """How many records had a value, which turns a value's count into its frequency."""
     trust: float = 1.0
     """The share of its evidence that counts, which is less where it repeats another comparison."""
+
+    @classmethod
+    def of(cls, same: Floats, related: Floats, unrelated: Floats, holders: int) -> Self:
+        return cls(
+            same=same.tolist(), related=related.tolist(), unrelated=unrelated.tolist(), holders=holders
+        )
 
 
 class Model(Document):

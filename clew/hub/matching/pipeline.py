@@ -41,17 +41,17 @@ def match(population: Population, model: Model | None, progress: Progress = unwa
 
     parts = Parts(encoded)
     if training:
-        keys = choose_keys(parts, len(population), Scorer(encoded, model).score)
+        keys = choose_keys(parts, len(population), Scorer(encoded, settled.sources, model).score)
         model = model.model_copy(update={"keys": keys})
     pairs = candidates(parts, model.keys)
     del parts
     progress(STAGE, 0.4)
 
     if training:
-        model = learn(Scorer(encoded, model), pairs, settled.sources)
+        model = learn(Scorer(encoded, settled.sources, model), pairs)
     progress(STAGE, 0.5)
 
-    scorer = Scorer(encoded, model)
+    scorer = Scorer(encoded, settled.sources, model)
     bits = scorer.score(pairs)
     progress(STAGE, 0.85)
 

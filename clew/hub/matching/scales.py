@@ -30,9 +30,13 @@ class Scale:
     """The most that one entity's records may be found to disagree, or `same` could come to mean `related`."""
     lookalikes: tuple[float, ...] = ()
     """The levels between related entities, where they resemble each other rather than share a value."""
+    slopes: tuple[float, float] | None = None
 
     def sharing(self, shared: float, most_shared: float = 1.0) -> Self:
         return replace(self, shared=shared, most_shared=most_shared)
+
+    def level(self, name: str) -> int:
+        return [level.name for level in self.levels].index(name)
 
     def priors(self) -> tuple[Floats, Floats]:
         """The probability of each level between same and between unrelated records."""
@@ -83,7 +87,7 @@ DATE = Scale(
         Level("the same as far as both go", 0.03, 2e-3),
         Level("a slip apart", 0.08, 1.5e-3),
         Level("close", 0.025, 0.02),
-        different=0.015,
+        different=0.008,
     )
 )
 BIRTH_DATE = replace(DATE, shared=0.04, most_shared=0.06, most_different=0.1)
@@ -126,8 +130,8 @@ COORDINATES = Scale(
         Level("within 150 m", 0.25, 2e-4),
         Level("within 1 km", 0.12, 5e-3),
         Level("within 10 km", 0.04, 0.08),
-        different=0.04,
-    )
+        different=0.02,
+    ),
 )
 STREET = Scale(
     _levels(
@@ -149,23 +153,46 @@ POSTCODE = Scale(
 )
 AREA = Scale(_levels(Level("the same", 0.8, 0.05, 1), Level("alike", 0.05, 1e-3, 0.5), different=0.15))
 NUMBERS_IN_NAME = Scale(
-    _levels(Level("the same", 0.6, 0.02), Level("partly the same", 0.35, 0.05), different=0.05),
-    lookalikes=(0.08, 0.22, 0.7),
+    _levels(
+        Level("the same code", 0.45, 0.005),
+        Level("a code in common", 0.3, 0.005),
+        Level("one code in common, others not", 0.06, 0.005),
+        Level("a number in common", 0.15, 0.03),
+        different=0.04,
+    ),
+    lookalikes=(0.02, 0.05, 0.13, 0.1, 0.7),
+    most_different=0.1,
 )
 
 OVERLAPS = np.linspace(0.95, 0.05, 19)
 """The least overlap of words at each level of a text's scale, after the level for equal texts."""
 
 
-def _text_scale(equal: float, same: float, related: float, unrelated: float) -> Scale:
+def _text_scale(equal: float, same: float, related: float, unrelated: float, slopes) -> Scale:
     """Each class falls away from its own end of the scale, by the given bits from end to end."""
     overlaps = np.concatenate(([1], OVERLAPS + 0.025, [0.025]))
     names = ["the same", *(f"{overlap:.0%} alike" for overlap in OVERLAPS), "different"]
     of_same, of_related, of_unrelated = (2 ** (slope * overlaps) for slope in (same, related, unrelated))
     of_same[0] = of_same[1:].sum() * equal / (1 - equal)
     levels = map(Level, names, of_same / of_same.sum(), of_unrelated / of_unrelated.sum())
-    return Scale(tuple(levels), lookalikes=tuple(of_related))
+    return Scale(tuple(levels), lookalikes=tuple(of_related), slopes=slopes)
 
 
-NAME = _text_scale(equal=0.3, same=3, related=-5, unrelated=-17)
-TEXT = _text_scale(equal=0.3, same=0, related=-3, unrelated=-8)
+SS = 0
+RS = -3
+MOST_EQUAL = 0.8
+SLOPES = np.arange(-12, 12, 0.25)
+
+
+def smoothed(spread: Floats, least: float, most: float) -> Floats:
+    """The nearest spread over a text's levels that has one slope between its two ends."""
+    curves = 2 ** np.outer(SLOPES[(least <= SLOPES) & (most >= SLOPES)], OVERLAPS)
+    curves /= curves.sum(axis=1, keepdims=True)
+    curve = curves[np.argmax(np.log(curves) @ spread[1:-1])]
+    equal = min(spread[0], MOST_EQUAL)
+    unequal = np.append(curve * spread[1:-1].sum(), spread[-1])
+    return np.append(equal, unequal * (1 - equal) / unequal.sum())
+
+
+NAME = _text_scale(equal=0.3, same=4, related=-5, unrelated=-30, slopes=(SS, RS))
+TEXT = _text_scale(equal=0.3, same=0, related=-3, unrelated=-8, slopes=(-99, 99))

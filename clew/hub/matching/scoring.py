@@ -9,7 +9,9 @@ from clew.hub.matching.arrays import Floats, Ints, Pairs
 from clew.hub.matching.comparing import Comparer, Comparison, Grades
 from clew.hub.matching.encoding import BANDS, Column, Encoded
 from clew.hub.matching.model import Model, Weights
+from clew.hub.matching.rivalry import lenience
 from clew.hub.matching.scales import Scale
+from clew.hub.matching.threads import each
 
 THRESHOLD = 1.0
 """The odds, in bits, above which records join. A false merge costs more than a missed one."""
@@ -28,15 +30,18 @@ class Evidence:
     same: Floats
     related: Floats
 
+    def __getitem__(self, chosen: Ints) -> "Evidence":
+        return Evidence(self.same[chosen], self.related[chosen])
+
 
 def prior_weights(scale: Scale, holders: int) -> Weights:
     same, unrelated = scale.priors()
-    return Weights(same=same, related=scale.related(same, unrelated), unrelated=unrelated, holders=holders)
+    return Weights.of(same, scale.related(same, unrelated), unrelated, holders)
 
 
 def cells(grades: Grades) -> Ints:
     """Where each pair's bits are in a comparison's table. A blank falls in the last row."""
-    return grades.level.astype(np.int16) * BANDS + grades.band
+    return grades.level.astype(np.intp) * BANDS + grades.band
 
 
 def table(scale: Scale, weights: Weights) -> Evidence:
@@ -45,17 +50,20 @@ def table(scale: Scale, weights: Weights) -> Evidence:
     typical = np.array([[level.unrelated] for level in scale.levels])
     unrelated = np.array(weights.unrelated)[:, None]
     typical = np.where(rarity == 1, typical, typical[0])
-    frequency = np.minimum(
-        (OTHER_HOLDERS + IMAGINED_RECORDS * typical) / (weights.holders + IMAGINED_RECORDS), 1
-    )
+    # Where strangers seldom collide, as in email, a value's first few holders are likelier still to be one.
+    crowding = np.clip(10 * (weights.holders + IMAGINED_RECORDS) * typical, 0.25, 1)
+    others = OTHER_HOLDERS * np.where(np.arange(BANDS) < 4, crowding, 1)
+    frequency = np.minimum((others + IMAGINED_RECORDS * typical) / (weights.holders + IMAGINED_RECORDS), 1)
     chance = np.where(rarity == 1, frequency, unrelated * (frequency / unrelated[0]) ** rarity)
-    same, related = (
-        np.append(weights.trust * np.log2(np.array(levels)[:, None] / chance), np.zeros(BANDS)).astype(
-            np.float32
-        )
-        for levels in (weights.same, weights.related)
-    )
-    return Evidence(same, related)
+
+    def bits(levels: tuple[float, ...]) -> Floats:
+        # Rarity counts only for the agreement that is over and above chance.
+        likelihood = np.array(levels)[:, None]
+        by_chance = np.minimum(likelihood, unrelated)
+        ratio = by_chance / unrelated + (likelihood - by_chance) / chance
+        return np.append(weights.trust * np.log2(ratio), np.zeros(BANDS)).astype(np.float32)
+
+    return Evidence(bits(weights.same), bits(weights.related))
 
 
 def total(parts: Iterable[Evidence], pairs: int) -> Evidence:
@@ -75,7 +83,8 @@ def odds(evidence: Evidence, model: Model) -> Floats:
 class Scorer:
     """Weighs pairs of one population's records under one model."""
 
-    def __init__(self, encoded: Encoded, model: Model) -> None:
+    def __init__(self, encoded: Encoded, sources: Ints, model: Model) -> None:
+        self.sources = sources
         self.model = model
         self.comparer = Comparer(encoded, self._holders)
         self._tables = {
@@ -86,17 +95,18 @@ class Scorer:
         """By comparison, each pair's level and what it weighs."""
         weighed = {}
         for name, grades in self.comparer.compare(pairs).items():
-            bits, cell = self._tables[name], cells(grades)
-            weighed[name] = grades, Evidence(bits.same[cell], bits.related[cell])
+            weighed[name] = grades, self._tables[name][cells(grades)]
         return weighed
 
     def score(self, pairs: Pairs) -> Floats:
-        return np.concatenate(
-            [
-                odds(total((part for _, part in self.evidence(batch).values()), len(batch)), self.model)
-                for batch in pairs.batches(BATCH)
-            ]
-        )
+        def scored(batch: Pairs) -> Floats:
+            return self.odds(batch, (part for _, part in self.evidence(batch).values()))
+
+        return np.concatenate(each(scored, pairs.batches(BATCH), len(pairs)))
+
+    def odds(self, pairs: Pairs, parts: Iterable[Evidence]) -> Floats:
+        allowed = lenience(pairs.through(self.sources), self.model.unclaimed)
+        return odds(total(parts, len(pairs)), self.model) + allowed
 
     def _holders(self, column: Column) -> int:
         learnt = self.model.weights.get(column.name)

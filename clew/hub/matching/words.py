@@ -12,7 +12,7 @@ from clew.hub.matching.arrays import Flags, Floats, Hashes, Ints, Pairs, Spans, 
 MOST_WORDS = 40
 # A word of this many letters may be misspelt or abbreviated and still be recognised.
 SHORTEST_RECOGNISED = 4
-LETTERS_PER_SLIP = 8
+FAR_CREDIT = 0.6
 NEAR_CREDIT = 0.85
 
 
@@ -50,7 +50,9 @@ class Words:
 
     def overlap(self, texts: Pairs, holders: int, *, forgiving: bool) -> Floats:
         """The cosine of two texts' weighted words. If forgiving, a word may be misspelt or cut short."""
-        weight = np.maximum(np.log2(holders + SMOOTHING) - np.arange(32), 1.0) ** POWER
+        weight = (
+            np.maximum(np.log2(holders + SMOOTHING) - np.log2(2.0 ** np.arange(32) + FLOOR), LEAST) ** POWER
+        )
         sides = [self._found(texts.left, texts.right), self._found(texts.right, texts.left)]
         bands = [self.band[row] for _, row, _ in sides]
         if forgiving:
@@ -59,18 +61,18 @@ class Words:
             np.bincount(pair, weight[band] * credit, len(texts)) / np.bincount(pair, weight[band], len(texts))
             for (pair, _, credit), band in zip(sides, bands, strict=True)
         ]
-        return np.sqrt(shares[0] * shares[1])
+        return np.maximum(*shares) ** LEAN * np.minimum(*shares) ** (1 - LEAN)
 
-    def numbers(self, texts: Pairs) -> tuple[Ints, Ints, Ints]:
-        """Of the words with digits: how many each side has that the other lacks, and how many are shared."""
-        lacking, shared = [], np.zeros(len(texts), np.int64)
+    def numbers(self, texts: Pairs) -> tuple[Ints, Ints]:
+        """Of the words with digits: how many of the two texts have one of their own, and the longest shared."""
+        own, longest = np.zeros(len(texts), np.int8), np.zeros(len(texts), np.int16)
         for mine, theirs in ((texts.left, texts.right), (texts.right, texts.left)):
             pair, row = self.spans[mine].rows()
             pair, row = pair[self.numeric[row]], row[self.numeric[row]]
             found = self._has(theirs[pair], row) | self._within(theirs[pair], row)
-            lacking.append(np.bincount(pair[~found], minlength=len(texts)))
-            shared += np.bincount(pair[found], minlength=len(texts))
-        return lacking[0], lacking[1], shared
+            own[pair[~found]] += 1
+            np.maximum.at(longest, pair[found], self.length[row[found]])
+        return own, longest
 
     def _found(self, mine: Ints, theirs: Ints) -> tuple[Ints, Ints, Floats]:
         """Each of my words, as (pair, row, credit), with full credit if their text has it."""
@@ -94,22 +96,22 @@ class Words:
         spans = [Spans.of(pair[lost], len(texts)) for (pair, _, _), lost in zip(sides, missed, strict=True)]
         _, left, right = spans[0].cross(spans[1])
         left, right = missed[0][left], missed[1][right]
-        near = self._near(Pairs(sides[0][1][left], sides[1][1][right]))
+        near, earned = self._near(Pairs(sides[0][1][left], sides[1][1][right]))
         commoner = np.maximum(bands[0][left[near]], bands[1][right[near]])
         for (pair, row, credit), band, lost, slips, theirs in zip(
             sides, bands, missed, (left[near], right[near]), (texts.right, texts.left), strict=True
         ):
             lost = lost[self.length[row[lost]] >= SHORTEST_RECOGNISED - 1]
             credit[lost[self._within(theirs[pair[lost]], row[lost])]] = NEAR_CREDIT
-            credit[slips] = NEAR_CREDIT
+            np.maximum.at(credit, slips, earned)
             np.maximum.at(band, slips, commoner)
 
-    def _near(self, rows: Pairs) -> Ints:
+    def _near(self, rows: Pairs) -> tuple[Ints, Floats]:
         """Which pairs of words are a slip apart, or a word and its beginning."""
         mine, theirs = self._letters[rows.left], self._letters[rows.right]
         only_mine, only_theirs = np.bitwise_count(mine & ~theirs), np.bitwise_count(theirs & ~mine)
         hopeful = np.flatnonzero(
-            (np.maximum(only_mine, only_theirs) <= 1)
+            (np.maximum(only_mine, only_theirs) <= 2)
             | (np.minimum(only_mine, only_theirs) == 0)
             & (self._initial[rows.left] == self._initial[rows.right])
         )
@@ -118,11 +120,13 @@ class Words:
         longer = np.maximum(self.length[rows.left], self.length[rows.right])
         shorter = np.minimum(self.length[rows.left], self.length[rows.right])
         slips = process.cpdist(left.to_list(), right.to_list(), scorer=OSA.distance)
-        misspelt = (slips <= 1 + longer // LETTERS_PER_SLIP) & ~(
-            self.numeric[rows.left] | self.numeric[rows.right]
-        )
+        lettered = ~(self.numeric[rows.left] | self.numeric[rows.right])
         cut_short = (left.str.starts_with(right) | right.str.starts_with(left)).to_numpy() & (shorter >= 3)
-        return hopeful[(misspelt | cut_short) & (longer >= SHORTEST_RECOGNISED)]
+        credit = np.select(
+            [longer < SHORTEST_RECOGNISED, cut_short | lettered & (slips == 1), (slips <= 2) & (longer >= 7)],
+            [0, NEAR_CREDIT, FAR_CREDIT],
+        )
+        return hopeful[credit > 0], credit[credit > 0]
 
 
 def _letter_sets(words: pl.Series) -> Ints:
@@ -136,3 +140,6 @@ def _letter_sets(words: pl.Series) -> Ints:
 
 SMOOTHING = 100
 POWER = 2
+LEAST = 3.5
+FLOOR = 0
+LEAN = 0.75
