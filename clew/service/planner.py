@@ -59,7 +59,8 @@ class Planner:
             found = self.entities([next_id], as_of=as_of, path=path).get(next_id)
             if found is None or found.live:
                 return found
-            if heir := self.entity_of(found.founder, as_of=as_of, path=path):
+            heir = self.entity_of(found.founder, as_of=as_of, path=path)
+            if heir and heir.records[found.founder] == found.founder_life:  # or it is someone else's id now
                 return heir
             next_id = found.merged_into
         return None

@@ -33,6 +33,21 @@ def test_without_its_founding_record_an_old_id_follows_its_merges(log):
     assert leads_to(log, "c") == "a"
 
 
+def test_an_old_id_does_not_lead_to_whoever_reuses_its_founders_id(log):
+    log.add(entity("a"), entity("b"), entity("c"))
+    log.add(entity("a", records=["crm:a", "crm:b"]), gone("b", into="a"), gone("c"))
+    log.add(entity("a"), entity("stranger", records=["crm:b", "crm:c"], life=1))
+    assert [leads_to(log, "b"), leads_to(log, "c")] == ["a", None]
+    assert log.data('{ entity(source: "crm", sourceId: "b") { id } }')["entity"] == {"id": "stranger"}
+
+
+def test_an_old_id_follows_a_founding_record_of_a_later_life(log):
+    log.add(entity("a", life=1), entity("b", life=1))
+    log.add(entity("a", records=["crm:a", "crm:b"], life=1), gone("b", into="a"))
+    log.add(entity("a", life=1), entity("c", records=["crm:c", "crm:b"], life=1))
+    assert leads_to(log, "b") == "c"
+
+
 def test_a_deleted_entity_is_null_now_and_readable_before(log):
     log.add(entity("a"))
     log.add(gone("a"))

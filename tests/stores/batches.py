@@ -31,13 +31,15 @@ def time_of(offset):
     return datetime(2030, 1, 1, tzinfo=UTC) + timedelta(days=offset)
 
 
-def entity(id, name=None, *, type="Person", records=None, rows=(), identifiers=(), edges=(), **chosen):
-    """Keyword values are chosen, and stated by every record.
+def entity(
+    id, name=None, *, type="Person", records=None, life=0, rows=(), identifiers=(), edges=(), **chosen
+):
+    """Keyword values are chosen, and stated by every record. All the records are of one `life`.
 
     `rows` are further values, as (record's place or None, property, value, status, chosen). An edge is
     (record's place, type, identifier, value), and optionally its properties, since and until.
     """
-    origins = [origin.split(":", 1) for origin in records or [f"crm:{id}"]]
+    origins = [(*origin.split(":", 1), life) for origin in records or [f"crm:{id}"]]
     stated = [
         (place, key, value, "valid", True)
         for key, given in chosen.items()
@@ -111,7 +113,7 @@ class Log:
         if before := self.latest.get(given["id"]):
             head = before | {"version": before["version"] + 1, "change": "updated", "merged_into": None}
         else:
-            source, record_id = given["origins"][0]
-            head = {"version": 1, "change": "created", "founder_source": source, "founder_id": record_id}
+            founder = zip(("founder_source", "founder_id", "founder_life"), given["origins"][0], strict=True)
+            head = {"version": 1, "change": "created", **dict(founder)}
         self.latest[given["id"]] = head | given
         return self.latest[given["id"]]

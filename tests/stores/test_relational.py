@@ -29,7 +29,7 @@ def test_an_entity_comes_back_with_each_value_and_its_records(log):
     log.add(entity("a", "Other"), entity("b", "Ann", records=["crm:1", "shop:2"], city="Leeds", rows=rows))
     with reading(log) as reader:
         [found] = reader.entities(["b", "unknown"], None).values()
-    assert (found.name, found.type, found.version, found.records) == ("Ann", "Person", 1, (CRM, SHOP))
+    assert (found.name, found.type, found.version, found.records) == ("Ann", "Person", 1, {CRM: 0, SHOP: 0})
     assert found.values == {
         "city": (Value("city", "Leeds", chosen=True, valid=True, edited=False, records=(CRM, SHOP)),),
         "email": (
@@ -76,6 +76,14 @@ def test_a_record_is_followed_whichever_of_its_entities_changes_first(log, order
     with reading(log) as reader:
         assert [reader.holders([SHOP], time_of(n))[SHOP].id for n in (1, 3)] == ["a", "b"]
         assert list(reader.holders([CRM, SHOP], None)) == [CRM]
+
+
+def test_a_reused_id_finds_the_life_that_was_live_at_the_time(log):
+    log.add(entity("a", records=["crm:1"]))
+    log.add(gone("a"), entity("b", records=["crm:1"], life=1))
+    with reading(log) as reader:
+        holders = [reader.holders([CRM], time_of(n))[CRM] for n in (1, 2)]
+    assert [(e.id, e.founder_life, e.records) for e in holders] == [("a", 0, {CRM: 0}), ("b", 1, {CRM: 1})]
 
 
 def test_records_are_found_across_bulk_loads_and_small_changes(log, monkeypatch):

@@ -41,7 +41,9 @@ class Entity:
     live: bool
     merged_into: str | None
     founder: Origin
-    records: tuple[Origin, ...]
+    founder_life: int
+    records: Mapping[Origin, int]
+    """Each with its life. A source that reuses an id starts another record, of a later life."""
     values: Mapping[str, tuple[Value, ...]]
     """By property, the chosen ones first."""
 

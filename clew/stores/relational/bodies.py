@@ -1,10 +1,10 @@
 """The JSON that holds the records and values of one version of an entity.
 
-    [["crm", "17", "shop", "4"], ["Leeds", 17, 33, "Ann", 25]]
+    [["crm", "17", 0, "shop", "4", 0], ["Leeds", 17, 33, "Ann", 25]]
 
-First come the records, each a source and an id. Then each value is followed by a number for each statement
-of it, which packs the record, the property and the flags. Every byte here is encrypted twice on its way to
-the disk, so spelling those out would double the cost of a load.
+First come the records, each a source, an id and a life. Then each value is followed by a number for each
+statement of it, which packs the record, the property and the flags. Every byte here is encrypted twice on its
+way to the disk, so spelling those out would double the cost of a load.
 """
 
 import json
@@ -26,7 +26,7 @@ def encode(changes: Changes) -> tuple[pl.Series, list[str]]:
     """A body for each entity, and the properties in the order in which those bodies number them."""
     properties = changes.values["property"].unique(maintain_order=True).to_list()
     records = changes.records.select(
-        "entity", text=pl.format('"{}","{}"', _escaped("source"), _escaped("id"))
+        "entity", text=pl.format('"{}","{}",{}', _escaped("source"), _escaped("id"), "life")
     )
     row = pl.int_range(pl.len())
     first_of_entity = pl.when(pl.col("entity").ne_missing(pl.col("entity").shift())).then(row).forward_fill()
@@ -49,9 +49,9 @@ def encode(changes: Changes) -> tuple[pl.Series, list[str]]:
     return pl.select(body=pl.format("[[{}],[{}]]", *lists)).to_series(), properties
 
 
-def decode(body: str, properties: Sequence[str]) -> tuple[tuple[Origin, ...], dict[str, tuple[Value, ...]]]:
+def decode(body: str, properties: Sequence[str]) -> tuple[dict[Origin, int], dict[str, tuple[Value, ...]]]:
     origins, items = json.loads(body)
-    records = tuple(map(Origin, origins[::2], origins[1::2]))
+    records = tuple(map(Origin, origins[::3], origins[1::3]))
     statements: dict[str, dict[str, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
     text = ""
     for item in items:
@@ -64,7 +64,7 @@ def decode(body: str, properties: Sequence[str]) -> tuple[tuple[Origin, ...], di
     for property_name, texts in statements.items():
         rivals = [_value(property_name, text, flags, records) for text, flags in texts.items()]
         values[property_name] = tuple(sorted(rivals, key=lambda value: not value.chosen))
-    return records, values
+    return dict(zip(records, origins[2::3], strict=True)), values
 
 
 def _value(name: str, text: str, flags: dict[int, int], records: tuple[Origin, ...]) -> Value:

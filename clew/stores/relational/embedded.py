@@ -17,7 +17,7 @@ SCHEMA = """
     CREATE TABLE batches (number INTEGER PRIMARY KEY, recorded_at INTEGER, properties TEXT);
     CREATE TABLE versions (
         id TEXT, version INTEGER, change TEXT, type TEXT, name TEXT, live INTEGER, merged_into TEXT,
-        founder_source TEXT, founder_id TEXT, batch INTEGER, body TEXT,
+        founder_source TEXT, founder_id TEXT, founder_life INTEGER, batch INTEGER, body TEXT,
         UNIQUE (id, version)
     );
     -- Each entity that ever held a record. Its versions say when, so the order in which a record leaves one
@@ -33,7 +33,8 @@ SCHEMA = """
 # every page. One that creates this many entities starts a shard of its own, and a look-up probes them all.
 SHARD_ENTITIES = 20_000
 LATEST_VERSIONS = """
-    SELECT v.id, version, v.type, name, live, merged_into, founder_source, founder_id, body, properties
+    SELECT v.id, version, v.type, name, live, merged_into, founder_source, founder_id, founder_life, body,
+        properties
     FROM json_each(?1) AS wanted
     CROSS JOIN versions AS v ON v.rowid = (
         SELECT versions.rowid FROM versions CROSS JOIN batches ON number = batch
@@ -91,9 +92,11 @@ class _Reader:
     def entities(self, ids: Collection[str], as_of: datetime | None) -> dict[str, Entity]:
         rows = select(self.connection, LATEST_VERSIONS, json.dumps(list(ids)), microseconds(as_of))
         found = {}
-        for entity, version, kind, name, live, into, *founder, body, properties in rows:
+        for entity, version, kind, name, live, into, *founder, life, body, properties in rows:
             contents = bodies.decode(body, properties.split())
-            found[entity] = Entity(entity, version, kind, name, bool(live), into, Origin(*founder), *contents)
+            found[entity] = Entity(
+                entity, version, kind, name, bool(live), into, Origin(*founder), life, *contents
+            )
         return found
 
     def holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
