@@ -53,10 +53,11 @@ class Peers:
         self._edges: dict[tuple[object, ...], dict[str, list[ResolvedEdge]]] = {}
 
     @classmethod
-    def alone(cls, entity: Entity, as_of: datetime | None) -> "Node":
-        peers = cls([entity.id], as_of)
-        peers._entities = {entity.id: entity}
-        return Node(entity, peers)
+    def nodes(cls, entities: Collection[Entity], as_of: datetime | None = None) -> list["Node"]:
+        """Makes peers of entities that are loaded already."""
+        peers = cls([entity.id for entity in entities], as_of)
+        peers._entities = {entity.id: entity for entity in entities}
+        return [Node(entity, peers) for entity in entities]
 
     def node(self, entity_id: str, info: Info) -> "Node":
         return Node(self._loaded(info)[entity_id], self)
@@ -97,6 +98,12 @@ class Peers:
 class Node:
     entity: Entity
     peers: Peers
+
+
+@dataclass(frozen=True)
+class MatchedNode:
+    probability: float
+    entity: Node
 
 
 @dataclass(frozen=True)

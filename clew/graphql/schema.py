@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import strawberry
+from graphql import Undefined
 from strawberry import Parent
 from strawberry.extensions import (
     AddValidationRules,
@@ -20,14 +21,15 @@ from strawberry.extensions import (
 from strawberry.schema.config import StrawberryConfig
 
 from clew.graphql.filters import as_filter, filter_input
-from clew.graphql.nodes import Info, Node, Peers, path_of
-from clew.graphql.types import AggregateGroup, Entity, PageInfo, Properties
+from clew.graphql.nodes import Info, MatchedNode, Node, Peers, path_of
+from clew.graphql.types import AggregateGroup, Entity, EntityMatch, PageInfo, Properties, RawRecord
 from clew.model.errors import InputError
 from clew.model.vocabulary import EntityType, Property, ValueType, Vocabulary
 from clew.service.planner import Page
 from clew.stores.relational import Origin
 
 PAGE_SIZE = 20
+MATCHES = 10
 MOST_DEPTH = 15
 MOST_ALIASES = 200
 MOST_TOKENS = 20_000
@@ -36,7 +38,7 @@ BUILT_IN_TYPES = (
     *("Query", "Mutation", "Subscription", "String", "Int", "Float", "Boolean", "ID", "DateTime"),
     *("Entity", "EntityRecord", "EntityValue", "EntityVersion", "EntityEdge", "EntityConnection"),
     *("EdgeDirection", "EdgePlaceholder", "EdgeProperties", "PageInfo", "AggregateGroup"),
-    *("EntityFilter", "TextFilter", "NumberFilter"),
+    *("EntityFilter", "TextFilter", "NumberFilter", "EntityMatch", "RawRecord"),
 )
 
 
@@ -61,6 +63,11 @@ def build_schema(vocabulary: Vocabulary) -> Schema:
             description="The entities that have every word, best first. Forgives typos, accents and scripts.",
         ),
         "aggregate": _aggregate_field(vocabulary),
+        "match": strawberry.field(
+            _match,
+            graphql_type=list[EntityMatch],
+            description="The entities that a record may belong to, likeliest first. Nothing is stored.",
+        ),
     }
     for name, declared in vocabulary.types.items():
         fields[f"list_{name}"] = _list_field(name, plurals[name], declared, objects[name])
@@ -80,7 +87,10 @@ def build_schema(vocabulary: Vocabulary) -> Schema:
         ],
         config=StrawberryConfig(
             scalar_map={
-                Properties: strawberry.scalar(name="EdgeProperties", description="An object of texts.")
+                Properties: strawberry.scalar(name="EdgeProperties", description="An object of texts."),
+                RawRecord: strawberry.scalar(
+                    name="RawRecord", description="An object with a text or a number for each property."
+                ),
             }
         ),
     )
@@ -189,13 +199,30 @@ def _entity(
         found = planner.entity_of(Origin(source, source_id), as_of=as_of, path=path_of(info))
     else:
         raise InputError("Name the entity either by `id`, or by both `source` and `sourceId`.")
-    return Peers.alone(found, as_of) if found else None
+    return Peers.nodes([found], as_of)[0] if found else None
 
 
 def _search(
     info: Info, text: str, type: str | None = None, first: int = PAGE_SIZE, after: str | None = None
 ) -> Page:
     return info.context.planner.search(text, type_name=type, first=first, after=after, path=path_of(info))
+
+
+def _match(info: Info, type: str, record: RawRecord, first: int = MATCHES) -> list[MatchedNode]:
+    found = info.context.planner.match(type, _texts(record), first=first, path=path_of(info))
+    nodes = Peers.nodes(info.context.counted([match.entity for match in found]))
+    return [MatchedNode(match.probability, node) for match, node in zip(found, nodes, strict=True)]
+
+
+def _texts(record: object) -> dict[str, str]:
+    if not isinstance(record, dict):
+        raise InputError('`record` must be an object, such as { email: "ann@example.com" }.')
+    # A variable that was not given stands in the object as Undefined.
+    given = {name: value for name, value in record.items() if value not in (None, Undefined)}
+    for name, value in given.items():
+        if type(value) not in (str, int, float):
+            raise InputError(f"`record.{name}` must be a text or a number.")
+    return {name: str(value) for name, value in given.items()}
 
 
 def _list_field(name: str, plural: str, declared: EntityType, node_type: type) -> Any:

@@ -15,6 +15,7 @@ from clew.model.vocabulary import GENERAL_TYPE
 from clew.service.edges import Direction
 
 Properties = NewType("Properties", object)
+RawRecord = NewType("RawRecord", object)
 strawberry.enum(
     Direction, name="EdgeDirection", description="OUT if this entity states the edge, IN if the other does."
 )
@@ -141,6 +142,12 @@ class Entity:
     ) -> object:
         found = parent.peers.edges(parent.entity.id, info, type, direction, window(first, skip))
         return info.context.counted(found)
+
+
+@strawberry.type(description="An entity that a record may belong to.")
+class EntityMatch:
+    probability: float = described("That the record and the closest of the entity's are the same thing.")
+    entity: Entity
 
 
 @strawberry.type

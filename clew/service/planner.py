@@ -1,15 +1,15 @@
 """The read operations. Each goes to the store that suits it, in batches, and is recorded as a step."""
 
 import base64
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from time import perf_counter
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from clew.model.errors import InputError
-from clew.model.vocabulary import ValueType, Vocabulary
+from clew.model.vocabulary import Property, ValueType, Vocabulary
 from clew.service import edges
 from clew.service.edges import Direction, Edge
 from clew.stores import Snapshot
@@ -19,11 +19,14 @@ from clew.stores.graph import Key
 from clew.stores.relational import Entity, Origin, Version
 
 StoreName = Literal["relational", "search", "graph", "columnar"]
+# From a type and raw values by property, the source, id and probability of each likely record, best first.
+Matcher: TypeAlias = Callable[[str, dict[str, str]], list[tuple[str, str, float]]]
 
 MOST_IN_PAGE = 1000
 MOST_GROUPS = 100_000
 MOST_KEYS = 10
 MOST_COMPARISONS = 500
+MOST_RECORD_CHARACTERS = 20_000
 TEXT_OPERATORS = ("contains", "startsWith")
 
 
@@ -42,11 +45,18 @@ class Page:
     end_cursor: str | None
 
 
+@dataclass(frozen=True)
+class Match:
+    probability: float
+    entity: Entity
+
+
 class Planner:
     """Serves one request. Each operation takes the `path` under which its steps are recorded."""
 
-    def __init__(self, stores: Snapshot, vocabulary: Vocabulary) -> None:
+    def __init__(self, stores: Snapshot, vocabulary: Vocabulary, matcher: Matcher) -> None:
         self._stores = stores
+        self._matcher = matcher
         self.vocabulary = vocabulary
         self.steps: list[Step] = []
 
@@ -116,6 +126,23 @@ class Planner:
         end = _cursor("rank", hits[-1].rank) if hits else None
         return Page([hit.id for hit in hits], found.total, len(found.hits) > first, end)
 
+    def match(self, type_name: str, record: Mapping[str, str], *, first: int, path: str = "") -> list[Match]:
+        """The entities that a record may belong to, each as likely as the closest of its own records."""
+        _check_range("first", first, MOST_IN_PAGE)
+        size = sum(map(len, record.values()))
+        _check_range("The number of characters in a record", size, MOST_RECORD_CHARACTERS)
+        type_name = self.vocabulary.type_named(type_name)
+        for name in record:
+            self._property(type_name, name)
+        likely = self._matcher(type_name, dict(record))
+        with self._step(path, "relational"):
+            holders = self._stores.relational.holders([Origin(source, id) for source, id, _ in likely], None)
+        best: dict[str, Match] = {}
+        for source, id, probability in likely:
+            if entity := holders.get(Origin(source, id)):  # the matcher can be ahead of this query's offset
+                best.setdefault(entity.id, Match(probability, entity))
+        return list(best.values())[:first]
+
     def select(
         self,
         type_name: str,
@@ -181,13 +208,16 @@ class Planner:
             links = self._stores.graph.links_to({key for _, key in holders}, as_of)
         return edges.incoming((link for link in links if type_name in (None, link.type)), holders)
 
-    def _column(self, type_name: str, name: str) -> Column:
+    def _property(self, type_name: str, name: str) -> Property:
         properties = self.vocabulary.entity_type(type_name).properties
-        if name in ("id", "type", "name"):
-            return Column(name)
         if name not in properties:
             raise InputError(f"{type_name} has no property {name!r}. It has {', '.join(properties)}.")
-        return Column(name, numeric=properties[name].type is ValueType.NUMBER)
+        return properties[name]
+
+    def _column(self, type_name: str, name: str) -> Column:
+        if name in ("id", "type", "name"):
+            return Column(name)
+        return Column(name, numeric=self._property(type_name, name).type is ValueType.NUMBER)
 
     def _condition(self, type_name: str, where: Filter | None) -> Filter:
         of_type = Comparison(Column("type"), "eq", type_name)

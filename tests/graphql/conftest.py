@@ -16,9 +16,14 @@ def schema():
 class Asked(Log):
     """Stores whose history a test writes by hand, as no set of files could make the resolver write it."""
 
+    @staticmethod
+    def matcher(type_name, values):
+        return []
+
     def ask(self, query, operation_name=None, **variables):
         with self.stores.snapshot(self.head) as pinned:
-            return execute(schema(), Planner(pinned, VOCABULARY), query, variables, operation_name)
+            planner = Planner(pinned, VOCABULARY, self.matcher)
+            return execute(schema(), planner, query, variables, operation_name)
 
     def data(self, query, **variables):
         response = self.ask(query, **variables)

@@ -9,6 +9,7 @@ from clew.stores import MovedError
 from tests.stores.batches import Log, entity
 
 DEEP_FILTER = "{ people(where: " + "{not: " * 25 + "{}" + "}" * 25 + ") { totalCount } }"
+LONG_RECORD = '{ match(type: "Person", record: {city: "' + "x" * 20_001 + '"}) { probability } }'
 DEEP_EDGES = '{ entity(id: "a") {' + "edges { node {" * 9 + "id" + "}}" * 9 + "}}"
 
 
@@ -34,6 +35,13 @@ DEEP_EDGES = '{ entity(id: "a") {' + "edges { node {" * 9 + "id" + "}}" * 9 + "}
         ('{ aggregate(type: "Person", groupBy: ["colour"]) { count } }', "no property 'colour'"),
         ('{ aggregate(type: "Person", where: {price: {gt: 1}}) { count } }', "no property 'price'"),
         ('{ aggregate(type: "Person", over: "city") { sum } }', "not a number"),
+        ('{ match(type: "Robot", record: {}) { probability } }', "no type 'Robot'"),
+        ('{ match(type: "Person", record: {price: 1}) { probability } }', "Person has no property 'price'"),
+        ('{ match(type: "Person", record: "Ann") { probability } }', "must be an object"),
+        ('{ match(type: "Person", record: {city: true}) { probability } }', "a text or a number"),
+        ('{ match(type: "Person", record: {city: ["York"]}) { probability } }', "a text or a number"),
+        ('{ match(type: "Person", record: {}, first: 1001) { probability } }', "between 0 and 1,000"),
+        pytest.param(LONG_RECORD, "between 0 and 20,000", id="long record"),
         pytest.param(DEEP_FILTER, "nest at most", id="deep filter"),
         pytest.param(DEEP_EDGES, "depth", id="deep edges"),
         pytest.param("{a" * 3000 + "}" * 3000, "deep", id="deep text"),

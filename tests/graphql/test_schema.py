@@ -78,5 +78,5 @@ def test_no_kept_column_can_break_the_schema(tmp_path):
     with closing(embedded(tmp_path)) as stores:
         Log(stores, vocabulary).add(entity("a", type="Thing", **{name: name for name in names}))
         with stores.snapshot(1) as pinned:
-            response = execute(build_schema(vocabulary), Planner(pinned, vocabulary), query)
+            response = execute(build_schema(vocabulary), Planner(pinned, vocabulary, lambda *_: []), query)
     assert response["data"]["things"]["nodes"] == [{name: name for name in names}]
