@@ -15,7 +15,8 @@ _NO_SEPARATOR = "\x1f"  # No text holds the unit separator, so each line is one 
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t!#-/:-@\\^|~])"?[,;\t]*\s*', re.IGNORECASE)
 
 # Some programs leave out a row's last cells when they are empty. That is a habit of the file, and not
-# damage to a row, when at least this many of the first rows, and this share of them, are short.
+# damage to a row, when at least this many of the first rows, and this share of them, are short, or when
+# most of a tiny file's are.
 _HABIT_ROWS = 3
 _HABIT_SHARE = 0.1
 
@@ -56,7 +57,8 @@ def find_dialect(lines: Sequence[str], usual_separator: str) -> Dialect | None:
     body = top.line - 1 + (top.line_count if start.has_header else 0)
     needed = max((number for number, name in enumerate(grid.names, 1) if name not in grid.margins), default=1)
     short = sum(len(row.cells) < needed for row in below)
-    fewest_cells = 1 if short >= max(_HABIT_ROWS, _HABIT_SHARE * len(below)) else needed
+    habitual = short >= max(_HABIT_ROWS, _HABIT_SHARE * len(below)) or 2 * short > len(below) > 1
+    fewest_cells = 1 if habitual else needed
     return Dialect(separator, grid, body, fewest_cells, _spare_separators_are_harmless(below, width))
 
 

@@ -2,11 +2,14 @@
 
 import json
 import re
+import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from clew.ingest.files import limits
+from clew.ingest.files.json_columns import is_label, label_name, records_of_columns
 
 # An array under one of these keys holds the records, whatever stands beside it.
 _RECORD_KEYS = frozenset({"data", "records", "results", "rows", "value", "hits", "features"})
@@ -55,33 +58,64 @@ class _Span(NamedTuple):
     value: Any
 
 
-class _Array(NamedTuple):
+class _Collection(NamedTuple):
+    """An array of objects, or an object that files them under their ids."""
+
     keys: tuple[str, ...]
     start: int
     length: int
-    in_record: bool
+    in_record: bool = False
+    label: str | None = None
+    """For an object, the column that takes its keys."""
+
+
+class _Outline(NamedTuple):
+    """What an object holds, without its values."""
+
+    fields: list[str]
+    identified: bool
+    collections: list[_Collection]
 
 
 def find_records(text: str) -> list[Records]:
-    """The items of an array, of the arrays that an object wraps, or else the top-level objects themselves."""
+    """The items of an array, the records that an object wraps, or else the top-level objects themselves."""
     start = _skip_space(text, 0)
-    if text.startswith("{", start):
-        arrays, end = _arrays_in(text, start, ())
-        if _skip_space(text, end) == len(text) and (wrapped := _holding_records(arrays)):
-            return [_wrapped_records(text, array, named=len(wrapped) > 1) for array in wrapped]
+    cursor = _Cursor(text, start)
+    if cursor.is_at("{"):
+        collections = _outline(cursor, ()).collections
+        if cursor.position == len(text):
+            if wrapped := _holding_records(collections):
+                return [_wrapped_records(text, each, named=len(wrapped) > 1) for each in wrapped]
+            if rows := records_of_columns(_Cursor(text, start).value().value):
+                records = map(_keeping_repeats, rows)
+                return [Records(Item(1, json.dumps(record), record) for record in records)]
     return [Records(_items(text, _top_level(text, start)))]
 
 
-def _holding_records(arrays: list[_Array]) -> list[_Array]:
-    arrays = [array for array in arrays if array.length or not array.in_record]
-    usual = [array for array in arrays if array.keys[-1].lower() in _RECORD_KEYS]
-    return usual or [array for array in arrays if array.length > (_MOST_DETAILS if array.in_record else 0)]
+def _holding_records(found: list[_Collection]) -> list[_Collection]:
+    found = [each for each in found if each.length or not each.in_record]
+    usual = [each for each in found if each.keys and each.keys[-1].lower() in _RECORD_KEYS]
+    return usual or [each for each in found if each.length > (_MOST_DETAILS if each.in_record else 0)]
 
 
-def _wrapped_records(text: str, array: _Array, named: bool) -> Records:
-    name = ".".join(array.keys)
-    note = f"Read the records under {name!r}, and passed over the rest of the object around them."
-    return Records(_items(text, _Cursor(text, array.start).elements()), name if named else None, (note,))
+def _wrapped_records(text: str, collection: _Collection, named: bool) -> Records:
+    name, cursor = ".".join(collection.keys), _Cursor(text, collection.start)
+    notes = []
+    if collection.keys:
+        notes.append(f"Read the records under {name!r}, and passed over the rest of the object around them.")
+    if collection.label:
+        notes.append(f"Read each key of the object as a record's {collection.label!r}.")
+    spans = _labelled(cursor, collection.label) if collection.label else cursor.elements()
+    return Records(_items(text, spans), name if named else None, tuple(notes))
+
+
+def _labelled(cursor: "_Cursor", label: str) -> Iterator[_Span]:
+    for _ in cursor.between("{", "}"):
+        start, key = cursor.position, cursor.key()
+        _, end, value = cursor.value()
+        if isinstance(value, dict):
+            value = _keeping_repeats([(label, key), *value.items()])
+        yield _Span(start, end, value)
 
 
 def _top_level(text: str, start: int) -> Iterator[_Span]:
@@ -96,25 +130,41 @@ def _top_level(text: str, start: int) -> Iterator[_Span]:
             yield cursor.value()
 
 
-def _arrays_in(text: str, start: int, keys: tuple[str, ...]) -> tuple[list[_Array], int]:
-    """The arrays of objects within an object, and where that object ends."""
+def _outline(cursor: "_Cursor", keys: tuple[str, ...]) -> _Outline:
+    """Steps over the object that the cursor is at."""
     limits.check_depth(len(keys))
-    cursor, identified = _Cursor(text, start), False
-    arrays: list[_Array] = []
+    start, identified, only_objects = cursor.position, False, True
+    fields: list[str] = []
+    members: list[_Outline] = []
+    found: list[_Collection] = []
     for _ in cursor.between("{", "}"):
         key = cursor.key()
+        fields.append(sys.intern(key))
         if cursor.is_at("{"):
-            inner, cursor.position = _arrays_in(text, cursor.position, (*keys, key))
-            arrays += inner
+            members.append(_outline(cursor, (*keys, key)))
+            found += members[-1].collections
         elif cursor.is_at("["):
-            array_start = cursor.position
+            array_start, only_objects = cursor.position, False
             objects = [isinstance(span.value, dict) for span in cursor.elements()]
             if any(objects) or not objects:
-                arrays.append(_Array((*keys, key), array_start, len(objects), in_record=False))
+                found.append(_Collection((*keys, key), array_start, len(objects)))
         else:
-            cursor.value()
+            only_objects &= cursor.value().value is None
             identified |= bool(_IDENTIFYING_KEY.fullmatch(key))
-    return [array._replace(in_record=array.in_record or identified) for array in arrays], cursor.position
+    if members and only_objects and not identified and _are_records(fields, members):
+        label = label_name(fields, {field for member in members for field in member.fields})
+        found = [_Collection(keys, start, len(fields), label=label)]
+    return _Outline(fields, identified, [c._replace(in_record=c.in_record or identified) for c in found])
+
+
+def _are_records(keys: list[str], members: list[_Outline]) -> bool:
+    """Whether objects are records under their ids, and not the parts of one record or of a wrapper."""
+    if all(map(is_label, keys)):
+        # A page or a year may stand over records of its own.
+        return any(member.identified or not member.collections for member in members)
+    named = sum(member.identified for member in members)
+    (_, sharing), *_ = Counter(frozenset(member.fields) for member in members).most_common(1)
+    return 2 * named > len(members) > 1 and (2 * sharing > len(members) or len(members) > _MOST_DETAILS)
 
 
 def _items(text: str, spans: Iterable[_Span]) -> Iterator[Item]:

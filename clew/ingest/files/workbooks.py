@@ -1,9 +1,11 @@
 """Reads every sheet of an Excel or OpenDocument workbook."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -22,6 +24,11 @@ from clew.model.tables import Batch, Table
 # Given a stream, calamine reports an encrypted xlsx only as a format that it does not know.
 _ENCRYPTED_PART = "EncryptedPackage".encode("utf-16-le")
 _NO_FORMATS = "Could not read the number formats, so numbers lack any leading zeros that the sheet shows."
+_GUIDE_NAME = re.compile(
+    r"[\W\d_]*(read[ _-]?me( first)?|notes?|instructions?|about|info(rmation)?|cover( sheet)?|intro(duction)?"
+    r"|help|hinweise|anleitung|lies ?mich|lisez[ -]moi|l[eé]ame|instrucciones|leia-me|leggimi)\W*",
+    re.IGNORECASE,
+)
 
 _SheetRow = tuple[int, list[Any]]
 
@@ -30,13 +37,33 @@ def read_workbook(file: BinaryIO) -> Iterator[Table]:
     with _explaining(file):
         _check_expansion(file)
         workbook = CalamineWorkbook.from_filelike(file)
-        for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            limits.check_columns(sheet.width)
-            padded = padded_numbers(file, name)
-            notes = (_NO_FORMATS,) if padded is None else ()
-            if table := _table(name, _rows(sheet, padded or {}), notes):
-                yield table
+        guides = [name for name in workbook.sheet_names if _is_guide(workbook, name)]
+        notes = tuple(f"Passed over the sheet {name!r}, which holds notes and no table." for name in guides)
+        found = False
+        for table in _tables(file, workbook, [name for name in workbook.sheet_names if name not in guides]):
+            yield table if found else replace(table, notes=(*notes, *table.notes))
+            found = True
+        if not found:
+            yield from _tables(file, workbook, guides)
+
+
+def _tables(file: BinaryIO, workbook: CalamineWorkbook, names: Sequence[str]) -> Iterator[Table]:
+    for name in names:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        limits.check_columns(sheet.width)
+        padded = padded_numbers(file, name)
+        notes = (_NO_FORMATS,) if padded is None else ()
+        if table := _table(name, _rows(sheet, padded or {}), notes):
+            yield table
+
+
+def _is_guide(workbook: CalamineWorkbook, name: str) -> bool:
+    """Whether a sheet explains the others. Its name is not enough, since Notes may be a table of notes."""
+    if not _GUIDE_NAME.fullmatch(name):
+        return False
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    filled = [len(cells) - cells.count("") for _, cells in islice(_rows(sheet, {}), SAMPLE_ROWS)]
+    return 0 < len(filled) < SAMPLE_ROWS and max(filled) <= 2 and filled.count(2) <= len(filled) // 2
 
 
 def _check_expansion(file: BinaryIO) -> None:

@@ -263,3 +263,7 @@ def test_quotes_dropped_into_some_rows_leave_the_others_alone(read, seed):
     table = read("\n".join(["id,name,kind,city", *lines, ""]))
     assert sorted(table.lines + table.rejected_lines) == list(range(2, 60))
     assert all(row in table.cells for position, row in enumerate(rows) if position not in spoilt)
+
+
+def test_a_tiny_file_can_omit_its_empty_cells_too(read):
+    assert read("id,name,city\n1,Ann\n2,Bob").cells == [["1", "Ann", ""], ["2", "Bob", ""]]

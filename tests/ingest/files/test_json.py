@@ -130,3 +130,34 @@ def test_a_record_loses_no_value_and_reads_the_same_among_others(read, seed):
         cells = [json.loads(cell) if "[]" in name else cell for name, cell in row.items()]
         assert sorted(texts_in(cells)) == sorted(texts_in(record))
         assert read(json.dumps([record]), "a.json").rows == [row]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"1": {"name": "Ann"}, "2": {"name": "Bob"}},
+        {"version": 3, "users": {"1": {"name": "Ann"}, "2": {"name": "Bob"}}},
+        {"name": {"1": "Ann", "2": "Bob"}},
+        {"id": ["1", "2"], "name": ["Ann", "Bob"]},
+        {"columns": ["id", "name"], "index": [0, 1], "data": [[1, "Ann"], [2, "Bob"]]},
+    ],
+)
+def test_records_are_found_under_their_ids_and_in_columns(read, document):
+    assert read(json.dumps(document, indent=1), "a.json").rows == PEOPLE
+
+
+def test_records_under_plain_words_keep_their_keys_and_their_lists(read):
+    document = {name: {"id": 1, "pets": [{"kind": "cat"}]} for name in ("ann", "bob")}
+    assert read(json.dumps(document), "a.json").rows == [
+        {"key": name, "id": "1", "pets[].kind": '["cat"]'} for name in ("ann", "bob")
+    ]
+
+
+def test_the_row_numbers_of_a_data_frame_are_not_called_ids(read):
+    table = read('{"name": {"0": "Ann", "1": "Bob"}, "age": {"0": 30, "1": null}}', "a.json")
+    assert table.rows == [{"index": "0", "name": "Ann", "age": "30"}, {"index": "1", "name": "Bob"}]
+
+
+def test_the_parts_of_one_record_are_not_records(read):
+    table = read('{"name": "Ann", "jobs": {"2019": {"title": "Cook"}, "2020": {"title": "Chef"}}}', "a.json")
+    assert table.rows == [{"name": "Ann", "jobs.2019.title": "Cook", "jobs.2020.title": "Chef"}]

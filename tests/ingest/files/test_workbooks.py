@@ -103,3 +103,21 @@ def test_an_opendocument_sheet_is_read(tmp_path):
     assert [(table.sheet, table.rows) for table in read_all(tmp_path / "a.ods")] == [
         ("People", [{"name": "Ann"}])
     ]
+
+
+def test_a_sheet_that_explains_the_others_is_passed_over_with_a_note(workbook, tables):
+    sheets = {"Read me": [["Customer export"], ["Do not edit."]], "Notes": [["id", "note"], [1, "Rang"]]}
+    for name, rows in sheets.items():
+        sheet = workbook.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    (table,) = tables()
+    assert (table.sheet, table.cells) == ("Notes", [["1", "Rang"]])
+    assert table.notes == ("Passed over the sheet 'Read me', which holds notes and no table.",)
+
+
+def test_the_only_sheet_is_read_whatever_its_name(workbook, tables):
+    workbook.active.title = "Info"
+    for row in (["name"], ["Ann"]):
+        workbook.active.append(row)
+    assert [table.cells for table in tables()] == [[["Ann"]]]
