@@ -87,6 +87,7 @@ _COMPANY_WORDS = (
     r"|banco|banque|gruppe|groupe|grupo|societe|stiftung|universidad|universitat|universite|verein)\b"
     r"|\band (?:sons?|daughters|sohne?|fils)\b|\b(?:bank|church) of\b|\w \w+ bank$"
 )
+_POSSESSIVE = r"(?i)\w{2}['’]s \w"
 # Two letters are also surnames, such as Sa and Co, unless dots or the letter case set them apart.
 _SHORT_FORM_SET_APART = r"(?:[a-z].* [A-Z]/?[A-Z]|\.[A-Za-z]\.?| (?i:co)\.|(?:&|(?i:and)) (?i:co))$"
 
@@ -128,7 +129,7 @@ def looks_like_organization(name: pl.Expr) -> pl.Expr:
         set_apart = text.str.strip_chars().str.contains(_SHORT_FORM_SET_APART)
         has_form = form.is_not_null() & ((form.str.len_bytes() > 2) | set_apart)
         has_word = replace_words(words, _UNMISTAKABLE).str.contains(f"{_COMPANY_WORDS}|{_LEADING_FORM}")
-        return (has_form | has_word).fill_null(False)
+        return (has_form | has_word | text.str.contains(_POSSESSIVE)).fill_null(False)
 
     return name.map_batches(judged, pl.Boolean, is_elementwise=True)
 

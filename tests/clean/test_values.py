@@ -196,6 +196,7 @@ def test_companies_are_told_from_people_by_legal_forms_and_company_words():
         "Lee & Co",
         "Bank of Leeds",
         "Oak Ctr",
+        "Bob's Plumbing",
     ]
     people = ["Maria Sa", "JOSE CO", "Charlotte Church", "Dev Patel", "Smith, John", "Al Banks", "", None]
     verdicts = pl.DataFrame({"name": companies + people}).select(looks_like_organization(pl.col("name")))

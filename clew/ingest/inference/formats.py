@@ -23,9 +23,11 @@ _SEPARATED = {
 # National forms that only one numbering plan has.
 _NATIONAL_FORMS = {
     "US": r"(?:1[-. ]?)?(?:\([2-9][0-9]{2}\)\s?|[2-9][0-9]{2}[-.])[0-9]{3}[-.][0-9]{4}(?: ?(?:x|ext).*)?",
-    "GB": r"07[0-9]{3} [0-9]{3} ?[0-9]{3}|02[0-9] [0-9]{4} [0-9]{4}|01[0-9]{2} [0-9]{3} [0-9]{4}",
+    "GB": r"07[0-9]{3} [0-9]{3} ?[0-9]{3}|02[0-9] [0-9]{4} [0-9]{4}|01[0-9]{2} [0-9]{3} [0-9]{4}"
+    r"|01[0-9]{3} [0-9]{6}",
     "FR": r"0[1-9](?:[ .][0-9]{2}){4}",
 }
+_DOMAINS_SOLD_WORLDWIDE = frozenset({"AI", "CC", "CO", "FM", "IO", "LY", "ME", "TO", "TV", "WS"})
 _CLEAR_MAJORITY = 0.7
 _NUMBERS_TRIED = 40
 
@@ -108,6 +110,9 @@ def _suggested(
     if 10 * len(international) >= len(national):
         yield _majority(_country_of(number) for number in international.head(_NUMBERS_TRIED))
     yield _majority(others)
+    for column in by_type.get(ValueType.EMAIL, []):
+        endings = column.values.str.to_uppercase().str.extract(r"\.([A-Z]+)$").replace("UK", "GB")
+        yield _majority(ending for ending in endings if ending not in _DOMAINS_SOLD_WORLDWIDE)
 
 
 def _majority(countries: Iterable[str | None]) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clew.ingest.inference.words import lexicon, singular, split_words
 
@@ -12,6 +12,7 @@ CODES = frozenset(
 )
 DATE_PARTS = ("year", "month", "day")
 _OTHER_PARTIES = frozenset({"manager", "parent", "other"})
+_NAMES = ("name", "fullName", "givenName", "familyName")
 _UNKNOWN = ("unknown", "")
 _LONGEST_PHRASE = 6  # words, or ideographs
 _LONGEST_COMPOUND = 40  # letters
@@ -41,8 +42,12 @@ class Header:
     """What it says that the column holds: a key of `concepts` in headers.yaml, or a part of a birth date."""
     subjects: tuple[str, ...]
     qualifiers: frozenset[str]
-    loose: bool
-    """It has words that are not understood, and that may change the meaning of the rest."""
+    unknown: frozenset[str]
+
+    @property
+    def loose(self) -> bool:
+        """It has words that are not understood, and that may change the meaning of the rest."""
+        return bool(self.unknown)
 
     @property
     def subject(self) -> str | None:
@@ -64,8 +69,33 @@ def read_headers(source: str, columns: Sequence[str]) -> dict[str, Header]:
     split = [split_words(column) for column in columns]
     prefixes = Counter(words[0] for words in split if len(words) > 1)
     own = {singular(word) for word in split_words(source)}
-    own |= {singular(word) for word, count in prefixes.items() if count > max(2, 0.6 * len(columns))}
-    return {column: read_header(column, own) for column in columns}
+    for prefix, count in prefixes.items():
+        if count > max(2, 0.6 * len(columns)):
+            # Beside a plain "name", any number of "spouse" columns are still the spouse's.
+            rest = (read_header(c) for c, words in zip(columns, split, strict=True) if words[:1] != [prefix])
+            if not any(map(_is_plain_name, rest)):
+                own.add(singular(prefix))
+    headers = {column: read_header(column, own) for column in columns}
+    others = _words_for_others(headers.values())
+    return {
+        column: replace(header, qualifiers=header.qualifiers | {"other"})
+        if header.unknown & others
+        else header
+        for column, header in headers.items()
+    }
+
+
+def _is_plain_name(header: Header) -> bool:
+    unqualified = not (header.loose or header.foreign)
+    return unqualified and header.concept in _NAMES and header.subject in (None, "Person")
+
+
+def _words_for_others(headers: Collection[Header]) -> set[str]:
+    """Beside a person's own name, "sponsor name" shows that "sponsor phone" is someone else's too."""
+    names = [header for header in headers if header.concept in _NAMES and not header.foreign]
+    if not any(_is_plain_name(name) and (name.concept != "name" or name.subject) for name in names):
+        return set()
+    return {word for name in names if len(name.unknown) == 1 for word in name.unknown}
 
 
 def read_header(text: str, own: Collection[str] = ()) -> Header:
@@ -98,9 +128,11 @@ def read_header(text: str, own: Collection[str] = ()) -> Header:
     concept = _one_concept(concepts)
     if concepts and concept is None:
         qualifiers.add("about")
+    if "id" in qualifiers and concept not in {None, "name", "date", *CODES}:
+        qualifiers.add("lookup")  # An employer_id or a country_id stands for a value that is held elsewhere.
     if "about" in qualifiers or ("id" in qualifiers and concept not in CODES):
         concept = None
-    return Header(frozenset(words), concept, tuple(subjects), frozenset(qualifiers), loose=bool(unknown))
+    return Header(frozenset(words), concept, tuple(subjects), frozenset(qualifiers), frozenset(unknown))
 
 
 def _one_concept(concepts: list[str]) -> str | None:

@@ -168,6 +168,8 @@ qualifiers:
   other: spouse, partner, wife, husband, mother, father, maiden, child, guardian, kin, emergency, director, ceo,
     president, principal, officer, secretary, owner, holder, agent, rep, representative, assistant, assignee,
     assigned, referrer, referred, referral, created by, updated by, modified by, approved by, doctor, physician,
+    nok, gp, carer, caregiver, landlord, solicitor, lawyer, attorney, accountant, guarantor, witness, founder,
+    chairman, cfo, cto, shareholder, trustee, signatory,
     teacher, beneficiary, recipient, sender, requester, reporter, contact person, salesperson, bank, department,
     dept, team, household, origin, destination, issuing, issuer, ehepartner, ansprechpartner, geschäftsführer,
     inhaber, notfall, conjoint, directeur, gérant, urgence, cónyuge, emergencia, madre, coniuge, referente,

@@ -8,7 +8,8 @@ from itertools import count
 
 import polars as pl
 
-from clew.ingest.inference.formats import DATES
+from clew.clean import is_blank
+from clew.ingest.inference.formats import DATES, decimal_mark
 from clew.ingest.inference.headers import CODES
 from clew.ingest.inference.profiles import SKETCH_SIZE, Column, Profile
 from clew.ingest.inference.words import camel_case, common_values, split_words, squashed
@@ -35,7 +36,7 @@ def kept_type(column: Column) -> ValueType:
         return ValueType.PHONE
     if column.share("date") >= _NEARLY_ALL and _says_date(column):
         return ValueType.TIMESTAMP if column.share("timestamp") else ValueType.DATE
-    if column.share("amount") == 1 and _holds_quantities(column):
+    if _holds_money(column) or (column.share("amount") == 1 and _holds_quantities(column)):
         return ValueType.NUMBER
     if column.share("code") >= _NEARLY_ALL:
         return ValueType.CODE
@@ -48,6 +49,12 @@ def _says_date(column: Column) -> bool:
     if column.header.key or "version" in column.header.words:
         return False
     return column.share("digits") < 0.5 or column.distinct >= 10 or column.header.concept is not None
+
+
+def _holds_money(column: Column) -> bool:
+    """Where the header says that it is a sum, 1.234,50 € and (3.25) are spellings, and not labels."""
+    stated = column.header.concept in ("amount", "price", "balance") and not column.header.loose
+    return stated and decimal_mark(column) is not None and column.share_valid(ValueType.NUMBER) >= _NEARLY_ALL
 
 
 def _holds_quantities(column: Column) -> bool:
@@ -66,7 +73,8 @@ def _holds_quantities(column: Column) -> bool:
     unclear = (
         column.values.str.contains(r"[.,][0-9]{3}$").sum() == column.values.str.contains("[.,]").sum() > 0
     )
-    return not unclear and column.all_values.str.contains(_PLAIN_NUMBER).all()
+    others = column.all_values.filter(~column.all_values.str.contains(_PLAIN_NUMBER)).to_frame("value")
+    return not unclear and bool(others.select(is_blank(pl.col("value")).all()).item())
 
 
 @dataclass(eq=False)

@@ -8,6 +8,7 @@ import polars as pl
 from clew.ingest.inference.profiles import Column, Profile
 from clew.ingest.inference.roles import Role
 from clew.ingest.inference.words import squashed
+from clew.model.vocabulary import GENERAL_TYPE
 
 # The subjects that an id column of each core type can be named after.
 _SUBJECTS = {
@@ -75,7 +76,7 @@ def _claim(column: Column, concept: str | None, type_name: str, core_type: str) 
             # A bare "No." that counts from 1 numbers the lines of a list.
             leads = all(map(is_row_number, _before(column)))
             return _LIKELY if leads and not (column.raw == "1").any() else 0
-        if header.subject:
+        if header.subject or "lookup" in header.qualifiers:
             return 0
     if not _is_first(column) or profile.rows.height < _ROWS_TO_TRUST_VALUES or header.concept:
         return 0
@@ -86,6 +87,9 @@ def _is_own_key(column: Column, type_name: str, core_type: str) -> bool:
     header, title = column.header, column.profile.title
     if header.words and header.words <= {*title.words, squashed(type_name)}:
         return True
+    if "lookup" in header.qualifiers:
+        # Only a list of the addresses or the categories themselves has such an id for its own.
+        return core_type in ("Place", GENERAL_TYPE) and next(_before(column), None) is None
     if header.loose or header.subject is None:
         return not header.loose and header.qualifiers <= {"id", "code", "itself"}
     if title.subject == header.subject == "Transaction":
@@ -109,9 +113,14 @@ def _is_bare(column: Column) -> bool:
 
 
 def _is_first(column: Column) -> bool:
-    """Whether no other key comes before it, and nothing else unless it is a key itself."""
-    rivals = (other for other in _before(column) if other.header.key or not column.header.key)
+    """Whether no rival key comes before it, and nothing else unless it is a key itself."""
+    rivals = (other for other in _before(column) if _could_be_id(other) or not column.header.key)
     return all(map(is_row_number, rivals))
+
+
+def _could_be_id(column: Column) -> bool:
+    header = column.header
+    return header.key and not header.foreign and "lookup" not in header.qualifiers
 
 
 def _before(column: Column) -> Iterator[Column]:

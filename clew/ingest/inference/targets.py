@@ -98,7 +98,12 @@ def _properties(
         if mixture.column and general:
             found[general.column.name] = "name"
         own = [role for role in own if role is company or role.concept not in NAMES]
+    elif core == "Organization" and company:
+        # Any other name is then that of someone who works there.
+        own = [role for role in own if role.concept != "fullName" and not _is_someone(role, company)]
     name = own_name([role for role in own if _can_name(role, core, own, mixed=mixed)])
+    if name is None and core == "Product":
+        name = next((role for role in own if role.concept == "description"), None)
     for role in sorted(own, key=lambda role: not role.stated):
         concept = "name" if role is name else _concept_for(role, core)
         if concept and (
@@ -106,6 +111,10 @@ def _properties(
         ):
             found[role.column.name] = concept
     return found
+
+
+def _is_someone(role: Role, company: Role) -> bool:
+    return role is not company and role.concept == "name" and role.column.share("person") >= MOST
 
 
 def _can_name(role: Role, core: str, own: list[Role], *, mixed: bool) -> bool:

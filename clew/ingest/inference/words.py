@@ -14,6 +14,7 @@ from anyascii import anyascii
 # share a sound.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|\d+|[^\W\d_{_UNSPACED}]+")
+_NUMBER_SIGN = re.compile(r"\b[Nn]\.? ?[°º]|№")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _MOST_WORDS = 24  # A longer header is a sentence, and its start says enough.
@@ -30,7 +31,7 @@ class Lexicon:
 def split_words(text: str) -> list[str]:
     """The lower-case words of a header in any case style, in ASCII where the script has gaps."""
     words: list[str] = []
-    for run in _WORD.findall(text):
+    for run in _WORD.findall(_NUMBER_SIGN.sub(" no ", text)):
         if re.match(f"[{_UNSPACED}]", run):
             words.append(run)
         else:

@@ -65,3 +65,17 @@ def test_flags_and_counts_are_not_lined_up_by_their_values():
         "vegan",
         "cars",
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "decimal"),
+    [
+        ("balance", ["1.234,50", "7,10"], ","),
+        ("balance", ["1,234.50", "(3.25)"], "."),
+        ("height", ["1.75", "n/a"], "."),
+    ],
+)
+def test_a_kept_number_may_have_the_spellings_of_money_and_blanks_in_disguise(header, cells, decimal):
+    kept = target(infer({**people(2), header: cells}), header)
+
+    assert (kept.kept, kept.decimal) == ("number", decimal)

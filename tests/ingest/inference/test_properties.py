@@ -181,3 +181,30 @@ def test_a_rarely_filled_column_is_still_recognised():
     sparse = pl.Series(known["email"]).scatter(range(3, 5000), "")
 
     assert declared(infer({"name": known["familyName"], "x7": sparse}))["x7"] == "email"
+
+
+def test_the_details_of_anyone_else_who_is_named_are_not_the_persons_own():
+    mapping = infer(
+        "Full Name,Sponsor Name,Sponsor Phone,Sponsor Email\nAnna Smith,Al Brown,07700 900123,a@example.com"
+    )
+
+    assert declared(mapping) == {"Full Name": "name"}
+
+
+def test_a_product_with_only_a_description_is_named_by_it():
+    assert declared(infer("Description,Price\nClaw hammer,12.50"))["Description"] == "name"
+
+
+@pytest.mark.parametrize(("ending", "region"), [("de", "DE"), ("com", None), ("io", None)])
+def test_the_country_of_most_email_addresses_is_a_last_clue_to_the_region(ending, region):
+    table = f"name,phone,email\nAnna Weber,0351 4951234,a@example.{ending}"
+
+    assert infer(table).region == region
+
+
+def test_a_spouse_with_most_of_the_columns_is_still_someone_else():
+    mapping = infer(
+        "Name,Spouse Name,Spouse Phone,Spouse Email\nAnna Smith,James Brown,07700 900123,j@example.com"
+    )
+
+    assert declared(mapping) == {"Name": "name"}

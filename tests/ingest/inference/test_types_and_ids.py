@@ -146,3 +146,28 @@ def test_only_a_clear_header_excuses_a_few_blank_or_repeated_ids(header, expecte
 
 def test_a_first_column_of_distinct_codes_is_the_id_without_a_header():
     assert infer({"column_1": [f"k{n}" for n in range(60)], **people()}).id == "column_1"
+
+
+@pytest.mark.parametrize("lookup", ["employer_id", "country_id", "address_id", "category_id"])
+@pytest.mark.parametrize("rows", [2, 60])
+def test_the_id_of_something_that_a_row_refers_to_is_not_its_own(lookup, rows):
+    table = {lookup: [f"K{n}" for n in range(rows)], **people(rows)}
+
+    assert infer(table).id is None
+    assert infer(table | {"employee_no": range(100, 100 + rows)}).id == "employee_no"
+
+
+def test_a_list_of_addresses_has_their_ids():
+    assert infer("address_id,street,city\nA1,1 High St,Leeds\nA2,2 Low St,York").id == "address_id"
+
+
+@pytest.mark.parametrize("header", ["N° client", "Nº cliente", "N.º cliente", "№ клиента"])
+def test_a_number_sign_announces_an_id(header):
+    assert infer({header: ["C1", "C2"], **people(2)}).id == header
+
+
+@pytest.mark.parametrize("header", ["Full Name", "Name"])
+def test_a_company_is_not_named_after_its_contact(header):
+    mapping = infer(f"Company ID,Company Name,{header}\nK1,Acme Ltd,Anna Smith\nK2,Borealis,James Brown")
+
+    assert (mapping.type, declared(mapping)) == ("Organization", {"Company Name": "name"})
