@@ -1,5 +1,7 @@
 """Spacing, letter case and folding: the steps that values of every type share."""
 
+import html
+import re
 from collections.abc import Mapping
 from string import ascii_lowercase, digits
 from typing import overload
@@ -8,6 +10,10 @@ import polars as pl
 from anyascii import anyascii
 
 from clew.clean.routing import amended, in_python
+
+_ENTITY = r"&(?:[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
+# Exports write ="0033" to stop a spreadsheet from dropping the zeros.
+_SPREADSHEET_TEXT = r'^="([^"]*)"$'
 
 # What `str.to_titlecase` gets wrong inside a word. Its capitals mark where each of these starts.
 _RECASED = (
@@ -22,7 +28,8 @@ _RECASED = (
 
 
 def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
-    """Trimmed and composed (NFC), with single spaces and nothing invisible."""
+    """Unescaped, trimmed and composed (NFC), with single spaces and nothing invisible."""
+    raw = amended(raw, raw.str.contains(f"{_ENTITY}|{_SPREADSHEET_TEXT}"), _unescaped)
 
     def tidied(text: pl.Series) -> pl.Series:
         visible = text.str.normalize("NFC").str.replace_all(
@@ -34,6 +41,14 @@ def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
         return one_line.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
 
     return amended(raw, ~raw.str.contains(r"^(?:[!-~]+(?: [!-~]+)*)?$"), tidied)
+
+
+def _unescaped(text: pl.Series) -> pl.Series:
+    def without_entities(value: str) -> list[str]:
+        # Given the whole text, `unescape` would also take the "&copy" of an address's "&copy=1".
+        return [re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), value)]
+
+    return in_python(text.str.replace(_SPREADSHEET_TEXT, "$1"), [text.name], without_entities).to_series()
 
 
 def to_ascii(text: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """Works out how a source writes its dates, numbers, lists and phone numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -59,13 +60,15 @@ def decimal_mark(column: Column) -> Literal[".", ","] | None:
 
 
 def _separator(column: Column, value_type: ValueType, property_name: str) -> str | None:
+    marks = [";", "|", ":::"]
     if property_name == "alias":
-        marks, pattern = ";|", "{0}"
+        pattern = "{0}"
     elif value_type in _SEPARATED:
-        marks, pattern = ";|,/" if value_type is not ValueType.URL else ";|,", _SEPARATED[value_type]
+        marks += [","] if value_type is ValueType.URL else [",", "/"]
+        pattern = _SEPARATED[value_type]
     else:
         return None
-    shares = {mark: column.share_of(_VALUE.str.contains(pattern.format(f"[{mark}]"))) for mark in marks}
+    shares = {mark: column.share_of(_VALUE.str.contains(pattern.format(re.escape(mark)))) for mark in marks}
     commonest = max(shares, key=lambda mark: shares[mark])
     return commonest if shares[commonest] else None
 

@@ -31,11 +31,13 @@ def find_id(profile: Profile, roles: list[Role], type_name: str, core_type: str)
         for column in profile.columns.values()
         if not column.listed and not column.header.foreign
     }
+    # Where rows name goods, a repeated invoice number marks another line, and is no fault to put up with.
+    itemised = core_type == "Transaction" and any(r.subject == "Product" or r.concept == "sku" for r in roles)
     strongest = max(claims.values(), default=0)
     for column, claim in sorted(claims.items(), key=lambda pair: (-pair[1], not _is_bare(pair[0]))):
         # Where the column that is called the id has failed, one that merely looks like an id is no safer.
         outranked = claim == _POSSIBLE and strongest > _POSSIBLE
-        if claim and not outranked and _identifies(column, lenient=claim == _CLEAR):
+        if claim and not outranked and _identifies(column, lenient=claim == _CLEAR and not itemised):
             return column.name
     return None
 
@@ -71,6 +73,8 @@ def _claim(column: Column, concept: str | None, type_name: str, core_type: str) 
         return 0
     if header.key or concept == "houseNumber":
         if _is_own_key(column, type_name, core_type):
+            if profile.title.subject == "Contact" and header.subject in ("Customer", "Supplier", "Account"):
+                return _LIKELY  # One customer may have several contacts.
             if "id" in header.qualifiers or header.words:
                 return _CLEAR
             # A bare "No." that counts from 1 numbers the lines of a list.
@@ -101,7 +105,10 @@ def _is_own_key(column: Column, type_name: str, core_type: str) -> bool:
         )
     if title.subject == header.subject:
         return True
-    return header.subject in _SUBJECTS.get(core_type, ()) and _is_first(column)
+    if header.subject not in _SUBJECTS.get(core_type, ()):
+        return False
+    # A store_id or a company_id may well lead a person's own.
+    return _is_first(column, but_for=("Site", "Place", "Organization") if core_type == "Person" else ())
 
 
 def _has_parts(word: str) -> bool:
@@ -112,15 +119,15 @@ def _is_bare(column: Column) -> bool:
     return column.header.qualifiers == {"id"} and not column.header.words
 
 
-def _is_first(column: Column) -> bool:
+def _is_first(column: Column, but_for: tuple[str, ...] = ()) -> bool:
     """Whether no rival key comes before it, and nothing else unless it is a key itself."""
-    rivals = (other for other in _before(column) if _could_be_id(other) or not column.header.key)
+    rivals = (other for other in _before(column) if _could_be_id(other, but_for) or not column.header.key)
     return all(map(is_row_number, rivals))
 
 
-def _could_be_id(column: Column) -> bool:
+def _could_be_id(column: Column, but_for: tuple[str, ...]) -> bool:
     header = column.header
-    return header.key and not header.foreign and "lookup" not in header.qualifiers
+    return header.key and not (header.foreign or "lookup" in header.qualifiers or header.subject in but_for)
 
 
 def _before(column: Column) -> Iterator[Column]:

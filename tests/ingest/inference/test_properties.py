@@ -208,3 +208,9 @@ def test_a_spouse_with_most_of_the_columns_is_still_someone_else():
     )
 
     assert declared(mapping) == {"Name": "name"}
+
+
+def test_the_separator_of_an_address_book_splits_emails():
+    mapping = infer("name,email\nAnna Smith,a@example.com ::: a@example.org")
+
+    assert target(mapping, "email").separator == ":::"

@@ -171,3 +171,17 @@ def test_a_company_is_not_named_after_its_contact(header):
     mapping = infer(f"Company ID,Company Name,{header}\nK1,Acme Ltd,Anna Smith\nK2,Borealis,James Brown")
 
     assert (mapping.type, declared(mapping)) == ("Organization", {"Company Name": "name"})
+
+
+def test_an_invoice_with_two_lines_loses_neither_to_its_number():
+    table = {"Invoice No": ["I1", "I1", "I2", "I3", "I4"], "Item": ["Nails", "Rope", "Oil", "Tar", "Wax"]}
+
+    assert infer(table, "invoices").id is None
+
+
+def test_two_contacts_of_one_customer_do_not_share_its_id():
+    assert infer({"customer_id": [*range(59), 3], **people()}, "contacts").id is None
+
+
+def test_a_persons_id_may_follow_that_of_a_store():
+    assert infer({"Store ID": [1, 2], "Customer ID": ["C1", "C2"], **people(2)}).id == "Customer ID"
