@@ -45,8 +45,8 @@ class Spans:
     def cross(self, other: "Spans") -> tuple[Ints, Ints, Ints]:
         """Each row of list i with each row of the other's list i, as (i, row, other row)."""
         if max(self.size.max(initial=0), other.size.max(initial=0)) <= 1:
-            owner = np.flatnonzero(self.size & other.size)
-            return owner, self.first[owner], other.first[owner]
+            both = np.flatnonzero(self.size & other.size)
+            return both, self.first[both], other.first[both]
         owner, mine = self.rows()
         again, theirs = other[owner].rows()
         return owner[again], mine[again], theirs

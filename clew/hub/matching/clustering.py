@@ -1,40 +1,42 @@
-"""Step 5: joins records into groups, best link first, while the evidence between whole groups holds up."""
+"""Step 5: joins records into groups, best link first, while the evidence between whole groups holds up.
+
+A component is a set of records that links, decisions and identifiers connect. Its groups depend on
+nothing outside it.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, Spans, components, run_starts
-from clew.hub.matching.comparing import BLANK
+from clew.hub.matching.comparing import BLANK, Grades
 from clew.hub.matching.constraints import ANY_SOURCE, Settled
-from clew.hub.matching.scoring import THRESHOLD, Evidence, Scorer
+from clew.hub.matching.scoring import BATCH, THRESHOLD, Evidence, Scorer
+from clew.hub.matching.threads import each
 
 SPOKESMEN = 5
 """How many of a group's records stand for it when it is weighed against another."""
-BLEND = 0.5
-TB = 0
+# A value that any two records share says more than the average of them all, as people move and mistype.
+BEST_SHARE = 0.75
 
 
 def cluster(links: Pairs, bits: Floats, settled: Settled, scorer: Scorer) -> Ints:
-    """Labels each record with the lowest record of its group. `links` are distinct, and in order."""
-    size = len(settled.groups)
-    component = components(size, links.through(settled.groups))[settled.groups]
+    """Labels each record with the lowest record of its group. Each link is given once, with its odds."""
+    component = components(len(settled.groups), links.through(settled.groups))[settled.groups]
     contested = _contested(component, links, settled)
-    groups = np.where(contested, settled.groups, component)
-    open_links = np.flatnonzero(contested[links.left])
-    open_links = open_links[np.argsort(-bits[open_links], kind="stable")]
-    records = np.flatnonzero(contested)
-    local = np.cumsum(contested) - 1
+    links, bits = links[contested[links.left]], bits[contested[links.left]]
+    best_first = np.lexsort((settled.lots[links.left] ^ settled.lots[links.right], -bits))
+
+    records, renumbered = np.flatnonzero(contested), np.cumsum(contested) - 1
+    groups = renumbered[settled.groups[records]]
     apart = settled.apart[contested[settled.apart.left] & contested[settled.apart.right]]
-    contest = _Contest(
-        records, local[groups[records]], settled.sources[records], apart.through(local), scorer
-    )
-    groups[records] = records[contest.resolve(links[open_links].through(local), bits[open_links])]
-    return groups
+    contest = _Contest(records, groups, settled.sources[records], apart.through(renumbered), scorer)
+    component[records] = records[contest.resolve(links[best_first].through(renumbered), bits[best_first])]
+    return component
 
 
 def _contested(component: Ints, links: Pairs, settled: Settled) -> Flags:
-    """Whether each record's component has a pair that is not linked, or that must not be joined."""
+    """Whether each record's component has a pair that is not linked, or must not be joined."""
     members = np.bincount(component, minlength=len(component))
     contested = np.bincount(component[links.left], minlength=len(component)) < members * (members - 1) // 2
     sources = links.through(settled.sources)
@@ -56,7 +58,7 @@ class _Contest:
     scorer: Scorer
 
     def resolve(self, links: Pairs, bits: Floats) -> Ints:
-        """In each round, every two groups that are each other's best link are joined, or give up that link."""
+        """In each round, two groups that are each other's best link either join or give up that link."""
         while True:
             between = links.through(self.groups)
             live = np.flatnonzero((between.left != between.right) & ~self._barred(between))
@@ -67,18 +69,19 @@ class _Contest:
             chosen = self._proposals(between, members)
             proposed = between[chosen]
             agreed = np.isinf(bits[chosen]) | (members[proposed.left] + members[proposed.right] == 2)
-            agreed[~agreed] = self._weigh(proposed[~agreed], links[chosen[~agreed]]) > THRESHOLD
+            agreed[~agreed] = self._weigh(links[chosen[~agreed]]) > THRESHOLD
             standing = ~np.isin(between.packed(), proposed[~agreed].packed())
             links, bits = links[standing], bits[standing]
             self.groups = components(len(self.groups), proposed[agreed])[self.groups]
 
     def _barred(self, between: Pairs) -> Flags:
+        """Whether a decision or a duplicate-free source keeps each two groups apart."""
         barred = np.isin(between.packed(), self.apart.through(self.groups).packed())
         unique = np.flatnonzero(self.sources != ANY_SOURCE)
         if len(unique):
             held = np.zeros((len(self.groups), self.sources.max() // 8 + 1), np.uint8)
-            word, bit = np.divmod(self.sources[unique], 8)
-            np.bitwise_or.at(held, (self.groups[unique], word), (1 << bit).astype(np.uint8))
+            byte, bit = np.divmod(self.sources[unique], 8)
+            np.bitwise_or.at(held, (self.groups[unique], byte), (1 << bit).astype(np.uint8))
             barred |= (held[between.left] & held[between.right]).any(axis=1)
         return barred
 
@@ -89,37 +92,42 @@ class _Contest:
         np.minimum.at(best, between.left, place)
         np.minimum.at(best, between.right, place)
         left_best, right_best = best[between.left] == place, best[between.right] == place
-        mutual = left_best & right_best
         # A large group takes lone records all at once, or 600 spellings of a name would need 600 rounds.
-        lone = (members == 1) & (self.sources == ANY_SOURCE)
-        lone[self.apart.left] = lone[self.apart.right] = False
+        lone = members == 1
+        lone[self.groups[self.sources != ANY_SOURCE]] = False
+        lone[self.groups[self.apart.left]] = lone[self.groups[self.apart.right]] = False
         large = members > SPOKESMEN
         drawn = left_best & lone[between.left] & large[between.right]
         drawn |= right_best & lone[between.right] & large[between.left]
-        return np.flatnonzero(mutual | drawn)
+        return np.flatnonzero(left_best & right_best | drawn)
 
-    def _weigh(self, proposed: Pairs, links: Pairs) -> Floats:
-        """The odds that two groups are one entity, with each property counted once."""
+    def _weigh(self, links: Pairs) -> Floats:
+        """The odds that the two groups at the ends of each link are one entity."""
         order = np.argsort(self.groups, kind="stable")
-        spans = Spans.of(self.groups[order], len(self.groups))
-        spans = Spans(spans.first, np.minimum(spans.size, SPOKESMEN))
-        proposal, left, right = spans[proposed.left].cross(spans[proposed.right])
-        pairs = Pairs(order[left], order[right]).through(self.records)
-        starts = run_starts(proposal)
-        parts = []
-        for name, (grades, evidence) in self.scorer.evidence(pairs).items():
-            told = grades.level != BLANK
-            count = np.maximum(np.bincount(proposal, told, len(proposed)), 1)
-            mean = [
-                np.bincount(proposal, bits, len(proposed)) / count
-                for bits in (evidence.same, evidence.related)
-            ]
-            best = np.lexsort((-evidence.same, ~told, proposal))[starts]
-            blend = TB if self.scorer.comparer.comparisons[name].scale.lookalikes else BLEND
-            parts.append(
-                Evidence(
-                    blend * evidence.same[best] + (1 - blend) * mean[0],
-                    blend * evidence.related[best] + (1 - blend) * mean[1],
-                )
+        members = Spans.of(self.groups[order], len(self.groups))
+        spokesmen = Spans(members.first, np.minimum(members.size, SPOKESMEN))
+        comparisons = self.scorer.comparer.comparisons
+
+        def weighed(batch: Pairs) -> Floats:
+            link, left, right = spokesmen[self.groups[batch.left]].cross(spokesmen[self.groups[batch.right]])
+            pairs = Pairs(order[left], order[right]).through(self.records)
+            parts = (
+                # One text that resembles another must not chain two groups, so texts go by their average.
+                _pooled(link, grades, evidence, 0 if comparisons[name].scale.lookalikes else BEST_SHARE)
+                for name, (grades, evidence) in self.scorer.evidence(pairs).items()
             )
-        return self.scorer.odds(links.through(self.records), parts)
+            return self.scorer.odds(batch.through(self.records), parts)
+
+        return np.concatenate(each(weighed, links.batches(BATCH // SPOKESMEN), len(links)))
+
+
+def _pooled(link: Ints, grades: Grades, evidence: Evidence, best_share: float) -> Evidence:
+    """One comparison's evidence for each link, counted once however many pairs of records bear on it."""
+    told = grades.level != BLANK
+    best = np.lexsort((np.where(told, -evidence.same, np.inf), link))[run_starts(link)]
+    count = np.maximum(np.bincount(link, told), 1)
+    same, related = (
+        best_share * bits[best] + (1 - best_share) * np.bincount(link, bits) / count
+        for bits in (evidence.same, evidence.related)
+    )
+    return Evidence(same, related)

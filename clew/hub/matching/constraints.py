@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clew.hub.matching.arrays import Ints, Pairs, components
+from clew.hub.matching.arrays import Hashes, Ints, Pairs, components
 from clew.hub.matching.population import Population
 
 ANY_SOURCE = -1
@@ -23,6 +23,7 @@ class Settled:
     """Records that are never in one group."""
     sources: Ints
     """A number for each record's source if that is duplicate-free, and otherwise `ANY_SOURCE`."""
+    lots: Hashes
 
 
 def settle(population: Population, ranks: Ints) -> Settled:
@@ -49,7 +50,7 @@ def settle(population: Population, ranks: Ints) -> Settled:
     sources = np.full(len(population), ANY_SOURCE, np.int32)
     if numbers:
         sources[ranks] = population.origins["source"].replace_strict(numbers, default=ANY_SOURCE).to_numpy()
-    return Settled(groups, apart, sources)
+    return Settled(groups, apart, sources, np.sort(population.lots))
 
 
 class _Decided:
@@ -88,7 +89,8 @@ class _Decided:
 
     def _root(self, record: int) -> int:
         while (parent := self._parent.get(record)) is not None:
-            self._parent[record] = record = self._parent.get(parent, parent)
+            self._parent[record] = self._parent.get(parent, parent)
+            record = self._parent[record]
         return record
 
 

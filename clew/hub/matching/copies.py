@@ -40,7 +40,7 @@ def copies(encoded: Encoded, commonest: Mapping[str, int]) -> Pairs:
     pairs = Pairs.unpacked(pairs_in(index, blocks(index)))
     pairs = pairs[fingerprints[pairs.left] == fingerprints[pairs.right]]
     records = pairs.right
-    copied = band_of(counted_here("", pairs.left.astype(np.uint64)) + 1)
+    copied = band_of(counted_here("", fingerprints)[records])
     worth = np.zeros(len(pairs), np.int32)
     for name, column in encoded.columns.items():
         if column.type not in WORTH or not column.holders:

@@ -11,13 +11,13 @@ from clew.hub.matching.arrays import Hashes, Ints, Spans, runs
 from clew.hub.matching.population import Population
 from clew.hub.matching.threads import each
 from clew.hub.matching.words import Words
-from clew.model.cleaned import VALUES
 from clew.model.vocabulary import Property, ValueType
 
 Counts = Callable[[str, Hashes], Ints]
 """Given a column's name and codes, how often each code occurs in the whole population."""
 
 BANDS = 32
+NO_TEXT = pl.Series(dtype=pl.String)
 # These bound the work on one pair, whatever its records hold.
 MOST_VALUES = 6
 MOST_CHARACTERS = 400
@@ -106,43 +106,59 @@ class Encoded:
             name: column.without_bands_above(commonest[name]) if name in commonest else column
             for name, column in self.columns.items()
         }
-        return Encoded(self.size, self.properties, columns)
+        return replace(self, columns=columns)
 
 
 def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -> Encoded:
     def column(name: str) -> Column:
         value_type = population.properties[name].type
-        values = _values(population, name)
+        if (values := _values(population, name)) is None:
+            return Column(
+                name, value_type, nobody, NO_TEXT, np.empty(0, np.uint64), np.empty(0, np.uint8), counts
+            )
         text = values["key"]
         code = text.hash().to_numpy()
         counted = text.str.tail(LOCAL_DIGITS).hash().to_numpy() if value_type is ValueType.PHONE else code
         spans = Spans.of(ranks[values["record"].to_numpy()], len(population))
         return Column(name, value_type, spans, text, code, band_of(counts(name, counted)), counts)
 
-    columns = each(column, sorted(population.properties), len(population))
-    return Encoded(len(population), population.properties, {column.name: column for column in columns})
+    nobody = Spans.of(np.empty(0, np.int32), len(population))
+    columns = {c.name: c for c in each(column, sorted(population.properties), len(population))}
+    return Encoded(len(population), population.properties, columns)
 
 
 def is_person(properties: Mapping[str, Property]) -> bool:
-    return "givenName" in properties and properties["givenName"].type is ValueType.GIVEN_NAME
+    return _has(properties, givenName=ValueType.GIVEN_NAME, familyName=ValueType.FAMILY_NAME)
 
 
-def _values(population: Population, name: str) -> pl.DataFrame:
-    """A property's usable values, each counted under one property only."""
-    properties, names = population.properties, [name]
-    if name == "name" and is_person(properties):
-        names = []  # Cleaning has split it into its parts.
-    elif name in ("name", "alias") and all(
-        other in properties and properties[other].type is ValueType.ORGANIZATION_NAME
-        for other in ("name", "alias")
-    ):
-        names = ["name", "alias"] if name == "name" else []
-    frames = [population.values[name] for name in names if name in population.values] or [VALUES.to_frame()]
-    values = pl.concat([frame.select("record", "key") for frame in frames], rechunk=True)
-    if len(frames) > 1:
-        values = values.sort("record", maintain_order=True)
+def _has(properties: Mapping[str, Property], **types: ValueType) -> bool:
+    return all(name in properties and properties[name].type is kind for name, kind in types.items())
+
+
+def _values(population: Population, name: str) -> pl.DataFrame | None:
+    """A property's usable values, with those that stand in for it. Each counts under one property only."""
+    properties = population.properties
+    stand_ins = {}
+    if _has(properties, name=ValueType.ORGANIZATION_NAME, alias=ValueType.ORGANIZATION_NAME):
+        stand_ins["name"] = "alias"
+    if _has(properties, street=ValueType.STREET, address=ValueType.ADDRESS):
+        stand_ins["street"] = "address"
+    # Cleaning has split a person's whole name into its parts.
+    if name in stand_ins.values() or (name == "name" and is_person(properties)):
+        return None
+    frames = [
+        population.values[held].select("record", "key")
+        for held in (name, stand_ins.get(name, ""))
+        if held in population.values
+    ]
+    if not frames:
+        return None
+    if name == "street" and len(frames) > 1:
+        # A whole address is needed only where cleaning could not find the street in it.
+        frames[1] = frames[1].join(frames[0], on="record", how="anti", maintain_order="left")
+    values = pl.concat(frames).sort("record", maintain_order=True) if len(frames) > 1 else frames[0]
     length = values["key"].str.len_bytes().fill_null(0)
     if (length > MOST_CHARACTERS).any():
         values = values.with_columns(pl.col("key").str.head(MOST_CHARACTERS))
     values = values.filter(length > 0)
-    return values.filter(pl.col("record").ne_missing(pl.col("record").shift(MOST_VALUES)))
+    return values.filter(pl.col("record").ne_missing(pl.col("record").shift(MOST_VALUES))).rechunk()

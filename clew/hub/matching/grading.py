@@ -5,15 +5,15 @@ A grader is asked only about values that differ. It returns a level for each, as
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 import polars as pl
-from rapidfuzz import fuzz, process
-from rapidfuzz.distance import OSA, JaroWinkler
+from rapidfuzz import fuzz
+from rapidfuzz.distance import JaroWinkler
 
 from clew.hub.matching.arrays import Flags, Floats, Ints
 from clew.hub.matching.encoding import LOCAL_DIGITS
+from clew.hub.matching.spelling import edits, either_begins, lengths, measure, slip_apart
 
 Grader = Callable[[pl.Series, pl.Series], Ints]
 
@@ -23,20 +23,20 @@ SAME_ROAD = 82  # On rapidfuzz's scale of 100.
 
 
 def given_name(left: pl.Series, right: pl.Series) -> Ints:
-    shorter, longer = _lengths(left, right)
-    begins = _either_begins(left, right)
-    likeness = _measure(left, right, JaroWinkler.similarity)
-    slip = _where(likeness > 0.6, _slip_apart, left, right) & (longer > 2)
+    shorter, longer = lengths(left, right)
+    begins = either_begins(left, right)
+    likeness = measure(left, right, JaroWinkler.similarity)
+    slip = _where(likeness > 0.6, slip_apart, left, right) & (longer > 2)
     nickname = pl.Series(left.hash().to_numpy() ^ right.hash().to_numpy()).is_in(_nicknames()).to_numpy()
     initial = begins & (shorter <= 2)
     return _first(nickname | begins & ~initial & ~slip, slip, initial, likeness >= ALIKE)
 
 
 def family_name(left: pl.Series, right: pl.Series) -> Ints:
-    likeness = _measure(left, right, JaroWinkler.similarity)
-    slip = _where(likeness > 0.6, _slip_apart, left, right) & (_lengths(left, right)[1] > 2)
-    spaced = _flags(left.str.contains(" ", literal=True) | right.str.contains(" ", literal=True))
-    part = _where(spaced, _share_a_word, left, right) | _either_begins(left, right)
+    likeness = measure(left, right, JaroWinkler.similarity)
+    slip = _where(likeness > 0.6, slip_apart, left, right) & (lengths(left, right)[1] > 2)
+    spaced = (left.str.contains(" ", literal=True) | right.str.contains(" ", literal=True)).to_numpy()
+    part = _where(spaced, _share_a_word, left, right) | either_begins(left, right)
     return _first(slip, part, likeness >= ALIKE)
 
 
@@ -46,22 +46,22 @@ def exact(left: pl.Series, right: pl.Series) -> Ints:
 
 def label(left: pl.Series, right: pl.Series) -> Ints:
     """Categories and place names: a slip in a word is forgiven, but not one in a number or a short code."""
-    wordy = (_lengths(left, right)[0] > 3) & ~_flags(left.str.contains(r"\d"))
-    return _first(_where(wordy, _slip_apart, left, right))
+    wordy = (lengths(left, right)[0] > 3) & ~(left.str.contains(r"\d")).to_numpy()
+    return _first(_where(wordy, slip_apart, left, right))
 
 
 def code(left: pl.Series, right: pl.Series) -> Ints:
-    return _first((_edits(left, right) <= 1) & (_lengths(left, right)[0] > 4))
+    return _first((edits(left, right) <= 1) & (lengths(left, right)[0] > 4))
 
 
 def postcode(left: pl.Series, right: pl.Series) -> Ints:
-    extended = _either_begins(left, right) & (_lengths(left, right)[0] >= 5)
-    return np.where(extended, 0, np.where(_edits(left, right) <= 1, 1, 3))
+    extended = either_begins(left, right) & (lengths(left, right)[0] >= 5)
+    return np.where(extended, 0, np.where(edits(left, right) <= 1, 1, 3))
 
 
 def email(left: pl.Series, right: pl.Series) -> Ints:
     """A different number is no slip: it is how a provider tells namesakes apart."""
-    slip = _edits(left, right, most=2) <= 1 + (_lengths(left, right)[0] > 20)
+    slip = edits(left, right, most=2) <= 1 + (lengths(left, right)[0] > 20)
     renumbered = _where(slip, _equal_but_for_digits, left, right)
     return _first(slip & ~renumbered, renumbered | _one_mailbox(left, right))
 
@@ -69,10 +69,10 @@ def email(left: pl.Series, right: pl.Series) -> Ints:
 def phone(left: pl.Series, right: pl.Series) -> Ints:
     """Numbers are compared from their ends, as far as the shorter goes after any trunk prefix."""
     left, right = left.str.strip_chars_start("0"), right.str.strip_chars_start("0")
-    shorter = _lengths(left, right)[0]
+    shorter = lengths(left, right)[0]
     digits = pl.Series(np.maximum(shorter, LOCAL_DIGITS - 1))
-    edits = _edits(left.str.tail(digits), right.str.tail(digits))
-    return np.where((edits == 0) & (shorter > LOCAL_DIGITS + 1), 0, _first(edits == 0, edits == 1))
+    slips = edits(left.str.tail(digits), right.str.tail(digits))
+    return np.where((slips == 0) & (shorter > LOCAL_DIGITS + 1), 0, _first(slips == 0, slips == 1))
 
 
 def date(left: pl.Series, right: pl.Series) -> Ints:
@@ -82,7 +82,7 @@ def date(left: pl.Series, right: pl.Series) -> Ints:
     swapped = (years == 0) & (month == other_day) & (day == other_month)
     one_part = (years > 0).astype(int) + (month != other_month) + (day != other_day) == 1
     slip = whole & (swapped | one_part & ((years <= 1) | _where(one_part, _one_edit, left, right)))
-    return _first(_either_begins(left, right), slip, years <= 1)
+    return _first(either_begins(left, right), slip, years <= 1)
 
 
 def number(left: pl.Series, right: pl.Series) -> Ints:
@@ -103,8 +103,8 @@ def street(left: pl.Series, right: pl.Series) -> Ints:
     """The house number must agree, and the rest may be misspelt or have words left out."""
     house, other_house = house_number(left), house_number(right)
     one_house = (house == other_house).fill_null(False).to_numpy()
-    unnumbered = _flags(house.is_null() | other_house.is_null())
-    spelt_alike = _measure(left, right, fuzz.ratio) >= SAME_ROAD
+    unnumbered = (house.is_null() | other_house.is_null()).to_numpy()
+    spelt_alike = measure(left, right, fuzz.ratio) >= SAME_ROAD
     alike = spelt_alike | _where((one_house | unnumbered) & ~spelt_alike, _one_road, left, right)
     return np.where(alike, np.where(one_house | unnumbered & spelt_alike, 1, 2), 5)
 
@@ -135,53 +135,26 @@ def _where(
     return passed
 
 
-def _flags(series: pl.Series) -> Flags:
-    return series.to_numpy()
-
-
-def _measure(left: pl.Series, right: pl.Series, scorer: Callable[..., float], **options: Any) -> Floats:
-    measured: Floats = process.cpdist(left.to_list(), right.to_list(), scorer=scorer, **options)
-    return measured
-
-
-def _edits(left: pl.Series, right: pl.Series, most: int = 1) -> Floats:
-    return _measure(left, right, OSA.distance, score_cutoff=most)
-
-
 def _one_edit(left: pl.Series, right: pl.Series) -> Flags:
-    return _edits(left, right) <= 1
-
-
-def _slip_apart(left: pl.Series, right: pl.Series) -> Flags:
-    return _edits(left, right, most=2) <= 1 + (_lengths(left, right)[0] > 7)
-
-
-def _lengths(left: pl.Series, right: pl.Series) -> tuple[Ints, Ints]:
-    """The shorter and the longer."""
-    mine, theirs = left.str.len_bytes().to_numpy(), right.str.len_bytes().to_numpy()
-    return np.minimum(mine, theirs), np.maximum(mine, theirs)
-
-
-def _either_begins(left: pl.Series, right: pl.Series) -> Flags:
-    return _flags(left.str.starts_with(right) | right.str.starts_with(left))
+    return edits(left, right) <= 1
 
 
 def _share_a_word(left: pl.Series, right: pl.Series) -> Flags:
     mine, theirs = (side.str.extract_all(r"\w{4,}") for side in (left, right))
-    return _flags(mine.list.set_intersection(theirs).list.len() > 0)
+    return (mine.list.set_intersection(theirs).list.len() > 0).to_numpy()
 
 
 def _equal_but_for_digits(left: pl.Series, right: pl.Series) -> Flags:
-    return _flags(left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", ""))
+    return (left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", "")).to_numpy()
 
 
 def _one_mailbox(left: pl.Series, right: pl.Series) -> Flags:
     through_at = left.str.find("@", literal=True).fill_null(left.str.len_chars()) + 1
-    return _flags(left.str.head(through_at) == right.str.head(through_at))
+    return (left.str.head(through_at) == right.str.head(through_at)).to_numpy()
 
 
 def _one_road(left: pl.Series, right: pl.Series) -> Flags:
-    return _measure(left, right, fuzz.token_set_ratio) >= SAME_ROAD
+    return measure(left, right, fuzz.token_set_ratio) >= SAME_ROAD
 
 
 def _date_parts(keys: pl.Series) -> list[Ints]:

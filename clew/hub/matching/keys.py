@@ -10,7 +10,7 @@ from clew.hub.matching.blocking import BLOCK_CAP, NEIGHBOURS, Key, Parts, blocks
 
 # A sample of this many times the root of the population holds about a thousand matching pairs at any size.
 SAMPLE_FACTOR = 40
-WHOLE = 4_000
+SMALLEST_SAMPLE = 4_000
 MOST_PARTS_COMBINED = 20
 MOST_KEYS = 24
 # Costs are in comparisons of a pair. A key's index costs this much for each record.
@@ -21,13 +21,15 @@ PAIRS_PER_RECORD = 2.5
 SPARE_PAIRS = 400_000
 SPARE_PAIRS_PER_RECORD = 50
 PROMISING_BITS = -3.0
+# What a key is credited with for finding nothing new. A second part makes it narrower, so counts again.
+UNPROVEN_GAIN = 0.01
 
 
-def choose_keys(parts: Parts, records: int, score: Callable[[Pairs], Floats]) -> tuple[Key, ...]:
+def choose_keys(parts: Parts, score: Callable[[Pairs], Floats]) -> tuple[Key, ...]:
     """Tries keys on a sample, in which `score` says which pairs are worth finding."""
-    if records < 2:
+    if (records := parts.records) < 2:
         return ()
-    sample = np.arange(min(records, max(WHOLE, int(SAMPLE_FACTOR * records**0.5))))
+    sample = np.arange(min(records, max(SMALLEST_SAMPLE, int(SAMPLE_FACTOR * records**0.5))))
     scale = (records / len(sample)) ** 2
     spare = min(SPARE_PAIRS, SPARE_PAIRS_PER_RECORD * records)
     budget = (PAIRS_PER_RECORD * records + spare) / scale
@@ -47,7 +49,7 @@ def _try_keys(parts: Parts, sample: Ints, budget: float) -> dict[Key, Ints]:
         index = entries(sampled[part] for part in key)
         spans = blocks(index)
         sharing = spans.size * (spans.size - 1) / 2
-        # A block that is over the cap in a sample would be so many times over that it found nothing.
+        # Only the whole population shows which blocks the cap will make cheap.
         capped = np.where(spans.size > BLOCK_CAP, spans.size * NEIGHBOURS, sharing)
         if (capped if len(sample) == parts.records else sharing).sum() <= budget:
             found[key] = distinct(pairs_in(index, spans))
@@ -76,7 +78,7 @@ def _cover(
             gain = int(promising[new].sum())
             # While pairs are cheap, a key that found nothing in the sample is still worth having.
             if key not in chosen and spent + cost <= (budget if gain else spare):
-                offers.append(((gain + 0.01 / len(key) ** 8) / cost, cost, key))
+                offers.append(((gain + UNPROVEN_GAIN ** len(key)) / cost, cost, key))
         if not offers:
             break
         _, cost, key = max(offers)

@@ -1,39 +1,42 @@
-"""Step 4: learns what each level weighs, by expectation-maximisation over three classes of pair."""
+"""Step 4: learns what each level weighs, by expectation-maximisation over three classes of pair.
 
-from dataclasses import dataclass
+Nothing in the data says which class is `same`. The priors do, and the limits here keep it so.
+"""
 
 import numpy as np
 
-from clew.hub.matching.arrays import Floats, Pairs
+from clew.hub.matching import scales
+from clew.hub.matching.arrays import Pairs
+from clew.hub.matching.classes import Classes
 from clew.hub.matching.comparing import BLANK, Grades
+from clew.hub.matching.comparisons import understood
+from clew.hub.matching.curves import smoothed
+from clew.hub.matching.kept import weigh_kept
 from clew.hub.matching.model import Model, Weights
 from clew.hub.matching.rivalry import Rivalry
-from clew.hub.matching.scales import Scale, smoothed
+from clew.hub.matching.scales import Scale
 from clew.hub.matching.scoring import IMAGINED_RECORDS, Evidence, Scorer, cells, odds, table, total
 
 MOST_PAIRS = 60_000
 RANDOM_PAIRS = 20_000
-RATE_ROUNDS = 0
-ROUNDS = 20
+MOST_ROUNDS = 20
+# Training stops when no pair's probability moves by this much.
+SETTLED = 0.02
+
 # How many observed pairs a prior counts for.
 PRIOR_PAIRS = 50
-PRIOR_PAIRS_IF_KEPT = 10
 PRIOR_RANDOM_PAIRS = 2_000
-# Before any pair is seen, each record is expected to be in this many same pairs, and as many related ones.
+PRIOR_RANDOM_PAIRS_IF_KEPT = 10
+# The share of its prior that `same` keeps however many pairs are seen.
+ANCHOR = 0.25
+# Before any pair is seen, there are this many same pairs for each record, and as many related ones.
 PRIOR_PAIRS_PER_RECORD = 0.3
 PRIOR_RECORDS = 20
-UFLOOR = 0.5
-EQ = 0.5
-ANCHOR = 0.25
-MEASURE = 0
 
-
-@dataclass(frozen=True)
-class Classes:
-    """The probability that each pair is the same, and that it is related."""
-
-    same: Floats
-    related: Floats
+# Twins and namesakes could pass for this share of the matches, and this many besides.
+KIN_SHARE = 0.03
+KIN_PAIRS = 6
+DIFFERENT_WITHOUT_KIN = 0.006
 
 
 def untrained(records: int, commonest: dict[str, int]) -> Model:
@@ -42,43 +45,43 @@ def untrained(records: int, commonest: dict[str, int]) -> Model:
 
 
 def learn(scorer: Scorer, candidates: Pairs) -> Model:
-    """Improves on the scorer's model.
-
-    The classes are found from the properties whose meaning is known. Kept columns are weighed against
-    the result and have no say in it, so that they cannot pull `same` towards whatever they measure.
-    """
+    """The scorer's model, with weights learnt from the candidates."""
     model, comparisons = scorer.model, scorer.comparer.comparisons
     # Candidates are in order of rank, so these are all the pairs of some records chosen at random.
     sample = candidates[:MOST_PAIRS]
     stands_for = len(candidates) / max(len(sample), 1)
     rivalry = Rivalry(sample, scorer.sources, stands_for)
     grades = scorer.comparer.compare(sample)
-    where = {name: cells(graded) for name, graded in grades.items()}
     weights = _starting_weights(scorer)
-    known = [name for name, comparison in comparisons.items() if not comparison.kept]
+    where = {name: cells(grades[name]) for name in understood(comparisons)}
 
-    def evidence(name: str) -> Evidence:
-        return table(comparisons[name].scale, weights[name])[where[name]]
+    def evidence() -> list[Evidence]:
+        return [table(comparisons[name].scale, weights[name])[cell] for name, cell in where.items()]
 
-    for done in range(RATE_ROUNDS + ROUNDS):
-        classes = _classes(total(map(evidence, known), len(sample)), model, rivalry)
-        model = model.model_copy(
-            update={
-                "same": _class_bits(stands_for * classes.same.sum(), model.records),
-                "related": _class_bits(stands_for * classes.related.sum(), model.records),
-                "unclaimed": rivalry.unclaimed(classes.same),
-            }
-        )
-        anchor = 1.0 if done < RATE_ROUNDS else ANCHOR
-        for name in known:
-            weights[name] = _refit(comparisons[name].scale, weights[name], grades[name], classes, anchor)
+    classes = None
+    for _ in range(MOST_ROUNDS):
+        before, classes = classes, Classes.of(total(evidence(), len(sample)), model, rivalry)
+        rates = {
+            "same": _class_bits(stands_for * classes.same.sum(), model.records),
+            "related": _class_bits(stands_for * classes.related.sum(), model.records),
+            "unclaimed": rivalry.unclaimed(classes.same),
+        }
+        model = model.model_copy(update=rates)
+        weights |= {
+            name: _refit(comparisons[name].scale, weights[name], grades[name], classes) for name in where
+        }
+        if before and classes.distance(before) < SETTLED:
+            break
+    assert classes is not None
 
-    counted = [evidence(name).same for name in known]
-    for name in (name for name in comparisons if name not in known):
-        weights[name] = _fit_kept(weights[name], grades[name], classes)
-        trust = _novelty(evidence(name).same, counted, grades[name], classes)
-        counted.append(evidence(name).same)
-        weights[name] = weights[name].model_copy(update={"trust": trust})
+    counted = [part.same for part in evidence()]
+    for name, comparison in comparisons.items():
+        if name not in where:
+            weights[name], bits = weigh_kept(comparison.scale, weights[name], grades[name], classes, counted)
+            counted.append(bits)
+        elif comparison.scale.tells_kin_apart:
+            matches = stands_for * float(classes.same[grades[name].level != BLANK].sum())
+            weights[name] = _wary_of_kin(weights[name], matches, model)
     return model.model_copy(update={"weights": weights})
 
 
@@ -98,67 +101,42 @@ def _starting_weights(scorer: Scorer) -> dict[str, Weights]:
     strangers = odds(total((part for _, part in weighed.values()), count), scorer.model) < 0
     weights = {}
     for name, comparison in scorer.comparer.comparisons.items():
-        same, prior = comparison.scale.priors()
-        strength = PRIOR_PAIRS_IF_KEPT if comparison.kept else PRIOR_RANDOM_PAIRS
-        unrelated = _spread(weighed[name][0], strangers.astype(float), prior, strength)
-        unrelated = np.maximum(unrelated, np.minimum(prior, 0.01) * UFLOOR)
-        if comparison.scale.slopes:
+        scale = comparison.scale
+        unrelated = scale.unrelated
+        # Names that are at all alike are left to the other two classes, which are fitted to them.
+        if scale is not scales.NAME:
+            strength = PRIOR_RANDOM_PAIRS_IF_KEPT if comparison.kept else PRIOR_RANDOM_PAIRS
+            measured = weighed[name][0].spread(strangers.astype(float), unrelated, strength)
+            # So few pairs can show that a level is common, but not that it is rarer than believed.
+            unrelated = np.maximum(measured, np.minimum(unrelated, 0.01) / 2)
+        if scale is scales.TEXT:
             unrelated[1:] = np.maximum.accumulate(unrelated[1:])
-        if comparison.column.name == "name" and comparison.scale.lookalikes and name != "numbers in name":
-            unrelated = prior
-        related = comparison.scale.related(same, unrelated)
-        weights[name] = Weights.of(same, related, unrelated, comparison.column.holders)
+        related = scale.related(scale.same, unrelated)
+        weights[name] = Weights.of(scale.same, related, unrelated, comparison.column.holders)
     return weights
 
 
-def _classes(evidence: Evidence, model: Model, rivalry: Rivalry) -> Classes:
-    related = np.exp2(np.minimum(evidence.related + model.related, 60))
-    same = rivalry.probabilities(odds(evidence, model), model.unclaimed)
-    return Classes(same, (1 - same) * (related / (1 + related)))
-
-
-def _spread(grades: Grades, shares: Floats, prior: Floats, strength: float) -> Floats:
-    """How a class is spread over the levels, given each pair's share in that class."""
-    seen = np.bincount(grades.level - BLANK, shares, len(prior) + 1)[1:] + strength * prior
-    spread: Floats = seen / seen.sum()
-    return spread
-
-
-def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes, anchor: float) -> Weights:
+def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> Weights:
     unrelated = np.array(weights.unrelated)
-    same = _spread(grades, classes.same, scale.priors()[0], PRIOR_PAIRS)
-    same += ANCHOR * (scale.priors()[0] - same)
+    same = (1 - ANCHOR) * grades.spread(classes.same, scale.same, PRIOR_PAIRS) + ANCHOR * scale.same
     same[-1] = min(same[-1], scale.most_different)
     same[:-1] *= (1 - same[-1]) / same[:-1].sum()
-    related = _spread(grades, classes.related, scale.related(same, unrelated), PRIOR_PAIRS)
+    related = grades.spread(classes.related, scale.related(same, unrelated), PRIOR_PAIRS)
     if scale.slopes:
-        same = smoothed(same, scale.slopes[0], 99)
-        related = smoothed(related, -99, scale.slopes[1])
+        same, related = smoothed(same, least=scale.slopes.same), smoothed(related, most=scale.slopes.related)
     if not scale.lookalikes:
         related[:-1] = np.minimum(related, scale.most_shared * same + unrelated)[:-1]
         related[-1] = max(1 - related[:-1].sum(), same[-1])
     return Weights.of(same, related, unrelated, weights.holders)
 
 
-def _fit_kept(weights: Weights, grades: Grades, classes: Classes) -> Weights:
-    """Until pairs show otherwise, a kept column says nothing: all three classes are alike in it."""
-    unrelated = np.array(weights.unrelated)
-    same = _spread(grades, classes.same, unrelated, PRIOR_PAIRS_IF_KEPT)
-    related = _spread(grades, classes.related, same, PRIOR_PAIRS_IF_KEPT)
-    return Weights.of(same, related, unrelated, weights.holders)
+def _wary_of_kin(weights: Weights, matches: float, model: Model) -> Weights:
+    """Twins may differ only in given name, and a son from his father only in birth date.
 
-
-def _novelty(bits: Floats, counted: list[Floats], grades: Grades, classes: Classes) -> float:
-    """The share of a comparison's evidence that the others do not predict, within a class."""
-    told = np.flatnonzero(grades.level != BLANK)
-    others = np.column_stack([np.ones(len(told)), *(other[told] for other in counted)])
-    novelty = 1.0
-    for share in (classes.same[told], 1 - classes.same[told]):
-        if share.sum() < PRIOR_PAIRS:
-            continue
-        root = np.sqrt(share)
-        varied = root * (bits[told] - np.average(bits[told], weights=share))
-        scaled = others * root[:, None]
-        left_over = varied - scaled @ np.linalg.lstsq(scaled.T @ scaled, scaled.T @ varied)[0]
-        novelty = min(novelty, float((left_over @ left_over + 1) / (varied @ varied + 1)))
-    return round(novelty**2, 3)
+    Where there are few relatives, training takes these for mistakes in the data. So unless there is
+    more disagreement than kin could explain, they are presumed to be as common as duplicates.
+    """
+    if weights.same[-1] > KIN_SHARE + KIN_PAIRS / (matches + PRIOR_PAIRS):
+        return weights
+    same = (*weights.same[:-1], min(weights.same[-1], DIFFERENT_WITHOUT_KIN))
+    return weights.model_copy(update={"same": same, "caution": max(model.same - model.related, 0.0)})

@@ -20,6 +20,9 @@ class Weights(Document):
     trust: float = 1.0
     """The share of its evidence that counts, which is less where it repeats another comparison."""
 
+    caution: float = 0.0
+    """Bits added in favour of `related` where the values plainly differ."""
+
     @classmethod
     def of(cls, same: Floats, related: Floats, unrelated: Floats, holders: int) -> Self:
         return cls(

@@ -14,6 +14,7 @@ from clew.hub.matching.keys import choose_keys
 from clew.hub.matching.learning import learn, untrained
 from clew.hub.matching.model import Model
 from clew.hub.matching.population import Population
+from clew.hub.matching.rivalry import lenience
 from clew.hub.matching.scoring import THRESHOLD, Scorer
 from clew.model.progress import Progress, unwatched
 
@@ -30,10 +31,9 @@ class Matched:
 def match(population: Population, model: Model | None, progress: Progress = unwatched) -> Matched:
     """Groups the records under a model, which is first trained on them if none is given."""
     progress(STAGE, 0.0)
-    ranks = population.ranks()
+    training, ranks = model is None, population.ranks()
     settled = settle(population, ranks)
     encoded = encode(population, ranks)
-    training = model is None
     model = model or untrained(len(population), encoded.placeholder_bands())
     identical = copies(encoded, model.commonest)
     encoded = encoded.without_placeholders(model.commonest)
@@ -41,10 +41,12 @@ def match(population: Population, model: Model | None, progress: Progress = unwa
 
     parts = Parts(encoded)
     if training:
-        keys = choose_keys(parts, len(population), Scorer(encoded, settled.sources, model).score)
+        keys = choose_keys(parts, Scorer(encoded, settled.sources, model).score)
         model = model.model_copy(update={"keys": keys})
     pairs = candidates(parts, model.keys)
-    del parts
+    del parts  # It is about as large as the encoded columns.
+    if population.unique_sources:
+        pairs = pairs[np.isfinite(lenience(pairs.through(settled.sources), 0))]
     progress(STAGE, 0.4)
 
     if training:
@@ -53,10 +55,9 @@ def match(population: Population, model: Model | None, progress: Progress = unwa
 
     scorer = Scorer(encoded, settled.sources, model)
     bits = scorer.score(pairs)
-    progress(STAGE, 0.85)
+    progress(STAGE, 0.8)
 
-    linked = bits > THRESHOLD
-    groups = cluster(*_links(identical, pairs[linked], bits[linked]), settled, scorer)
+    groups = cluster(*_links(identical, pairs[bits > THRESHOLD], bits[bits > THRESHOLD]), settled, scorer)
     progress(STAGE, 1.0)
     return Matched(model, groups[ranks])
 
@@ -68,7 +69,7 @@ def group_by_identifiers(population: Population) -> Ints:
 
 
 def _links(identical: Pairs, likely: Pairs, bits: Floats) -> tuple[Pairs, Floats]:
-    """Both kinds of link, in order and once each. Identical records are certain."""
+    """Both kinds of link, once each, with their odds. Identical records are certain."""
     packed = np.append(identical.packed(), likely.packed())
     order = np.argsort(packed, kind="stable")
     order = order[run_starts(packed[order])]

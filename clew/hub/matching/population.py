@@ -1,11 +1,12 @@
 """What matching is given: the cleaned records of one entity type, and what is already known of them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from clew.hub.matching.arrays import Ints
+from clew.hub.matching.arrays import Hashes, Ints
 from clew.model.cleaned import IDENTIFIERS
 from clew.model.vocabulary import Property
 
@@ -36,13 +37,16 @@ class Population:
     def __len__(self) -> int:
         return self.origins.height
 
-    def ranks(self) -> Ints:
-        """Each record's place in the order of a hash of the origins.
+    @cached_property
+    def lots(self) -> Hashes:
+        """A hash of each record's origin, which decides ties and samples where arrival must not."""
+        return self.origins.select(pl.struct("source", "id").hash()).to_series().to_numpy()
 
-        Every step after this one numbers records by rank. So ties and samples never depend on the
-        order of arrival, and any subset of the records is in the same order as the whole.
+    def ranks(self) -> Ints:
+        """Each record's place in the order of their lots.
+
+        Every step numbers records by rank, so any subset of them is in the same order as the whole.
         """
-        hashes = self.origins.select(pl.struct("source", "id").hash()).to_series().to_numpy()
         ranks = np.empty(len(self), np.int32)
-        ranks[np.argsort(hashes)] = np.arange(len(self))
+        ranks[np.argsort(self.lots)] = np.arange(len(self))
         return ranks

@@ -9,6 +9,9 @@ PASSES = 3
 SUREST_BITS = 30
 # As if each source had this many more records without a partner, which keeps a small file from overreaching.
 IMAGINED_SINGLES = 20
+LEAST_SINGLE = 0.03
+# A pair that joins has also beaten its rivals, and a mistake cannot spread beyond it.
+WINNER_BITS = 1.0
 
 
 def lenience(sources: Pairs, unclaimed: float) -> Floats:
@@ -23,7 +26,6 @@ class Rivalry:
     def __init__(self, pairs: Pairs, sources: Ints, stands_for: float) -> None:
         self._sources = pairs.through(sources)
         self._stands_for = stands_for
-        self._records = len(sources)
         self._sizes = np.bincount(sources[sources != ANY_SOURCE])
         self._rivals = np.flatnonzero(lenience(self._sources, 1) == 1)
         records, theirs = pairs[self._rivals], self._sources[self._rivals]
@@ -56,9 +58,4 @@ class Rivalry:
         singles = (np.maximum(sizes - matched, sizes * LEAST_SINGLE) + IMAGINED_SINGLES) / (
             sizes + IMAGINED_SINGLES
         )
-        # The model's odds are spread over all pairs, but partners are found only between sources.
-        possible = 1 - (self._sizes.astype(float) ** 2).sum() / self._records**2
-        return float(np.average(-np.log2(singles).sum(axis=0), weights=matched) - np.log2(possible))
-
-
-LEAST_SINGLE = 0.03
+        return float(np.average(-np.log2(singles).sum(axis=0), weights=matched)) + WINNER_BITS

@@ -1,11 +1,13 @@
 """What is believed before any data is seen: each kind of comparison's levels, and how likely each is."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from clew.hub.matching.arrays import Floats
+from clew.hub.matching.curves import OVERLAPS, STEEPEST, curve, with_equal
 
 
 class Level(NamedTuple):
@@ -16,6 +18,13 @@ class Level(NamedTuple):
     """Its probability between two records drawn at random. The last level takes what is left."""
     rarity: float = 0.0
     """How much the value's own frequency matters: 1 if it sets the chance, 0.5 if it sways it."""
+
+
+class Slopes(NamedTuple):
+    same: float
+    """The least that training may find."""
+    related: float
+    """The most."""
 
 
 @dataclass(frozen=True)
@@ -30,24 +39,34 @@ class Scale:
     """The most that one entity's records may be found to disagree, or `same` could come to mean `related`."""
     lookalikes: tuple[float, ...] = ()
     """The levels between related entities, where they resemble each other rather than share a value."""
-    slopes: tuple[float, float] | None = None
+    slopes: Slopes | None = None
+    """Set for texts, whose levels lie on a curve."""
+    tells_kin_apart: bool = False
+    """Close relatives may differ in nothing but this."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [level.name for level in self.levels]
+
+    @property
+    def same(self) -> Floats:
+        same: Floats = np.array([level.same for level in self.levels])
+        return same / float(same.sum())
+
+    @property
+    def unrelated(self) -> Floats:
+        agreeing = [level.unrelated for level in self.levels[:-1]]
+        return np.array([*agreeing, 1 - sum(agreeing)])
+
+    def level(self, name: str) -> int:
+        return self.names.index(name)
 
     def sharing(self, shared: float, most_shared: float = 1.0) -> Self:
         return replace(self, shared=shared, most_shared=most_shared)
 
-    def level(self, name: str) -> int:
-        return [level.name for level in self.levels].index(name)
-
-    def priors(self) -> tuple[Floats, Floats]:
-        """The probability of each level between same and between unrelated records."""
-        same = np.array([level.same for level in self.levels])
-        unrelated = np.array([level.unrelated for level in self.levels])
-        unrelated[-1] = 1 - unrelated[:-1].sum()
-        return same / same.sum(), unrelated
-
     def related(self, same: Floats, unrelated: Floats) -> Floats:
         if self.lookalikes:
-            return np.array(self.lookalikes) / sum(self.lookalikes)
+            return np.array(self.lookalikes)
         return self.shared * same + (1 - self.shared) * unrelated
 
 
@@ -66,6 +85,7 @@ GIVEN_NAME = Scale(
     ),
     shared=0.04,
     most_shared=0.08,
+    tells_kin_apart=True,
     most_different=0.1,
 )
 FAMILY_NAME = Scale(
@@ -79,7 +99,9 @@ FAMILY_NAME = Scale(
     shared=0.8,
     most_different=0.15,
 )
-NAME_SUFFIX = Scale(_levels(Level("the same", 1, 0.4), different=1e-4), 0.05, 0.05, most_different=1e-4)
+NAME_SUFFIX = Scale(
+    _levels(Level("the same", 1, 0.4), different=1e-4), 0.05, 0.05, most_different=1e-4, tells_kin_apart=True
+)
 GENDER = Scale(_levels(Level("the same", 0.98, 0.5), different=0.02), 0, 0, most_different=0.05)
 DATE = Scale(
     _levels(
@@ -90,7 +112,7 @@ DATE = Scale(
         different=0.008,
     )
 )
-BIRTH_DATE = replace(DATE, shared=0.04, most_shared=0.06, most_different=0.1)
+BIRTH_DATE = replace(DATE, shared=0.04, most_shared=0.06, tells_kin_apart=True, most_different=0.1)
 EMAIL = Scale(
     _levels(
         Level("the same", 0.68, 1e-6, 1),
@@ -164,35 +186,13 @@ NUMBERS_IN_NAME = Scale(
     most_different=0.1,
 )
 
-OVERLAPS = np.linspace(0.95, 0.05, 19)
-"""The least overlap of words at each level of a text's scale, after the level for equal texts."""
 
-
-def _text_scale(equal: float, same: float, related: float, unrelated: float, slopes) -> Scale:
-    """Each class falls away from its own end of the scale, by the given bits from end to end."""
-    overlaps = np.concatenate(([1], OVERLAPS + 0.025, [0.025]))
+def _text_scale(same: float, related: float, unrelated: float, slopes: Slopes) -> Scale:
+    """From the slope of each class's curve."""
     names = ["the same", *(f"{overlap:.0%} alike" for overlap in OVERLAPS), "different"]
-    of_same, of_related, of_unrelated = (2 ** (slope * overlaps) for slope in (same, related, unrelated))
-    of_same[0] = of_same[1:].sum() * equal / (1 - equal)
-    levels = map(Level, names, of_same / of_same.sum(), of_unrelated / of_unrelated.sum())
-    return Scale(tuple(levels), lookalikes=tuple(of_related), slopes=slopes)
+    levels = map(Level, names, with_equal(curve(same), 0.3), curve(unrelated))
+    return Scale(tuple(levels), lookalikes=tuple(curve(related)), slopes=slopes)
 
 
-SS = 0
-RS = -3
-MOST_EQUAL = 0.8
-SLOPES = np.arange(-12, 12, 0.25)
-
-
-def smoothed(spread: Floats, least: float, most: float) -> Floats:
-    """The nearest spread over a text's levels that has one slope between its two ends."""
-    curves = 2 ** np.outer(SLOPES[(least <= SLOPES) & (most >= SLOPES)], OVERLAPS)
-    curves /= curves.sum(axis=1, keepdims=True)
-    curve = curves[np.argmax(np.log(curves) @ spread[1:-1])]
-    equal = min(spread[0], MOST_EQUAL)
-    unequal = np.append(curve * spread[1:-1].sum(), spread[-1])
-    return np.append(equal, unequal * (1 - equal) / unequal.sum())
-
-
-NAME = _text_scale(equal=0.3, same=4, related=-5, unrelated=-30, slopes=(SS, RS))
-TEXT = _text_scale(equal=0.3, same=0, related=-3, unrelated=-8, slopes=(-99, 99))
+NAME = _text_scale(same=4, related=-5, unrelated=-30, slopes=Slopes(same=0, related=-3))
+TEXT = _text_scale(same=0, related=-3, unrelated=-8, slopes=Slopes(same=-STEEPEST, related=STEEPEST))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from clew.hub.matching.arrays import Floats, Ints, Pairs
-from clew.hub.matching.comparing import Comparer, Comparison, Grades
-from clew.hub.matching.encoding import BANDS, Column, Encoded
+from clew.hub.matching.comparing import Comparer, Grades
+from clew.hub.matching.comparisons import Comparison, understood
+from clew.hub.matching.encoding import BANDS, Encoded
 from clew.hub.matching.model import Model, Weights
 from clew.hub.matching.rivalry import lenience
 from clew.hub.matching.scales import Scale
@@ -34,11 +35,6 @@ class Evidence:
         return Evidence(self.same[chosen], self.related[chosen])
 
 
-def prior_weights(scale: Scale, holders: int) -> Weights:
-    same, unrelated = scale.priors()
-    return Weights.of(same, scale.related(same, unrelated), unrelated, holders)
-
-
 def cells(grades: Grades) -> Ints:
     """Where each pair's bits are in a comparison's table. A blank falls in the last row."""
     return grades.level.astype(np.intp) * BANDS + grades.band
@@ -63,7 +59,9 @@ def table(scale: Scale, weights: Weights) -> Evidence:
         ratio = by_chance / unrelated + (likelihood - by_chance) / chance
         return np.append(weights.trust * np.log2(ratio), np.zeros(BANDS)).astype(np.float32)
 
-    return Evidence(bits(weights.same), bits(weights.related))
+    related = bits(weights.related)
+    related[-2 * BANDS : -BANDS] += weights.caution
+    return Evidence(bits(weights.same), related)
 
 
 def total(parts: Iterable[Evidence], pairs: int) -> Evidence:
@@ -87,8 +85,10 @@ class Scorer:
         self.sources = sources
         self.model = model
         self.comparer = Comparer(encoded, self._holders)
+        # Before training, priors are all there is. After it, a new kept column has yet to prove itself.
+        self._presumed = [] if model.weights else understood(self.comparer.comparisons)
         self._tables = {
-            name: table(c.scale, self._weights(c)) for name, c in self.comparer.comparisons.items()
+            name: table(c.scale, self._weights(name, c)) for name, c in self.comparer.comparisons.items()
         }
 
     def evidence(self, pairs: Pairs) -> dict[str, tuple[Grades, Evidence]]:
@@ -99,6 +99,8 @@ class Scorer:
         return weighed
 
     def score(self, pairs: Pairs) -> Floats:
+        """The odds, in bits, that each pair is one entity."""
+
         def scored(batch: Pairs) -> Floats:
             return self.odds(batch, (part for _, part in self.evidence(batch).values()))
 
@@ -108,14 +110,14 @@ class Scorer:
         allowed = lenience(pairs.through(self.sources), self.model.unclaimed)
         return odds(total(parts, len(pairs)), self.model) + allowed
 
-    def _holders(self, column: Column) -> int:
-        learnt = self.model.weights.get(column.name)
+    def _holders(self, name: str) -> int:
+        learnt = self.model.weights.get(name)
         return learnt.holders if learnt else self.model.records
 
-    def _weights(self, comparison: Comparison) -> Weights:
-        learnt = self.model.weights.get(comparison.name)
-        if learnt and len(learnt.same) == len(comparison.scale.levels):
+    def _weights(self, name: str, comparison: Comparison) -> Weights:
+        scale, learnt = comparison.scale, self.model.weights.get(name)
+        if learnt and len(learnt.same) == len(scale.levels):
             return learnt
-        prior = prior_weights(comparison.scale, self.model.records)
-        # Nothing is known of what a kept column means until training has looked at it.
-        return prior.model_copy(update={"trust": 0.0}) if comparison.kept else prior
+        related = scale.related(scale.same, scale.unrelated)
+        prior = Weights.of(scale.same, related, scale.unrelated, self.model.records)
+        return prior.model_copy(update={"trust": float(not comparison.kept or name in self._presumed)})

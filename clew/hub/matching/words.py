@@ -1,19 +1,45 @@
-"""How alike two free texts are: the share of their words that they have in common, rare words counting most."""
+"""How alike two free texts are: the share of their words in common, with rare words counting most."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from clew.hub.matching.arrays import Flags, Floats, Hashes, Ints, Pairs, Spans, places
+from clew.hub.matching.spelling import either_begins, letter_sets, measure, within
 
+# These bound the work on one pair. Texts with more unmatched words than this are not searched for slips.
 MOST_WORDS = 40
-# A word of this many letters may be misspelt or abbreviated and still be recognised.
-SHORTEST_RECOGNISED = 4
-FAR_CREDIT = 0.6
+MOST_WORD_PAIRS = 144
+
+# A word weighs the cube of its bits of rarity. Some weight is left to a word that is everywhere, or
+# a file about one company would judge names by their slips alone.
+RARITY_POWER = 3
+LEAST_BITS = 3.5
+IMAGINED_TEXTS = 100
+# A short name is often written out at length, so the text that is better covered by the other counts most.
+LEAN = 0.75
+
+SHORTEST_PART = 3
+SHORTEST_MISSPELT = 4
+SHORTEST_TWICE_MISSPELT = 7
 NEAR_CREDIT = 0.85
+FAR_CREDIT = 0.6
+
+TEXT_SHIFT = np.uint64(36)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """The words of one text of each pair, a row each, and how far the other text has them."""
+
+    pair: Ints
+    row: Ints
+    other: Ints
+    band: Ints
+    credit: Floats
 
 
 class Words:
@@ -24,23 +50,20 @@ class Words:
             pl.DataFrame({"word": texts.str.split(" ").list.head(MOST_WORDS)})
             .with_row_index("text")
             .explode("word")
-            .drop_nulls()
-            .with_columns(code=pl.col("word").hash())
-            .unique(["text", "code"])
-            .sort("text", "code")
         )
-        self.text: Ints = words["text"].to_numpy().astype(np.int32)
-        self.word = words["word"]
-        self.code: Hashes = words["code"].to_numpy()
+        codes = words["word"].hash().to_numpy()
+        # Rows are sorted by text and code, so that one search finds a word within a text.
+        self._index, rows = np.unique(_indexed(words["text"].to_numpy(), codes), return_index=True)
+        self.text: Ints = (self._index >> TEXT_SHIFT).astype(np.int32)
+        self.code: Hashes = codes[rows]
         self.band = bands(self.code)
-        self.spans = Spans.of(self.text, len(texts))
-        self.length: Ints = self.word.str.len_bytes().to_numpy().astype(np.int16)
-        self.numeric: Flags = self.word.str.contains(r"\d").to_numpy()
-        self.squashed = texts.str.replace_all(" ", "", literal=True)
-        self._letters = _letter_sets(self.word)
-        self._initial = self.word.str.head(1).hash().to_numpy().astype(np.uint16)
-        # Rising, because rows are sorted by text and code: a search finds a word within one text.
-        self._index = self.text.astype(np.uint64) << np.uint64(36) | self.code >> np.uint64(28)
+        self._word = words["word"][rows]
+        self._spans = Spans.of(self.text, len(texts))
+        self._length: Ints = self._word.str.len_bytes().to_numpy().astype(np.int16)
+        self._numeric: Flags = self._word.str.contains(r"\d").to_numpy()
+        self._letters = letter_sets(self._word)
+        self._initial = self._word.str.head(1).hash().to_numpy().astype(np.uint16)
+        self._squashed = texts.str.replace_all(" ", "", literal=True)
 
     def rarest(self, most: int, highest_band: int) -> Ints:
         """The rows of each text's rarest words, of those that another text has too, sorted by text."""
@@ -48,98 +71,79 @@ class Words:
         rows = rows[np.lexsort((self.band[rows], self.text[rows]))]
         return rows[places(self.text[rows]) < most]
 
-    def overlap(self, texts: Pairs, holders: int, *, forgiving: bool) -> Floats:
-        """The cosine of two texts' weighted words. If forgiving, a word may be misspelt or cut short."""
-        weight = (
-            np.maximum(np.log2(holders + SMOOTHING) - np.log2(2.0 ** np.arange(32) + FLOOR), LEAST) ** POWER
-        )
-        sides = [self._found(texts.left, texts.right), self._found(texts.right, texts.left)]
-        bands = [self.band[row] for _, row, _ in sides]
-        if forgiving:
-            self._forgive(texts, sides, bands)
-        shares = [
-            np.bincount(pair, weight[band] * credit, len(texts)) / np.bincount(pair, weight[band], len(texts))
-            for (pair, _, credit), band in zip(sides, bands, strict=True)
-        ]
-        return np.maximum(*shares) ** LEAN * np.minimum(*shares) ** (1 - LEAN)
+    def overlap(self, texts: Pairs, holders: int) -> Floats:
+        """From 0 to 1, given how many texts there are in all. A word may be misspelt or cut short."""
+        sides = self._side(texts.left, texts.right), self._side(texts.right, texts.left)
+        self._forgive(sides, len(texts))
+        shares = []
+        for side in sides:
+            bits = np.maximum(np.log2(holders + IMAGINED_TEXTS) - side.band, LEAST_BITS)
+            weight = bits**RARITY_POWER
+            shares.append(np.bincount(side.pair, weight * side.credit) / np.bincount(side.pair, weight))
+        overlap: Floats = np.maximum(*shares) ** LEAN * np.minimum(*shares) ** (1 - LEAN)
+        return overlap
 
     def numbers(self, texts: Pairs) -> tuple[Ints, Ints]:
-        """Of the words with digits: how many of the two texts have one of their own, and the longest shared."""
-        own, longest = np.zeros(len(texts), np.int8), np.zeros(len(texts), np.int16)
+        """Of words with digits: how many of the two texts have one of their own, and the longest shared."""
+        with_own, longest = np.zeros(len(texts), np.int8), np.zeros(len(texts), np.int16)
         for mine, theirs in ((texts.left, texts.right), (texts.right, texts.left)):
-            pair, row = self.spans[mine].rows()
-            pair, row = pair[self.numeric[row]], row[self.numeric[row]]
-            found = self._has(theirs[pair], row) | self._within(theirs[pair], row)
-            own[pair[~found]] += 1
-            np.maximum.at(longest, pair[found], self.length[row[found]])
-        return own, longest
+            pair, row = self._spans[mine].rows()
+            pair, row = pair[self._numeric[row]], row[self._numeric[row]]
+            found = self._has(theirs[pair], row) | self._has_respaced(theirs[pair], row)
+            with_own[pair[~found]] += 1
+            np.maximum.at(longest, pair[found], self._length[row[found]])
+        return with_own, longest
 
-    def _found(self, mine: Ints, theirs: Ints) -> tuple[Ints, Ints, Floats]:
-        """Each of my words, as (pair, row, credit), with full credit if their text has it."""
-        pair, row = self.spans[mine].rows()
-        return pair, row, self._has(theirs[pair], row).astype(np.float64)
+    def _side(self, mine: Ints, theirs: Ints) -> _Side:
+        pair, row = self._spans[mine].rows()
+        return _Side(pair, row, theirs[pair], self.band[row], self._has(theirs[pair], row).astype(float))
 
     def _has(self, texts: Ints, rows: Ints) -> Flags:
-        sought = texts.astype(np.uint64) << np.uint64(36) | self.code[rows] >> np.uint64(28)
+        sought = _indexed(texts, self.code[rows])
         found: Flags = self._index.take(np.searchsorted(self._index, sought), mode="clip") == sought
         return found
 
-    def _within(self, texts: Ints, rows: Ints) -> Flags:
+    def _has_respaced(self, texts: Ints, rows: Ints) -> Flags:
         """Whether each word is in a text whose spaces fall elsewhere, as `x200b` is in `x 200 b`."""
-        within = self.squashed[texts].str.contains(self.word[rows], literal=True).to_numpy()
-        found: Flags = within & (self.length[rows] + self.numeric[rows] >= SHORTEST_RECOGNISED)
+        found: Flags = self._length[rows] + self._numeric[rows] > SHORTEST_PART
+        found[found] = within(self._word[rows[found]], self._squashed[texts[found]])
         return found
 
-    def _forgive(self, texts: Pairs, sides: list[tuple[Ints, Ints, Floats]], bands: list[Ints]) -> None:
-        """Gives credit to words that differ by a slip or a space, and weighs a slip as the word it is for."""
-        missed = [np.flatnonzero(credit == 0) for _, _, credit in sides]
-        spans = [Spans.of(pair[lost], len(texts)) for (pair, _, _), lost in zip(sides, missed, strict=True)]
-        _, left, right = spans[0].cross(spans[1])
+    def _forgive(self, sides: tuple[_Side, _Side], pairs: int) -> None:
+        """Credits words that differ by a slip or a space. A slip weighs as the word that was meant."""
+        missed = [np.flatnonzero(side.credit == 0) for side in sides]
+        mine, theirs = (Spans.of(side.pair[lost], pairs) for side, lost in zip(sides, missed, strict=True))
+        short = np.flatnonzero(mine.size.astype(np.int32) * theirs.size <= MOST_WORD_PAIRS)
+        _, left, right = mine[short].cross(theirs[short])
         left, right = missed[0][left], missed[1][right]
-        near, earned = self._near(Pairs(sides[0][1][left], sides[1][1][right]))
-        commoner = np.maximum(bands[0][left[near]], bands[1][right[near]])
-        for (pair, row, credit), band, lost, slips, theirs in zip(
-            sides, bands, missed, (left[near], right[near]), (texts.right, texts.left), strict=True
-        ):
-            lost = lost[self.length[row[lost]] >= SHORTEST_RECOGNISED - 1]
-            credit[lost[self._within(theirs[pair[lost]], row[lost])]] = NEAR_CREDIT
-            np.maximum.at(credit, slips, earned)
-            np.maximum.at(band, slips, commoner)
+        near, credit = self._near(Pairs(sides[0].row[left], sides[1].row[right]))
+        commoner = np.maximum(sides[0].band[left[near]], sides[1].band[right[near]])
+        for side, lost, slips in zip(sides, missed, (left[near], right[near]), strict=True):
+            side.credit[lost] = NEAR_CREDIT * self._has_respaced(side.other[lost], side.row[lost])
+            np.maximum.at(side.credit, slips, credit)
+            np.maximum.at(side.band, slips, commoner)
 
     def _near(self, rows: Pairs) -> tuple[Ints, Floats]:
-        """Which pairs of words are a slip apart, or a word and its beginning."""
-        mine, theirs = self._letters[rows.left], self._letters[rows.right]
-        only_mine, only_theirs = np.bitwise_count(mine & ~theirs), np.bitwise_count(theirs & ~mine)
-        hopeful = np.flatnonzero(
-            (np.maximum(only_mine, only_theirs) <= 2)
-            | (np.minimum(only_mine, only_theirs) == 0)
-            & (self._initial[rows.left] == self._initial[rows.right])
+        """The pairs of words that are a slip or two apart, or a word and its beginning, with their credit."""
+        letters, initials = rows.through(self._letters), rows.through(self._initial)
+        own = np.bitwise_count(letters.left & ~letters.right), np.bitwise_count(letters.right & ~letters.left)
+        hopeful: Ints = np.flatnonzero(
+            (np.maximum(*own) <= 2) | (np.minimum(*own) == 0) & (initials.left == initials.right)
         )
+        lengths = rows[hopeful].through(self._length)
+        shorter, longer = np.minimum(lengths.left, lengths.right), np.maximum(lengths.left, lengths.right)
+        long_enough = (shorter >= SHORTEST_PART) & (longer >= SHORTEST_MISSPELT)
+        hopeful, longer = hopeful[long_enough], longer[long_enough]
         rows = rows[hopeful]
-        left, right = self.word[rows.left], self.word[rows.right]
-        longer = np.maximum(self.length[rows.left], self.length[rows.right])
-        shorter = np.minimum(self.length[rows.left], self.length[rows.right])
-        slips = process.cpdist(left.to_list(), right.to_list(), scorer=OSA.distance)
-        lettered = ~(self.numeric[rows.left] | self.numeric[rows.right])
-        cut_short = (left.str.starts_with(right) | right.str.starts_with(left)).to_numpy() & (shorter >= 3)
+        left, right = self._word[rows.left], self._word[rows.right]
+        slips = measure(left, right, OSA.distance, score_cutoff=2)
+        one_slip = (slips == 1) & ~(self._numeric[rows.left] | self._numeric[rows.right])
         credit = np.select(
-            [longer < SHORTEST_RECOGNISED, cut_short | lettered & (slips == 1), (slips <= 2) & (longer >= 7)],
-            [0, NEAR_CREDIT, FAR_CREDIT],
+            [one_slip | either_begins(left, right), (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT)],
+            [NEAR_CREDIT, FAR_CREDIT],
         )
         return hopeful[credit > 0], credit[credit > 0]
 
 
-def _letter_sets(words: pl.Series) -> Ints:
-    """A bit for each letter that a word has, which rules out most pairs of words at no cost."""
-    letters = np.frombuffer(words.str.join("").item().encode(), np.uint8)
-    lengths = words.str.len_bytes().to_numpy().astype(np.int64)
-    bits = np.append(np.uint32(1) << (letters & 31), np.uint32(0))
-    sets: Ints = np.bitwise_or.reduceat(bits, np.cumsum(lengths) - lengths)
-    return sets
-
-
-SMOOTHING = 100
-POWER = 2
-LEAST = 3.5
-FLOOR = 0
-LEAN = 0.75
+def _indexed(texts: Ints, codes: Hashes) -> Hashes:
+    return texts.astype(np.uint64) << TEXT_SHIFT | codes >> (np.uint64(64) - TEXT_SHIFT)

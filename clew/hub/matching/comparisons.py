@@ -1,0 +1,83 @@
+"""Which comparisons a type's properties call for, and the scale of each."""
+
+from dataclasses import dataclass, replace
+
+from clew.hub.matching import grading, scales
+from clew.hub.matching.copies import WORTH
+from clew.hub.matching.encoding import Column, Encoded, is_person
+from clew.hub.matching.grading import Grader
+from clew.hub.matching.scales import Scale
+from clew.model.vocabulary import ValueType
+
+VALUE_TYPES: dict[ValueType, tuple[Scale, Grader]] = {
+    ValueType.GIVEN_NAME: (scales.GIVEN_NAME, grading.given_name),
+    ValueType.FAMILY_NAME: (scales.FAMILY_NAME, grading.family_name),
+    ValueType.NAME_SUFFIX: (scales.NAME_SUFFIX, grading.exact),
+    ValueType.GENDER: (scales.GENDER, grading.exact),
+    ValueType.BIRTH_DATE: (scales.BIRTH_DATE, grading.date),
+    ValueType.DATE: (scales.DATE, grading.date),
+    ValueType.TIMESTAMP: (scales.CATEGORY, grading.label),
+    ValueType.EMAIL: (scales.EMAIL, grading.email),
+    ValueType.PHONE: (scales.PHONE, grading.phone),
+    ValueType.CODE: (scales.CODE, grading.code),
+    ValueType.URL: (scales.CODE.sharing(0.5), grading.code),
+    ValueType.CATEGORY: (scales.CATEGORY, grading.label),
+    ValueType.NUMBER: (scales.NUMBER, grading.number),
+    ValueType.COORDINATES: (scales.COORDINATES, grading.coordinates),
+    ValueType.STREET: (scales.STREET, grading.street),
+    ValueType.ADDRESS: (scales.STREET, grading.street),
+    ValueType.POSTCODE: (scales.POSTCODE, grading.postcode),
+    ValueType.CITY: (scales.AREA, grading.label),
+    ValueType.REGION: (scales.AREA, grading.label),
+    ValueType.COUNTRY: (scales.AREA, grading.label),
+}
+"""Values of any other type are compared by their words."""
+
+ADDRESS_PARTS = ("street", "postcode", "city", "region", "country")
+"""From the finest to the coarsest."""
+NAME_PARTS = ("givenName", "familyName")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scale: Scale
+    column: Column
+    kept: bool
+
+
+def plan(encoded: Encoded) -> dict[str, Comparison]:
+    """The comparisons by name, which is usually that of a property."""
+    planned = {}
+    for name, column in encoded.columns.items():
+        # A part of a person's name is needed even if no record has it, as the other part may hold it.
+        if column.holders or (name in NAME_PARTS and is_person(encoded.properties)):
+            planned[name] = Comparison(_scale(column, encoded), column, encoded.properties[name].kept)
+            if planned[name].scale is scales.NAME:
+                planned["numbers in name"] = replace(planned[name], scale=scales.NUMBERS_IN_NAME)
+    return planned
+
+
+def understood(comparisons: dict[str, Comparison]) -> list[str]:
+    """The comparisons that training finds its classes from.
+
+    Kept columns have no say, or they would pull `same` towards whatever they happen to measure. Only
+    where nothing else could identify a record do they have to.
+    """
+    known = {name: comparison.column for name, comparison in comparisons.items() if not comparison.kept}
+    return list(known if any(c.holders and c.type in WORTH for c in known.values()) else comparisons)
+
+
+def _scale(column: Column, encoded: Encoded) -> Scale:
+    if column.type not in VALUE_TYPES:
+        return scales.NAME if column.name == "name" else scales.TEXT
+    scale = VALUE_TYPES[column.type][0]
+    if column.type is ValueType.GIVEN_NAME and column.name not in NAME_PARTS:
+        return replace(scale, tells_kin_apart=False, most_different=1.0)
+    if column.name not in ADDRESS_PARTS and column.type is not ValueType.COORDINATES:
+        return scale
+    # Relatives mostly live together. Branches and namesakes are mostly elsewhere, and an organisation
+    # that is elsewhere has sometimes moved, while a place hardly ever has.
+    if is_person(encoded.properties):
+        return scale.sharing(0.85)
+    moves = encoded.properties["name"].type is ValueType.ORGANIZATION_NAME
+    return replace(scale.sharing(0.1, 0.2), most_different=0.15 if moves else 0.03)
