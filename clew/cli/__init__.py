@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from clew.cli import loading, operations, reading, stewardship
+from clew.cli import loading, matching, operations, reading, stewardship
 from clew.model.errors import ClewError
 
 
@@ -32,7 +32,7 @@ class _Commands(click.Group):
 @click.group(
     "clew",
     cls=_Commands,
-    commands=[*loading.COMMANDS, *reading.COMMANDS, *stewardship.COMMANDS, *operations.COMMANDS],
+    commands=[c for part in (loading, reading, stewardship, matching, operations) for c in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="clew")

@@ -10,54 +10,47 @@ from clew.cli.session import say, with_hub
 if TYPE_CHECKING:
     from clew.api import Hub
 
-_why = click.option("--why", default="", help="A reason, for the log.")
+why = click.option("--why", default="", help="A reason, for the log.")
 
 
 @click.command()
 @click.argument("entity", metavar="ID")
 @click.argument("settings", nargs=-1, required=True, metavar="PROPERTY=VALUE...")
-@_why
+@why
 @with_hub
 def edit(hub: "Hub", entity: str, settings: tuple[str, ...], why: str) -> None:
     """Set values over whatever the sources say. ID is an entity's id or SOURCE:ID. PROPERTY= clears one."""
     if not all("=" in setting for setting in settings):
         raise click.UsageError("Write each value as PROPERTY=VALUE, in quotes if it has spaces.")
     values = {name: value for name, _, value in (setting.partition("=") for setting in settings)}
-    _recorded(hub, hub.edit(entity, values, why=why))
+    recorded(hub, hub.edit(entity, values, why=why))
 
 
 @click.command()
 @click.argument("entities", nargs=-1, required=True, metavar="ID ID...")
-@_why
+@why
 @with_hub
 def merge(hub: "Hub", entities: tuple[str, ...], why: str) -> None:
     """Make entities one. Each ID is an entity's id or SOURCE:ID."""
-    _recorded(hub, hub.merge(*entities, why=why))
+    recorded(hub, hub.merge(*entities, why=why))
 
 
 @click.command()
 @click.argument("records", nargs=-1, required=True, metavar="SOURCE:ID...")
-@_why
+@why
 @with_hub
 def split(hub: "Hub", records: tuple[str, ...], why: str) -> None:
     """Move records, together, out of their entity."""
-    _recorded(hub, hub.split(*records, why=why))
-
-
-@click.command()
-@with_hub
-def retrain(hub: "Hub") -> None:
-    """Learn the matching models again, from the records as they are now."""
-    _recorded(hub, hub.retrain())
+    recorded(hub, hub.split(*records, why=why))
 
 
 @click.command()
 @click.argument("offset", type=int, required=False)
-@_why
+@why
 @with_hub
 def undo(hub: "Hub", offset: int | None, why: str) -> None:
     """Revert the load or decision at OFFSET in `clew log`, or else the latest one."""
-    _recorded(hub, hub.undo(offset, why=why))
+    recorded(hub, hub.undo(offset, why=why))
 
 
 @click.command()
@@ -71,10 +64,10 @@ def log(hub: "Hub") -> None:
     say(summaries.table(("offset", "when (UTC)", "who", "what", "why"), rows))
 
 
-def _recorded(hub: "Hub", offset: int) -> None:
+def recorded(hub: "Hub", offset: int) -> None:
     what = summaries.plain(hub.log().filter(offset=offset)["what"].item())
     say(f"Recorded the {what}. `clew undo {offset}` reverts that.")
     say(summaries.totals(hub.status()))
 
 
-COMMANDS: list[click.Command] = [edit, merge, split, retrain, undo, log]
+COMMANDS: list[click.Command] = [edit, merge, split, undo, log]

@@ -1,5 +1,6 @@
 """The change log: every version of every entity, in batches that the stores follow."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from clew.hub.catalogue import Catalogue
 from clew.hub.log import Draft, Log, Segments
 from clew.model import changes
 from clew.model.changes import ChangeBatch, Changes
+from clew.model.clues import ORIGIN, Origin, origin_hash
 from clew.model.documents import Document
 from clew.model.vocabulary import Property
 
@@ -28,7 +30,8 @@ KNOWN = pl.Schema(
         "born": pl.UInt32(),  # the journal offset that the entity's first version reflected
     }
 )
-LINKS = pl.Schema({"source": pl.String(), "id": pl.String(), "clue": pl.Int64(), "entity": pl.String()})
+LINKS = pl.Schema({**ORIGIN, "clue": pl.Int64(), "entity": pl.String()})
+_JOINED_ROWS = 10_000
 
 
 class Totals(Document):
@@ -40,6 +43,8 @@ class Totals(Document):
     """Live records by source."""
     entities: dict[str, int] = {}
     """Live entities by type."""
+    models: dict[str, int] = {}
+    """By type, the journal offset of the model that its records were matched under."""
 
 
 class BatchEntry(Document):
@@ -50,17 +55,21 @@ class BatchEntry(Document):
 
 @dataclass(frozen=True)
 class Head:
-    """Which record is in which entity, at the end of the log."""
+    """Which record is in which entity at the end of the log, for all entities or for some."""
 
     known: pl.DataFrame
-    """The last version of every id ever given (KNOWN)."""
+    """The last version of each id, live or not (KNOWN)."""
     links: pl.DataFrame
-    """Every live record (LINKS)."""
+    """Their live records (LINKS)."""
 
 
 class ChangeLog(Log[BatchEntry]):
     def __init__(self, folder: Path, catalogue: Catalogue) -> None:
         super().__init__("changes", folder, catalogue, TypeAdapter(BatchEntry))
+        self._folded = 0
+        self._versions = [_hashed_versions(KNOWN.to_frame())]
+        self._links = [_hashed_links(pl.Schema({**LINKS, "offset": pl.UInt32()}).to_frame())]
+        self._folding = threading.Lock()
 
     def totals(self) -> Totals:
         entries = self.entries()
@@ -75,24 +84,69 @@ class ChangeLog(Log[BatchEntry]):
         return (self.batch(offset) for offset in range(after + 1, until + 1))
 
     def head(self) -> Head:
-        versions, links = [KNOWN.to_frame()], [LINKS.to_frame().with_columns(row=pl.lit(None, pl.UInt32))]
-        rows = 0
-        for logged in self.entries():
-            entities, records = self._part(logged.entry, "entities"), self._part(logged.entry, "records")
-            offset, born = pl.lit(logged.offset, pl.UInt32), pl.lit(logged.entry.totals.resolved, pl.UInt32)
-            versions.append(entities.with_columns(offset=offset, born=born))
-            owners = entities["id"].gather(records["entity"])
-            links.append(records.select("source", "id", "clue", entity=owners, row=pl.col("entity") + rows))
-            rows += entities.height
-        known, linked = pl.concat(versions), pl.concat(links)
-        if (known["version"] > 1).any():
-            latest = known["id"].is_last_distinct()
-            known = known.with_columns(pl.col("born").first().over("id")).filter(latest)
-            linked = linked.filter(latest.gather(linked["row"]))
-        return Head(known, linked.drop("row"))
+        return _head(*self._history())
+
+    def head_near(self, origins: pl.Series) -> Head:
+        """The ids that hold these records, or are tied to one of them. Takes each one's `origin_hash`."""
+        versions, links = self._history()
+        named = pl.col("origin").is_in(origins.implode())
+        ever = pl.col("owner").is_in(
+            pl.concat(frame.filter(named)["owner"] for frame in (versions, links)).implode()
+        )
+        head = _head(versions.filter(ever), links.filter(ever))
+        holders = head.links.filter(origin_hash().is_in(origins.implode()))["entity"]
+        tied = origin_hash("founder_").is_in(origins.implode())
+        known = head.known.filter(tied | pl.col("id").is_in(holders.implode()))
+        return Head(known, head.links.filter(pl.col("entity").is_in(known["id"].implode())))
+
+    def head_of(self, entity: str) -> Head:
+        return _head(*(frame.filter(owner=pl.lit(entity).hash()) for frame in self._history()))
+
+    def lives(self, source: str, record_id: str) -> list[Origin]:
+        """Each record that has ever had that source and id."""
+        links = self._history()[1].filter(id=record_id).filter(source=source)
+        return [Origin(source, record_id, life) for life in links["life"].unique()]
+
+    def _history(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Every version without its values, and every link of every version, with hashes to find them by."""
+        with self._folding:
+            for logged in self.entries()[self._folded :]:
+                entities, records = self._part(logged.entry, "entities"), self._part(logged.entry, "records")
+                offset, born = (
+                    pl.lit(logged.offset, pl.UInt32),
+                    pl.lit(logged.entry.totals.resolved, pl.UInt32),
+                )
+                links = records.select(*ORIGIN, "clue", entity=entities["id"].gather(records["entity"]))
+                _extend(self._versions, _hashed_versions(entities.with_columns(offset=offset, born=born)))
+                _extend(self._links, _hashed_links(links.with_columns(offset=offset)))
+                self._folded = logged.offset
+            return pl.concat(self._versions), pl.concat(self._links)
 
     def _part(self, entry: BatchEntry, name: str) -> pl.DataFrame:
         return self.frame(entry.segments[name], _FRAMES[name])
+
+
+def _extend(frames: list[pl.DataFrame], frame: pl.DataFrame) -> None:
+    """Small frames are joined up, since a scan has a fixed cost for each."""
+    if frames[-1].height < _JOINED_ROWS:
+        frame = pl.concat([frames.pop(), frame], rechunk=True)
+    frames.append(frame)
+
+
+def _hashed_versions(versions: pl.DataFrame) -> pl.DataFrame:
+    return versions.with_columns(owner=pl.col("id").hash(), origin=origin_hash("founder_"))
+
+
+def _hashed_links(links: pl.DataFrame) -> pl.DataFrame:
+    return links.with_columns(owner=pl.col("entity").hash(), origin=origin_hash())
+
+
+def _head(versions: pl.DataFrame, links: pl.DataFrame) -> Head:
+    if (versions["version"] > 1).any():
+        versions = versions.with_columns(pl.col("born").first().over("owner"))
+        versions = versions.filter(pl.col("owner").is_last_distinct())
+        links = links.join(versions, on=["owner", "offset"], how="semi", maintain_order="left")
+    return Head(versions.select(KNOWN.names()), links.select(LINKS.names()))
 
 
 def stage_batch(

@@ -27,7 +27,7 @@ def choose(
     # Most entities have one value, or several records that agree on it. Only the rest need ranking.
     disputed = asserted.filter((entity == entity.shift()) & value.ne_missing(value.shift()))["entity"]
     in_dispute = asserted["entity"].is_in(disputed.implode())
-    rivals = asserted.with_row_index("row").filter(in_dispute).filter(usable | edited)
+    rivals = asserted.with_row_index("row").filter(in_dispute).filter(usable | value.is_null())
     if rivals.is_empty():
         return asserted.select(usable.alias("chosen")).to_series()
 

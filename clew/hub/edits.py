@@ -1,55 +1,83 @@
 """Stewards' edits as cleaned values, each attached to the record that it goes with."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import date
 
 import polars as pl
 
 from clew.clean import clean_records
-from clew.hub.entries import Edit
+from clew.hub.entries import Edit, Split
 from clew.hub.journal import JournalState
+from clew.hub.log import Logged
 from clew.hub.records import Records
 from clew.model import cleaned
+from clew.model.clues import Origin
 from clew.model.mapping import Mapping, Target, Targets
-from clew.model.vocabulary import Vocabulary
+from clew.model.vocabulary import ValueType, Vocabulary
 
 # `record` is the one that the edit goes with, and a null value clears the property.
 EDITED = pl.Schema({**cleaned.VALUES, "offset": pl.UInt32()})
 SEPARATOR = ";"
 """Stands between the values in an edit of a property that holds many."""
+_NAME_PARTS = (ValueType.GIVEN_NAME, ValueType.FAMILY_NAME, ValueType.NAME_SUFFIX)
+
+
+def clean_texts(
+    texts: Sequence[dict[str, str]], type_name: str, region: str | None, vocabulary: Vocabulary, today: date
+) -> dict[str, pl.DataFrame]:
+    """Cleans raw texts, by property, as a source's rows would be. `record` numbers the dictionaries."""
+    properties = vocabulary.types[type_name].properties
+    rows = pl.DataFrame(texts, {name: pl.String for text in texts for name in text})
+    targets: dict[str, Targets] = {
+        name: (Target(property=name, separator=SEPARATOR if properties[name].many else None),)
+        for name in rows.columns
+        if name in properties
+    }
+    clean = clean_records(rows, Mapping(type=type_name, region=region, columns=targets), vocabulary, today)
+    return {name: frame for (_, name), frame in clean.values.items()}
 
 
 def clean_edits(
     edits: Sequence[dict[str, str]], type_name: str, region: str | None, vocabulary: Vocabulary, today: date
 ) -> dict[str, pl.DataFrame]:
-    """By property, what the edits assert, cleaned as a source's rows would be. `record` numbers the edits."""
+    """By property, what the edits assert, and a null value where one clears it."""
     properties = vocabulary.types[type_name].properties
-    rows = pl.DataFrame(edits, {name: pl.String for edit in edits for name in edit})
-    named = [name for name in rows.columns if name in properties]
-    targets: dict[str, Targets] = {
-        n: (Target(property=n, separator=SEPARATOR if properties[n].many else None),) for n in named
-    }
-    clean = clean_records(rows, Mapping(type=type_name, region=region, columns=targets), vocabulary, today)
-    values = {
-        name: frame.filter(pl.col("status") != "alternative") for (_, name), frame in clean.values.items()
-    }
-    for name in named:
+    clean = clean_texts(edits, type_name, region, vocabulary, today)
+    values = {name: frame.filter(pl.col("status") != "alternative") for name, frame in clean.items()}
+    # A whole name speaks for its parts too, also for those that it lacks.
+    parts = [name for name, declared in properties.items() if declared.type in _NAME_PARTS]
+    stating = defaultdict(list)
+    for number, edit in enumerate(edits):
+        for name in properties.keys() & {*edit, *(parts if "name" in edit else ())}:
+            stating[name].append(number)
+    for name, numbers in stating.items():
         asserted = values.get(name, cleaned.VALUES.to_frame())
-        cleared = (
-            rows[name].is_not_null().arg_true().to_frame("record").join(asserted, on="record", how="anti")
+        cleared = pl.DataFrame({"record": numbers}, {"record": pl.UInt32}).join(
+            asserted, on="record", how="anti"
         )
         values[name] = pl.concat([asserted, cleared], how="diagonal")
     return values
 
 
+def anchor_of(edit: Logged[Edit], live: Container[Origin], splits: Sequence[Logged[Split]]) -> Origin | None:
+    """The record that an edit goes with. It never passes to one that a steward has since told apart."""
+    first, *others = edit.entry.records
+    if first in live:
+        return first
+    sides = [(s.entry.records, s.entry.apart_from) for s in splits if s.offset > edit.offset]
+    parted = {o for one, other in sides for o in (other if first in one else one if first in other else ())}
+    return next((origin for origin in others if origin in live and origin not in parted), None)
+
+
 def edited_values(state: JournalState, records: Records) -> dict[tuple[str, str], pl.DataFrame]:
     """By type and property, the values of every standing edit that still has a record (EDITED)."""
     edits = state.standing(Edit)
+    splits = state.standing(Split)
     numbers = records.numbers(origin for logged in edits for origin in logged.entry.records)
     alike = defaultdict(list)
     for logged in edits:
-        if anchor := next((origin for origin in logged.entry.records if origin in numbers), None):
+        if anchor := anchor_of(logged, numbers, splits):
             type_name = records.origins["type"][numbers[anchor]]
             alike[type_name, state.mappings[anchor.source].region].append((numbers[anchor], logged))
 

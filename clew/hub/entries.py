@@ -66,27 +66,44 @@ class Extend(Act):
     """The user's whole extension of the core vocabulary, as written."""
 
 
-class Edit(Act):
-    kind: Literal["edit"] = "edit"
+class Decision(Act):
     records: tuple[Origin, ...]
-    """The edit goes with the first of these that still exists."""
+
+    @property
+    def named(self) -> tuple[Origin, ...]:
+        return self.records
+
+
+class Edit(Decision):
+    """It goes with the first of its records that still exists, and has not been split from the first."""
+
+    kind: Literal["edit"] = "edit"
     values: dict[str, str]
     """Raw text by property. An empty text means that the entity has no such value."""
+    overruled: dict[str, tuple[str, ...]] = {}
+    """By property, what the sources said at the time. Only another value can contradict the edit."""
 
 
-class Merge(Act):
+class Merge(Decision):
     kind: Literal["merge"] = "merge"
-    records: tuple[Origin, ...]
 
 
-class Split(Act):
+class Split(Decision):
     kind: Literal["split"] = "split"
-    records: tuple[Origin, ...]
     apart_from: tuple[Origin, ...]
+
+    @property
+    def named(self) -> tuple[Origin, ...]:
+        return self.records + self.apart_from
 
 
 class Retrain(Act):
     kind: Literal["retrain"] = "retrain"
+    threshold: float | None = None
+    """The probability above which records join, or None for the matcher's own."""
+    pinned: bool = False
+    """No load leads to another training."""
+    mappings: dict[str, Mapping] = {}
 
 
 class Undo(Act):

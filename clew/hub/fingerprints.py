@@ -1,4 +1,4 @@
-"""Tells whether two versions of an entity say the same, and drops from a batch those that do."""
+"""Tells whether two versions of an entity say the same, and picks entities out of a batch."""
 
 import polars as pl
 
@@ -35,8 +35,8 @@ def fingerprints(batch: Changes, properties: dict[str, dict[str, Property]]) -> 
     return sums.select(batch.entities["id"].gather(sums["entity"]), "fingerprint")
 
 
-def without(batch: Changes, ids: pl.Series) -> Changes:
-    kept = ~batch.entities["id"].is_in(ids.implode())
+def only(batch: Changes, ids: pl.Series) -> Changes:
+    kept = batch.entities["id"].is_in(ids.implode())
     entity_places = kept.cum_sum() - kept
     kept_records = kept.gather(batch.records["entity"])
     record_places = kept_records.cum_sum() - kept_records

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clew.hub.entries import Act, Extend, Load, Merge, Remap, Retrain, Split, Training
+from clew.hub.entries import Merge, Split, Training
 from clew.hub.journal import JournalState
-from clew.hub.matching import Constraint, Model, Population, group_by_identifiers, match
+from clew.hub.matching import Constraint, Population, group_by_identifiers, match
+from clew.hub.models import model_of, training_in_force
 from clew.hub.records import Records
 from clew.model.progress import Progress
-
-# The share of a type's records that must come, change or go before its model is learnt again.
-MATERIAL_CHANGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,68 +24,39 @@ class Grouping:
 def group_records(records: Records, state: JournalState, progress: Progress) -> Grouping:
     groups = np.zeros(records.origins.height, np.int64)
     trainings = []
-    for type_name in sorted(records.origins["type"].unique()):
-        members = (records.origins["type"] == type_name).arg_true()
-        population = _population(records, members, type_name, state)
+    for type_name, members in records.by_type().items():
+        population = population_of(records, type_name, state)
         if state.vocabulary.types[type_name].match == "identifier":
             labels = group_by_identifiers(population)
         else:
-            model = _model_in_force(state, type_name, len(members))
-            matched = match(population, model, progress)
+            training = training_in_force(state, type_name)
+            matched = match(population, model_of(training.entry) if training else None, progress)
             labels = matched.groups
-            if model is None:
+            if training is None:
                 learnt = matched.model.model_dump_json()
                 trainings.append(
                     Training(type=type_name, model=learnt, basis=state.last_act, records=len(members))
                 )
-        groups[members.to_numpy()] = labels - labels.min() + groups.max() + 1
+        groups[members] = labels - labels.min() + groups.max() + 1
     return Grouping(pl.Series("group", groups), trainings)
 
 
-def _population(records: Records, members: pl.Series, type_name: str, state: JournalState) -> Population:
+def population_of(records: Records, type_name: str, state: JournalState) -> Population:
     """The records of one type, numbered from 0."""
-    places = pl.repeat(None, records.origins.height, dtype=pl.UInt32, eager=True)
-    places = places.scatter(members, pl.int_range(len(members), dtype=pl.UInt32, eager=True))
-
-    def renumbered(frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(record=places.gather(frame["record"])).drop_nulls("record")
-
-    decisions = [logged.entry for logged in state.standing(Act) if isinstance(logged.entry, Merge | Split)]
-    sides = [(d.records, d.apart_from if isinstance(d, Split) else ()) for d in decisions]
-    numbers = records.numbers(origin for pair in sides for side in pair for origin in side)
-    here = {origin: place for origin, record in numbers.items() if (place := places[record]) is not None}
-    constraints = (
-        Constraint(*(tuple(here[o] for o in side if o in here) for side in pair)) for pair in sides
-    )
+    own = records.of_type(type_name)
+    decisions = [logged.entry for logged in state.decisions if isinstance(logged.entry, Merge | Split)]
+    numbers = own.numbers(origin for decision in decisions for origin in decision.named)
+    constraints = []
+    for decision in decisions:
+        sides = decision.records, decision.apart_from if isinstance(decision, Split) else ()
+        together, apart = (tuple(numbers[o] for o in side if o in numbers) for side in sides)
+        if together:
+            constraints.append(Constraint(together, apart))
     return Population(
-        origins=records.origins.select("source", "id")[members],
+        origins=own.origins.select("source", "id"),
         properties=state.vocabulary.types[type_name].properties,
-        values={
-            name: renumbered(frame) for (kind, name), frame in records.values.items() if kind == type_name
-        },
+        values={name: frame for (_, name), frame in own.values.items()},
         unique_sources=frozenset(source for source, mapping in state.mappings.items() if mapping.unique),
-        identifiers=renumbered(records.identifiers),
-        constraints=tuple(constraint for constraint in constraints if constraint.together),
+        identifiers=own.identifiers,
+        constraints=tuple(constraints),
     )
-
-
-def _model_in_force(state: JournalState, type_name: str, records: int) -> Model | None:
-    """The type's model, unless it has none or enough has happened since for it to be learnt again."""
-    training = state.trainings.get(type_name)
-    if training is None:
-        return None
-    sources = {source for source, mapping in state.mappings.items() if type_name in mapping.types}
-    turnover = 0
-    for logged in state.standing(Act):
-        act = logged.entry
-        if logged.offset <= training.basis:
-            continue
-        if isinstance(act, Extend | Retrain) or (
-            isinstance(act, Load | Remap) and sources & act.mappings.keys()
-        ):
-            return None
-        if isinstance(act, Load):
-            turnover += sum(p.counts.accepted + p.counts.deleted for p in act.parts if p.source in sources)
-    if max(turnover, abs(records - training.records)) > MATERIAL_CHANGE * training.records:
-        return None
-    return Model.model_validate_json(training.model)

@@ -8,11 +8,13 @@ import polars as pl
 
 from clew.hub.changelog import Head
 from clew.model.changes import CHANGE, ENTITIES
+from clew.model.clues import ORIGIN, origin_hash
 
 ID_LENGTH = 12
 # Crockford's base 32, in which no two signs look alike.
 _SIGNS = np.frombuffer(b"0123456789abcdefghjkmnpqrstvwxyz", np.uint8)
-_FOUNDER = ["founder_source", "founder_id"]
+_FOUNDER = [f"founder_{name}" for name in ORIGIN]
+_HEIR = [f"heir_{name}" for name in ORIGIN]
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,16 @@ class Identities:
 
 
 def identify(members: pl.DataFrame, head: Head) -> Identities:
-    """`members` has each live record's source, id, clue, type and group."""
-    before = head.links.rename({"entity": "was", "clue": "was_clue"})
-    members = members.join(before, on=["source", "id"], how="left")
+    """`members` has the origin, clue, type and group of each live record of the entities in `head`, or new."""
+    before = head.links.select(origin=origin_hash(), was="entity", was_clue="clue")
+    members = members.with_columns(origin=origin_hash()).join(before, on="origin", how="left")
     sizes = head.links.group_by(id="entity").len("size")
     claims = _claims(members, head.known).join(sizes, on="id", how="left")
     winners = _winners(claims)
     groups = (
         members.group_by("group")
         .agg(
-            pl.col("type", "source", "id").first().name.prefix("first_"),
+            pl.col("type", *ORIGIN).first().name.prefix("first_"),
             records=pl.len(),
             same_clues=(pl.col("clue") == pl.col("was_clue")).sum(),
             carried=pl.col("was").count(),
@@ -71,8 +73,7 @@ def identify(members: pl.DataFrame, head: Head) -> Identities:
             type=pl.col("first_type").cast(pl.String),
             live=True,
             merged_into=pl.lit(None, pl.String),
-            founder_source=pl.coalesce("founder_source", "first_source"),
-            founder_id=pl.coalesce("founder_id", "first_id"),
+            **{f"founder_{name}": pl.coalesce(f"founder_{name}", f"first_{name}") for name in ORIGIN},
             regrouped=~(was_live & unaltered & ~gained),
         ),
         _retired(head.known, claims, winners),
@@ -82,18 +83,19 @@ def identify(members: pl.DataFrame, head: Head) -> Identities:
 def _claims(members: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """Each id, with the group that it would go to: the one that holds its founding record.
 
-    Where that record is gone, a live id passes to the group with most of the entity's other records, and
-    is tied to one of those from then on.
+    Where that record is gone, a live id stays with most of the entity's other records, and has
+    one of them as its `heir`.
     """
-    places = members.select("group", "was", founder_source="source", founder_id="id")
-    founded = known.join(places.drop("was"), on=_FOUNDER)
-    orphans = known.filter("live").join(founded, on="id", how="anti").drop(_FOUNDER)
+    places = members.select("group", "was", pl.col(*ORIGIN).name.prefix("heir_"))
+    founders = known.with_columns(origin=origin_hash("founder_"))
+    founded = founders.join(members.select("origin", "group"), on="origin").drop("origin")
+    orphans = known.filter("live").join(founded, on="id", how="anti")
     heirs = (
         orphans.join(places, left_on="id", right_on="was")
-        .sort(pl.len().over("id", "group"), *_FOUNDER, descending=[True, False, False])
+        .sort(pl.len().over("id", "group"), *_HEIR, descending=[True, False, False, False])
         .filter(pl.col("id").is_first_distinct())
     )
-    return pl.concat([founded, heirs.select(founded.columns)])
+    return pl.concat([founded, heirs], how="diagonal")
 
 
 def _winners(claims: pl.DataFrame) -> pl.DataFrame:
@@ -107,10 +109,14 @@ def _winners(claims: pl.DataFrame) -> pl.DataFrame:
 
 
 def _retired(known: pl.DataFrame, claims: pl.DataFrame, winners: pl.DataFrame) -> pl.DataFrame:
-    successors = claims.select("id", "group").join(winners.select("group", successor="id"), on="group")
+    successors = claims.select("id", "group", *_HEIR).join(
+        winners.select("group", successor="id"), on="group"
+    )
     losers = known.filter("live").join(winners, on="id", how="anti").join(successors, on="id", how="left")
     change = pl.when(pl.col("successor").is_null()).then(pl.lit("deleted")).otherwise(pl.lit("merged"))
     return losers.with_columns(
+        # An id that is merged away without its founder is tied to its heir, so that a split can revive it.
+        *(pl.coalesce(heir, founder).alias(founder) for heir, founder in zip(_HEIR, _FOUNDER, strict=True)),
         version=pl.col("version") + 1,
         change=change.cast(CHANGE),
         name=pl.lit(None, pl.String),

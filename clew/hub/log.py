@@ -23,8 +23,8 @@ Entry = TypeVar("Entry")
 Segments = tuple[str, ...]
 """The names of the segments that, end to end, hold one frame."""
 
-# Sealing a segment copies it twice, so this bounds the memory that a write or a read adds.
-SEGMENT_BYTES = 64 * 2**20
+# A segment is sealed and read whole, so this bounds the memory and the time that one look-up takes.
+SEGMENT_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Log(Generic[Entry]):
         self._folder = folder
         self._catalogue = catalogue
         self._adapter = entries
+        self._note = folder / "locks" / f"{name}.draft"  # names the draft that is under way
         self._read: list[Logged[Entry]] = []
         self._reading = threading.Lock()
 
@@ -61,8 +62,9 @@ class Log(Generic[Entry]):
     def draft(self, *, wait: bool = True) -> Iterator["Draft[Entry]"]:
         """The sole right to add segments to this log. Entries without segments never wait for it."""
         with locked(self._folder / "locks" / self._name, wait=wait):
+            self._sweep()
             try:
-                yield Draft(self)
+                yield Draft(self, f"{self._name}/{secrets.token_hex(10)}")
             finally:
                 self._sweep()
 
@@ -83,13 +85,13 @@ class Log(Generic[Entry]):
                 faults.append(str(error))
         return faults
 
-    def write_segment(self, frame: pl.DataFrame, key: bytes) -> str:
-        segment = f"{self._name}/{secrets.token_hex(12)}.seg"
+    def write_segment(self, segment: str, frame: pl.DataFrame, key: bytes) -> None:
+        with reporting("write", self._note):
+            self._note.write_text(segment.partition("-")[0])
         buffer = io.BytesIO()
         # The oldest level is plain Arrow, which any later version reads.
         frame.write_ipc(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
         write_durably(self._folder / segment, seal(key, buffer.getbuffer(), segment))
-        return segment
 
     def _unsealed(self, segment: str) -> bytes:
         path = self._folder / segment
@@ -107,29 +109,38 @@ class Log(Generic[Entry]):
             ) from None
 
     def _sweep(self) -> None:
-        """Removes what failed or killed writers staged. Its keys were never stored, so nobody can read it."""
-        committed = self._catalogue.key_names(f"{self._name}/*")
+        """Removes what a failed or killed draft staged. Its keys were never stored, so nobody can read it."""
         with reporting("tidy", self._folder / self._name):
-            for path in (self._folder / self._name).glob("*.seg*"):
-                if f"{self._name}/{path.name}" not in committed:
+            if not self._note.exists():
+                return
+            draft = self._note.read_text()
+            if draft and not self._catalogue.key_names(f"{draft}-*"):
+                for path in self._folder.glob(f"{draft}-*"):
                     path.unlink()
+            self._note.unlink()
 
 
 class Draft(Generic[Entry]):
     """Segments that are on disk, and become part of the log all at once or not at all."""
 
-    def __init__(self, log: Log[Entry]) -> None:
+    def __init__(self, log: Log[Entry], name: str) -> None:
         self._log = log
+        self._name = name
         self._keys: dict[str, bytes] = {}
 
     def stage(self, frame: pl.DataFrame) -> Segments:
         segments = []
-        pieces = int(frame.estimated_size()) // SEGMENT_BYTES + 1
-        for piece in frame.iter_slices(frame.height // pieces + 1):
-            key = new_key()
-            segments.append(self._log.write_segment(piece, key))
-            self._keys[segments[-1]] = key
+        for piece in pieces(frame) if frame.height else ():
+            segments.append(f"{self._name}-{len(self._keys)}.seg")
+            key = self._keys[segments[-1]] = new_key()
+            self._log.write_segment(segments[-1], piece, key)
         return tuple(segments)
 
     def commit(self, *entries: Entry) -> int:
         return self._log.append(*entries, keys=self._keys)
+
+
+def pieces(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    """The frame in slices of a segment's size, and at least one."""
+    count = int(frame.estimated_size()) // SEGMENT_BYTES + 1
+    return list(frame.iter_slices(frame.height // count + 1)) or [frame]

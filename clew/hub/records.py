@@ -1,23 +1,24 @@
-"""All of a hub's live records, mapped and cleaned, under one numbering."""
+"""Live records, mapped and cleaned, under one numbering."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from clew.clean import clean_records
 from clew.hub.journal import JournalState
+from clew.hub.postings import Numbers
 from clew.model import cleaned
-from clew.model.clues import Origin, raw_rows
+from clew.model.clues import ORIGIN, Origin, origin_hash, origin_hashes, raw_rows
 from clew.model.progress import Progress
 
 ORIGINS = pl.Schema(
     {
-        "source": pl.String(),
-        "id": pl.String(),
+        **ORIGIN,
         "clue": pl.Int64(),
         "type": pl.Categorical(),
+        "position": cleaned.TIME,  # when its clue came
         "recency": cleaned.TIME,  # when the source last changed the record, or else when its clue came
     }
 )
@@ -32,28 +33,51 @@ class Records:
     identifiers: pl.DataFrame
     edges: pl.DataFrame
 
+    def by_type(self) -> dict[str, Numbers]:
+        types = self.origins["type"]
+        return {name: (types == name).arg_true().to_numpy() for name in sorted(types.unique())}
+
+    def of_type(self, type_name: str) -> "Records":
+        wanted = self.origins["type"] == type_name
+        if wanted.all():
+            return self
+        places = wanted.cum_sum() - wanted
+
+        def own(frame: pl.DataFrame) -> pl.DataFrame:
+            frame = frame.filter(wanted.gather(frame["record"]))
+            return frame.with_columns(record=places.gather(frame["record"]))
+
+        values = {name: own(frame) for name, frame in self.values.items() if name[0] == type_name}
+        return Records(self.origins.filter(wanted), values, own(self.identifiers), own(self.edges))
+
     def numbers(self, origins: Iterable[Origin]) -> dict[Origin, int]:
         """The number of each of these records that is live."""
-        wanted = pl.DataFrame(list(origins), {"source": pl.String, "id": pl.String}, orient="row")
-        if wanted.is_empty():
+        if not (listed := list(origins)):
             return {}
-        found = (
-            self.origins.select("source", "id").with_row_index().join(wanted, on=wanted.columns, how="semi")
-        )
-        return {Origin(source, id): record for record, source, id in found.iter_rows()}
+        wanted = origin_hashes(listed)
+        found = self.origins.with_row_index().filter(origin_hash().is_in(wanted.implode()))
+        return {Origin(*origin): record for record, *origin in found.select("index", *ORIGIN).iter_rows()}
 
 
 def read_records(state: JournalState, progress: Progress) -> Records:
+    def clues() -> Iterator[tuple[str, pl.DataFrame]]:
+        for done, source in enumerate(state.sources):
+            progress("Cleaning", done / len(state.sources))
+            yield source, state.records(source)
+        progress("Cleaning", 1)
+
+    return clean_clues(clues(), state)
+
+
+def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalState) -> Records:
     origins = [ORIGINS.to_frame()]
     values = defaultdict(list)
     identifiers, edges = [cleaned.IDENTIFIERS.to_frame()], [cleaned.EDGES.to_frame()]
-    for done, (source, parts) in enumerate(state.sources.items()):
-        progress("Cleaning", done / len(state.sources))
-        clues = state.records(source)
+    for source, clues in by_source:
         if clues.is_empty():
             continue
         # The day of the last load stands for today, so that cleaning the same journal again gives the same.
-        today = parts[-1].recorded_at.date()
+        today = state.sources[source][-1].recorded_at.date()
         clean = clean_records(raw_rows(clues), state.mappings[source], state.vocabulary, today)
         renumbered = pl.col("record") + sum(frame.height for frame in origins)
         for name, frame in clean.values.items():
@@ -64,12 +88,13 @@ def read_records(state: JournalState, progress: Progress) -> Records:
             clues.select(
                 pl.lit(source).alias("source"),
                 "id",
+                "life",
                 "clue",
                 type=clean.records["type"].cast(pl.Categorical),
+                position=pl.col("position").cast(cleaned.TIME),
                 recency=pl.coalesce(clean.records["updated"], pl.col("position").cast(cleaned.TIME)),
             )
         )
-    progress("Cleaning", 1)
     return Records(
         pl.concat(origins, rechunk=True),
         {name: pl.concat(values.pop(name), rechunk=True) for name in list(values)},

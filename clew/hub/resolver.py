@@ -1,94 +1,113 @@
 """The resolver: follows the journal, and appends to the change log whatever that changes for entities."""
 
+import threading
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager
 
+import numpy as np
 import polars as pl
 
-from clew.hub.assembly import Assembled, Assembly
-from clew.hub.changelog import ChangeLog, Head, Totals, stage_batch
-from clew.hub.edits import edited_values
-from clew.hub.entries import Edit
-from clew.hub.fingerprints import FINGERPRINTS, fingerprints, without
+from clew.hub.changelog import ChangeLog
 from clew.hub.grouping import group_records
-from clew.hub.identity import identify
 from clew.hub.journal import Journal, JournalState
-from clew.hub.records import Records, read_records
-from clew.model.changes import Changes
+from clew.hub.memory import Memory, Turnover
+from clew.hub.memory_files import MemoryFiles
+from clew.hub.models import training_in_force
+from clew.hub.publishing import Reformed, publish
+from clew.hub.records import read_records
+from clew.model.clues import ORIGIN, Origin, origin_hash, origin_hashes
 from clew.model.progress import Progress
 
-
-def resolve(journal: Journal, log: ChangeLog, progress: Progress, *, wait: bool = True) -> None:
-    """Brings the change log up to the journal, in one commit. The log's draft is the resolver's lease."""
-    with log.draft(wait=wait) as draft:
-        state = journal.state()
-        before = state.at(log.totals().resolved)
-        if before.last_act == state.last_act:
-            return
-        records = read_records(state, progress)
-        grouping = group_records(records, state, progress)
-        if grouping.trainings:
-            journal.append(*grouping.trainings)
-
-        progress("Choosing values", 0)
-        head = log.head()
-        members = records.origins.select("source", "id", "clue", "type", grouping.groups)
-        identities = identify(members, head)
-        restated = pl.col("group").is_in(grouping.groups.filter(_restated(records, before, state)).implode())
-        touched = identities.groups.filter(pl.col("regrouped") | restated)
-        entities = pl.concat([touched, identities.retired], how="diagonal").sort("id")
-        rows = entities.select("group").with_row_index("entity")
-        owners = members.select("group").join(rows, on="group", how="left", maintain_order="left")["entity"]
-        totals = Totals(
-            resolved=state.last_act,
-            records=dict(members["source"].value_counts().sort("source").iter_rows()),
-            entities=dict(identities.groups["type"].value_counts().sort("type").iter_rows()),
-        )
-        assembly = Assembly(entities, owners, records, edited_values(state, records), state.vocabulary)
-
-        entries, done = [], 0
-        for batch in _really_changed(assembly.batches(), touched.filter(~pl.col("regrouped")), head, log):
-            entries.append(stage_batch(draft, batch.changes, batch.properties, totals))
-            done += batch.changes.entities.height
-            progress("Choosing values", done / entities.height)
-        # Even a run that changes nothing leaves an entry, which says how far the journal is resolved.
-        draft.commit(*entries or [stage_batch(draft, Changes.empty(), {}, totals)])
-        progress("Choosing values", 1)
+# Past this share of the hub's records, it is quicker to match everything than to follow each change.
+MOST_TURNOVER = 0.1
+# Fewer records are cleaned and indexed about as quickly as they are read back.
+SAVED_RECORDS = 10_000
+# How many changes a process may have to replay on top of the saved memory.
+SAVED_BEHIND = 2_000
 
 
-def _restated(records: Records, before: JournalState, state: JournalState) -> pl.Series:
-    """Whether each record's entity could read differently with the very same clues."""
-    redeclared = before.declared != state.declared or any(
-        state.vocabulary.types[type_name].properties.get(name, declared) != declared
-        for type_name, entity_type in before.vocabulary.types.items()
-        for name, declared in entity_type.properties.items()
-    )
-    sources = [
-        name for name, mapping in state.mappings.items() if redeclared or before.mappings.get(name) != mapping
-    ]
-    # An edit moves on when its record goes, so any record that an edit names can be affected.
-    edited = records.numbers(
-        origin
-        for view in (before, state)
-        for logged in view.standing(Edit)
-        for origin in logged.entry.records
-    )
-    return records.origins["source"].is_in(sources).scatter(list(edited.values()), True)
+class Resolver:
+    def __init__(self, journal: Journal, log: ChangeLog, files: MemoryFiles, progress: Progress) -> None:
+        self._journal = journal
+        self._log = log
+        self._files = files
+        self._progress = progress
+        self._memory: Memory | None = None
+        self._turn = threading.Lock()
 
+    def resolve(self, *, wait: bool = True) -> None:
+        """Brings the change log up to the journal, in one commit. The log's draft is the resolver's lease."""
+        with self._log.draft(wait=wait) as draft, self._turn:
+            state = self._journal.state()
+            before = self.resolved()
+            if before.last_act == state.last_act:
+                return
+            turnover = self._turnover(before, state)
+            reformed = self._everything(state) if turnover is None else self._touched(before, state, turnover)
+            publish(reformed, before, self._log, draft, self._progress)
 
-def _really_changed(
-    batches: Iterator[Assembled], doubtful: pl.DataFrame, head: Head, log: ChangeLog
-) -> Iterator[Assembled]:
-    """Leaves out each doubtful entity that has come out just as its last version was."""
-    offsets = head.known.join(doubtful, on="id", how="semi").select("id", "offset")
-    last = [FINGERPRINTS.to_frame()]
-    for (offset,), ids in offsets.group_by("offset"):
-        logged = log.batch(offset)
-        last.append(fingerprints(logged.changes, logged.properties).join(ids, on="id", how="semi"))
-    known = pl.concat(last)
-    for batch in batches:
-        if not known.is_empty():
-            same = fingerprints(batch.changes, batch.properties).join(known, on=known.columns, how="semi")
-            batch = replace(batch, changes=without(batch.changes, same["id"]))
-        if not batch.changes.entities.is_empty():
-            yield batch
+    @contextmanager
+    def remembering(self) -> Iterator[Memory]:
+        """Lends the memory, as of the change log's head."""
+        with self._turn:
+            self._memory = self._recalled(self.resolved())
+            yield self._memory
+
+    def resolved(self) -> JournalState:
+        """The state that the change log reflects, with the models that were learnt for it."""
+        totals = self._log.totals()
+        return self._journal.state().at(totals.resolved, models=totals.models.values())
+
+    def _turnover(self, before: JournalState, state: JournalState) -> Turnover | None:
+        """What has changed, if that is little and everything else is read and matched as it was."""
+        changed = sum(p.entry.counts.accepted + p.entry.counts.deleted for p in state.parts_since(before))
+        if not before.sources or changed > MOST_TURNOVER * sum(self._log.totals().records.values()):
+            return None
+        if state.restated_since(before) or before.threshold != state.threshold:
+            return None
+        turnover = Turnover.between(before, state)
+        for type_name in {*self._log.totals().entities, *turnover.records.by_type()}:
+            if state.vocabulary.types[type_name].match == "fuzzy":
+                training = training_in_force(state, type_name)
+                if training is None or training != before.trainings.get(type_name):
+                    return None
+        return turnover
+
+    def _everything(self, state: JournalState) -> Reformed:
+        self._memory = None
+        self._files.clear()
+        records = read_records(state, self._progress)
+        grouping = group_records(records, state, self._progress)
+        models = {name: logged.offset for name, logged in state.trainings.items()}
+        models |= {training.type: self._journal.append(training) for training in grouping.trainings}
+        return Reformed(state, models, records, grouping.groups, self._log.head())
+
+    def _touched(self, before: JournalState, state: JournalState, turnover: Turnover) -> Reformed:
+        memory = self._recalled(before)
+        seeds, taken = memory.advance(state, turnover)
+        gone = origin_hashes(taken)
+        # An id goes back to its founding record when that returns, so its present holders are touched too.
+        tied = self._log.head_near(turnover.records.origins.select(origin_hash()).to_series())
+        holders = memory.roster.numbers(map(Origin._make, tied.links.select(ORIGIN.names()).iter_rows()))
+        records, groups = memory.reform(np.append(seeds, holders))
+        head = self._log.head_near(pl.concat([gone, records.origins.select(origin_hash()).to_series()]))
+        self._memory = memory
+        return Reformed(state, self._log.totals().models, records, groups, head)
+
+    def _recalled(self, state: JournalState) -> Memory:
+        """The memory at that state. The resolver lets go of it meanwhile, so no failure leaves it half made."""
+        held, self._memory = self._memory, None
+        if held and self._caught_up(held, state):
+            return held
+        saved = self._files.load(self._journal.state())
+        memory = saved if saved and self._caught_up(saved, state) else Memory.of(state, self._progress)
+        outdated = memory is not saved or memory.roster.recent > SAVED_BEHIND
+        if outdated and sum(self._log.totals().records.values()) >= SAVED_RECORDS:
+            self._files.save(memory)
+        return memory
+
+    def _caught_up(self, memory: Memory, state: JournalState) -> bool:
+        """Moves the memory on, over what other processes have resolved, if that is little."""
+        if memory.state.last_act < state.last_act and (turnover := self._turnover(memory.state, state)):
+            memory.advance(state, turnover)
+        return memory.state.last_act == state.last_act

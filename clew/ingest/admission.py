@@ -9,7 +9,9 @@ import polars as pl
 
 from clew.clean import with_computed
 from clew.hub.entries import Counts
+from clew.hub.journal import latest
 from clew.ingest.arrivals import Arrival
+from clew.ingest.likeness import Marks, cells, lives, paired
 from clew.model.clues import CLUES, RAW, raw_columns, raw_rows
 from clew.model.mapping import Mapping
 from clew.model.tables import REJECTS
@@ -46,26 +48,34 @@ def identified(arrivals: Sequence[Arrival], mapping: Mapping) -> pl.DataFrame:
 
 
 def admit(
-    arrivals: Sequence[Arrival], rows: pl.DataFrame, latest: pl.DataFrame, position: int, *, snapshot: bool
+    arrivals: Sequence[Arrival],
+    rows: pl.DataFrame,
+    earlier: pl.DataFrame,
+    position: int,
+    marks: Marks,
+    *,
+    snapshot: bool,
 ) -> list[Admitted]:
-    """`rows` is what `identified` gave, and `latest` has the source's last clue for each record."""
+    """`rows` is what `identified` gave, and `earlier` the journal's clues: for a snapshot, all of them."""
     rows, repeats, refused = _one_row_per_id(rows, arrivals)
-    live = latest.filter(~pl.col("deleted"))
-    rows = rows.with_columns(clue=_same_as(rows, live))
+    last_clues = latest(earlier)
+    rows = rows.with_columns(clue=_same_as(rows, last_clues.filter(~pl.col("deleted"))))
     rejects = [
         pl.concat([a.rejects, refused.filter(arrival=n).drop("arrival")]) for n, a in enumerate(arrivals)
     ]
 
-    absent = latest.join(rows, on="id", how="anti") if snapshot else latest.clear()
+    absent = last_clues.join(rows, on="id", how="anti") if snapshot else last_clues.clear()
     missing = absent.filter(~pl.col("deleted"))
     missing = missing.join(_perhaps_quarantined(missing, pl.concat(rejects)), on="id", how="anti")
-    deletes = missing.select("id", deleted=pl.repeat(True, missing.height))
+    deletes = missing.select("id", "life", deleted=pl.repeat(True, missing.height))
 
     outcomes = []
     for number, arrival in enumerate(arrivals):
         own = rows.filter(arrival=number)
         accepted, unchanged = own.filter(pl.col("clue").is_null()), own.drop_nulls("clue")
-        upserts = accepted.select("id", "line", *raw_columns(arrival.rows)).with_columns(deleted=False)
+        upserts = accepted.select("id", "line", *raw_columns(arrival.rows)).with_columns(
+            deleted=False, life=lives(accepted, earlier, marks)
+        )
         clues, confirmed = [CLUES.to_frame(), upserts], [unchanged.select("clue")]
         if last := number == len(arrivals) - 1:
             clues.append(deletes)
@@ -80,21 +90,6 @@ def admit(
         stamped = _stamped(pl.concat(clues, how="diagonal"), position)
         outcomes.append(Admitted(counts, stamped, pl.concat(confirmed), rejects[number].sort("line")))
     return outcomes
-
-
-def paired(rows: pl.DataFrame, records: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame, pl.DataFrame]:
-    """The numbers of the rows whose ids the records have, those rows, and their records in the same order."""
-    pairs = (
-        rows.select("id").with_row_index("row").join(records.select("id").with_row_index("record"), on="id")
-    )
-    return pairs["row"], rows[pairs["row"]], records[pairs["record"]]
-
-
-def cells(frame: pl.DataFrame, column: str) -> pl.Series:
-    """A raw column for comparing, in which a cell that is absent counts as empty."""
-    if column in frame.columns:
-        return frame[column].fill_null("")
-    return pl.repeat("", frame.height, dtype=pl.String, eager=True)
 
 
 def _same_as(rows: pl.DataFrame, records: pl.DataFrame) -> pl.Series:
@@ -137,7 +132,7 @@ def _perhaps_quarantined(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.Dat
     """The ids of the missing records that a quarantined row may stand for.
 
     A bad row's id cannot be trusted to be in its place, or there at all. So it stands for any record whose
-    id is among its cells, and for the records that share most of its values that are not commonplace.
+    id is among its cells, and for the record that it has most in common with, if that is half its values.
     """
     if missing.is_empty() or rejects.is_empty():
         return missing.select("id").clear()
@@ -150,7 +145,16 @@ def _perhaps_quarantined(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.Dat
     # A value that many missing records hold says little, and would pair each of them with each bad row.
     telling = held.filter(pl.len().over("cell") <= max(rejects.height, 100) ** 0.5)
     shared = telling.join(found, on="cell").group_by("row", "id").len()
-    likeliest = shared.filter(pl.col("len") == pl.col("len").max().over("row")).select("id")
+    best = shared.filter(pl.col("len") == pl.col("len").max().over("row")).select("row", "id")
+    in_row = found.with_columns(held=True)
+    likeliest = (
+        best.join(held, on="id")
+        .join(in_row, on=["row", "cell"], how="left")
+        .group_by("row", "id")
+        .agg(pl.col("held").is_not_null().mean())
+        .filter(pl.col("held") >= 0.5)
+        .select("id")
+    )
     return pl.concat([likeliest, missing.select("id").join(found, left_on="id", right_on="cell", how="semi")])
 
 

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 import polars as pl
 
 from clew import clean
-from clew.hub.entries import Counts, JournalEntry, Load, Part
+from clew.hub.entries import Counts, JournalEntry, Load, Part, Remap
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
 from clew.ingest import strangers
 from clew.ingest.admission import Admitted, admit, identified
 from clew.ingest.arrivals import Arrival, by_source, column_named
 from clew.ingest.inference import Source, infer_mappings
+from clew.ingest.likeness import Marks
 from clew.model.clues import raw_rows
 from clew.model.errors import InputError
 from clew.model.mapping import Mapping
@@ -74,16 +75,25 @@ class LoadPlan:
         self._options = options
         self._state = state
         self._sources = by_source(tables, options.source, state)
-        positions = (part.entry.position for parts in state.sources.values() for part in parts)
+        positions = (part.entry.position for part in state.parts_since(JournalState.empty()))
         self._position = max(time.time_ns() // 1000, max(positions, default=0) + 1)
 
         progress("Mapping", 0)
         if options.source is None:
             for source, arrivals in self._sources.items():
                 strangers.check_columns(source, arrivals, state)
+        edited = {s: m for s, m in edited.items() if s in state.sources or s in self._sources}
         self._mappings = edited | self._settled(state.mappings | edited)
+        # These are the user's own work, and get an entry of their own so that they outlast an undo of the load.
+        self._edited = {
+            source: mapping
+            for source, mapping in edited.items()
+            if source in state.sources
+            and mapping.id_recipe == state.mappings[source].id_recipe
+            and mapping.columns_read() <= {*state.columns(source), *mapping.computed}
+        }
         self._remapped = {s: m for s, m in self._mappings.items() if m != state.mappings.get(s)}
-        for source, mapping in self._remapped.items():
+        for source, mapping in (*self._edited.items(), *self._remapped.items()):
             check_mapping(source, mapping, state, self._columns(source), replacing=self._replaces(source))
         self._admitted = {source: self._admit(source) for source in self._sources}
         progress("Mapping", 1)
@@ -109,7 +119,9 @@ class LoadPlan:
                     quarantine=draft.stage(_shown(admitted)),
                 )
             )
-        offset = draft.commit(Load(who=who, parts=tuple(parts), mappings=self._remapped))
+        brought = {s: m for s, m in self._remapped.items() if m != self._edited.get(s)}
+        remap = [Remap(who=who, mappings=self._edited)] if self._edited else []
+        offset = draft.commit(*remap, Load(who=who, parts=tuple(parts), mappings=brought))
         progress("Journalling", 1)
         return offset
 
@@ -171,10 +183,11 @@ class LoadPlan:
 
     def _admit(self, source: str) -> list[Admitted]:
         arrivals, mapping, snapshot = self._sources[source], self._mappings[source], self._options.snapshot
-        rows, latest = identified(arrivals, mapping), self._state.latest_clues(source)
+        rows, marks = identified(arrivals, mapping), Marks.of(mapping, self._state.declared)
+        earlier = self._state.clues(source, None if snapshot else rows["id"])
         if self._options.source is None:
-            strangers.check_rows(source, arrivals, rows, latest, mapping, self._state, snapshot=snapshot)
-        return admit(arrivals, rows, latest, self._position, snapshot=snapshot)
+            strangers.check_rows(source, arrivals, rows, earlier, marks, self._state, snapshot=snapshot)
+        return admit(arrivals, rows, earlier, self._position, marks, snapshot=snapshot)
 
     def _is_news(self, source: str, arrival: Arrival, admitted: Admitted) -> bool:
         if not admitted.clues.is_empty():
@@ -206,16 +219,12 @@ def check_mapping(
     mapping.check(source, state.declared, columns)
     clean.check_mapping(mapping, columns)
     held = state.mappings.get(source)
-    if held and not replacing and _id_recipe(held) != _id_recipe(mapping):
+    if held and not replacing and held.id_recipe != mapping.id_recipe:
         raise InputError(
             f"The records of {source} have their ids from {held.id or 'their values'}, so taking them from "
             f"{mapping.id or 'their values'} would load each one twice. To change that, load the "
             f"source's whole file with --source {source} --snapshot."
         )
-
-
-def _id_recipe(mapping: Mapping) -> str | None:
-    return mapping.computed.get(mapping.id or "", mapping.id)
 
 
 def covering(mapping: Mapping, columns: list[str]) -> Mapping:

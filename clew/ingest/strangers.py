@@ -1,30 +1,15 @@
 """Tells another system's file from a newer export, where only the file's name says which source it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 import polars as pl
 
-from clew.hub.journal import JournalState
-from clew.ingest.admission import cells, paired
+from clew.hub.journal import JournalState, latest
 from clew.ingest.arrivals import Arrival
-from clew.model.clues import RAW, raw_columns
+from clew.ingest.likeness import Marks, agreement, paired
+from clew.model.clues import raw_columns
 from clew.model.errors import InputError
-from clew.model.mapping import Mapping
-from clew.model.vocabulary import ValueType
-
-_IDENTIFYING = {
-    ValueType.PERSON_NAME,
-    ValueType.GIVEN_NAME,
-    ValueType.FAMILY_NAME,
-    ValueType.ORGANIZATION_NAME,
-    ValueType.TITLE,
-    ValueType.EMAIL,
-    ValueType.PHONE,
-    ValueType.BIRTH_DATE,
-    ValueType.STREET,
-    ValueType.ADDRESS,
-    ValueType.CODE,
-}
 
 
 def check_columns(source: str, arrivals: Sequence[Arrival], state: JournalState) -> None:
@@ -47,52 +32,38 @@ def check_rows(
     source: str,
     arrivals: Sequence[Arrival],
     rows: pl.DataFrame,
-    latest: pl.DataFrame,
-    mapping: Mapping,
+    earlier: pl.DataFrame,
+    marks: Marks,
     state: JournalState,
     *,
     snapshot: bool,
 ) -> None:
     """Refuses rows that would overwrite or delete others for want of a source name of their own."""
-    identifying = [
-        RAW + column
-        for type_name in mapping.types
-        for column, target in mapping.targets(type_name, state.declared)
-        if (target.kept or state.declared.types[type_name].properties[target.property].type) in _IDENTIFYING
-    ]
 
     def check(arrival: Arrival, newer: pl.DataFrame, older: pl.DataFrame, tolerated: int) -> int:
         """Returns how many ids the two share."""
         _, ours, theirs = paired(newer, older)
-        shared = {*raw_columns(ours)} & {*raw_columns(theirs)} - {f"{RAW}{mapping.id}"}
-        strangers = _strangers(ours, theirs, shared.intersection(identifying) or shared)
+        shared = {*raw_columns(ours)} & {*raw_columns(theirs)} - {marks.id}
+        filled, agreeing = agreement(ours, theirs, shared & {*marks.names, *marks.others} or shared)
+        strangers = int((3 * agreeing < filled).sum())
         if strangers > max(ours.height / 2, tolerated):
             raise _refusal(source, arrival, f"{strangers:,} of {ours.height:,} shared ids name other things")
         return ours.height
 
     for number, arrival in enumerate(arrivals[1:], 1):
         check(arrival, rows.filter(arrival=number), rows.filter(pl.col("arrival") < number), tolerated=0)
-    records = latest.filter(~pl.col("deleted"))
+    records = latest(earlier).filter(~pl.col("deleted"))
     if source in state.sources and not rows.is_empty() and not records.is_empty():
-        elsewhere = str(arrivals[0].file) != state.sources[source][-1].entry.file
+        file, last = arrivals[0].file, Path(state.sources[source][-1].entry.file or "")
         # Whoever saves over the same file and changes one row wholly has most likely corrected it.
-        if not check(arrivals[0], rows, records, tolerated=0 if elsewhere else 1) and snapshot and elsewhere:
-            raise _refusal(source, arrivals[0], "it holds none of its records, and would delete them all")
+        if not check(arrivals[0], rows, records, tolerated=int(file == last)) and (
+            file and (file.parent != last.parent or (snapshot and file != last))
+        ):
+            raise _refusal(source, arrivals[0], "it comes from elsewhere, and holds none of its records")
 
 
 def _series(arrival: Arrival) -> object:
     return arrival.file and (arrival.file.parent, arrival.file.suffix, set(arrival.columns))
-
-
-def _strangers(ours: pl.DataFrame, theirs: pl.DataFrame, columns: Iterable[str]) -> int:
-    """How many pairs of rows agree on under a third of the cells that both fill."""
-    agreeing = filled = pl.zeros(ours.height, pl.UInt32, eager=True)
-    for column in columns:
-        left, right = (cells(side, column).str.strip_chars().str.to_lowercase() for side in (ours, theirs))
-        both = (left != "") & (right != "")
-        filled = filled + both.cast(pl.UInt32)
-        agreeing = agreeing + (both & (left == right)).cast(pl.UInt32)
-    return int((3 * agreeing < filled).sum())
 
 
 def _refusal(source: str, arrival: Arrival, reason: str) -> InputError:

@@ -22,11 +22,12 @@ ENTITIES = pl.Schema(
         "merged_into": pl.String(),  # for an entity merged away, the id that took its founding record
         "founder_source": pl.String(),  # the record that the id is tied to
         "founder_id": pl.String(),
+        "founder_life": pl.UInt32(),
     }
 )
 # In each frame below, `entity` is a row number of `entities`, and `record` one of `records`.
 RECORDS = pl.Schema(  # sorted by entity, source and id
-    {"entity": pl.UInt32(), "source": pl.String(), "id": pl.String(), "clue": pl.Int64()}
+    {"entity": pl.UInt32(), "source": pl.String(), "id": pl.String(), "life": pl.UInt32(), "clue": pl.Int64()}
 )
 VALUES = pl.Schema(  # grouped by property; a row for each record that asserts a value
     {

@@ -1,5 +1,6 @@
 """Clues as the journal holds them, and the names by which records are known."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -9,6 +10,7 @@ CLUES = pl.Schema(
     {
         "clue": pl.Int64(),  # random
         "id": pl.String(),  # the record's id in its source
+        "life": pl.UInt32(),  # from 0; the next each time that the source reuses the id for something else
         "position": pl.Int64(),  # orders one record's clues; for a file, when it was loaded, in microseconds
         "deleted": pl.Boolean(),
         "line": pl.UInt32(),  # null for a delete
@@ -19,13 +21,26 @@ RAW = ":"
 
 
 class Origin(NamedTuple):
-    """The name of a record."""
+    """The name of a record. At most one life of an id is live at a time."""
 
     source: str
     id: str
+    life: int = 0
 
     def __str__(self) -> str:
         return f"{self.source}:{self.id}"
+
+
+ORIGIN = pl.Schema({"source": pl.String(), "id": pl.String(), "life": pl.UInt32()})
+
+
+def origin_hash(prefix: str = "") -> pl.Expr:
+    """One number for a record's name, for joins and look-ups. Like every Polars hash, it is not lasting."""
+    return pl.struct(pl.col(prefix + name).alias(name) for name in ORIGIN).hash()
+
+
+def origin_hashes(origins: Iterable[Origin]) -> pl.Series:
+    return pl.DataFrame(list(origins), ORIGIN, orient="row").select(origin_hash()).to_series()
 
 
 def marked(rows: pl.DataFrame) -> pl.DataFrame:

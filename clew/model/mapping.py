@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, WrapSerializer
 
 from clew.model.documents import Document
 from clew.model.errors import InputError
+from clew.model.tables import LIST_MARK
 from clew.model.vocabulary import RESERVED_PROPERTIES, FieldName, Property, ValueType, Vocabulary
 
 DateOrder = Literal["day-first", "month-first", "year-first", "ambiguous"]
@@ -106,6 +107,11 @@ class Mapping(Document):
         others = self.mixed.values.values() if self.mixed.column else ("Person", "Organization")
         return tuple(dict.fromkeys((self.type, *others)))
 
+    @property
+    def id_recipe(self) -> str | None:
+        """The id column, or its SQL if it is computed."""
+        return self.computed.get(self.id or "", self.id)
+
     def targets(self, type_name: str, vocabulary: Vocabulary) -> Iterator[tuple[str, Target]]:
         """Each column, with a use of it that applies to rows of the type."""
         properties = vocabulary.entity_type(type_name).properties
@@ -154,18 +160,17 @@ class Mapping(Document):
 
 def with_kept_properties(vocabulary: Vocabulary, mappings: Iterable[Mapping]) -> Vocabulary:
     """The vocabulary, plus a property for each kept column: as text, if sources disagree on its type."""
-    value_types: dict[str, dict[str, set[ValueType]]] = defaultdict(lambda: defaultdict(set))
+    value_types: dict[tuple[str, str], set[ValueType]] = defaultdict(set)
+    listed = set()
     for mapping in mappings:
         for type_name in mapping.types:
-            for _, target in mapping.targets(type_name, vocabulary):
+            for column, target in mapping.targets(type_name, vocabulary):
                 if target.kept:
-                    value_types[type_name][target.property].add(target.kept)
-    return vocabulary.with_properties(
-        {
-            type_name: {
-                name: Property(type=min(kinds) if len(kinds) == 1 else ValueType.TEXT, kept=True)
-                for name, kinds in sorted(properties.items())
-            }
-            for type_name, properties in value_types.items()
-        }
-    )
+                    value_types[type_name, target.property].add(target.kept)
+                    if LIST_MARK in column or target.separator:
+                        listed.add((type_name, target.property))
+    added: dict[str, dict[str, Property]] = defaultdict(dict)
+    for (type_name, name), kinds in sorted(value_types.items()):
+        kind = min(kinds) if len(kinds) == 1 else ValueType.TEXT
+        added[type_name][name] = Property(type=kind, many=(type_name, name) in listed, kept=True)
+    return vocabulary.with_properties(added)

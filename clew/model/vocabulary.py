@@ -60,6 +60,8 @@ class Property(Document):
     """Overrides the vocabulary's order of sources for this property."""
     follows: FieldName | None = None
     """Prefers the records that gave that property's chosen value, so that an address stays whole."""
+    decisive: bool = False
+    """Records that differ in it are never one entity, unless an identifier or a steward says so."""
     kept: bool = False
     """Comes from a column that the vocabulary does not know, by way of a mapping."""
 

@@ -5,28 +5,33 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 import polars as pl
 
-from clew.hub.changelog import Head
+from clew.hub.changelog import ChangeLog
 from clew.hub.disk import LockedError
-from clew.hub.entries import Extend, JournalEntry, Remap, Retrain
+from clew.hub.entries import Extend, JournalEntry, Remap
 from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import JournalState
 from clew.ingest.arrivals import read_arrivals
-from clew.ingest.loading import LoadOptions, LoadPlan, LoadReport, check_mapping, covering
+from clew.ingest.loading import LoadOptions, LoadPlan, LoadReport
 from clew.model.errors import ClewError, InputError
 from clew.model.mapping import Mapping
 from clew.model.progress import Progress, unwatched
 from clew.model.vocabulary import Vocabulary
-from clew.service import exports, following, stewardship
+from clew.service import evaluation, exports, following, stewardship
+from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.mapping_files import MappingFiles
 from clew.service.planner import Planner
 from clew.service.status import Status, read_status
 from clew.service.storage import Storage
 from clew.stores import MovedError
+
+if TYPE_CHECKING:
+    from clew.service.explanations import Explanation
+    from clew.service.inquiries import Inquiries
 
 Answer = TypeVar("Answer")
 AnyPath = str | os.PathLike[str]
@@ -102,14 +107,8 @@ class Hub:
         Returns the sources whose mappings changed.
         """
         with self._storage.journal.draft() as draft:
-            state = self._state
-            given = self.mapping_files.edited(state.mappings) if mappings is None else mappings
-            changed = {}
-            for source, written in given.items():
-                held, mapping = state.mapping(source), covering(_mapping(written), state.columns(source))
-                check_mapping(source, mapping, state, state.columns(source))
-                if mapping != held:
-                    changed[source] = mapping
+            given = self._edited if mappings is None else {s: _mapping(m) for s, m in mappings.items()}
+            changed = stewardship.checked_mappings(self._state, given)
             if changed:
                 draft.commit(Remap(who=self._who, why=why, mappings=changed))
             self.mapping_files.save(self._state.mappings, applied=frozenset(given))
@@ -136,18 +135,25 @@ class Hub:
 
     def edit(self, entity: str, values: dict[str, str], *, why: str = "") -> int:
         """Sets properties, over whatever the sources say. An empty text clears one."""
-        return self._decide(stewardship.edit(self._state, self._head(), entity, values, self._who, why))
+        return self._decide(stewardship.edit(self._state, self._changes(), entity, values, self._who, why))
 
     def merge(self, *entities: str, why: str = "") -> int:
-        return self._decide(stewardship.merge(self._head(), entities, self._who, why))
+        return self._decide(stewardship.merge(self._changes(), entities, self._who, why))
 
     def split(self, *records: str, why: str = "") -> int:
         """Moves the records, together, out of their entity."""
-        return self._decide(stewardship.split(self._head(), records, self._who, why))
+        return self._decide(stewardship.split(self._changes(), records, self._who, why))
 
-    def retrain(self) -> int:
-        """Learns every type's model again from the records as they are now."""
-        return self._decide(Retrain(who=self._who))
+    def answer(self, one: str, other: str, *, same: bool, why: str = "") -> int:
+        """Says of two records, as `review` lists them, that they are one entity or that they are not."""
+        return self._decide(stewardship.answer(self._changes(), (one, other), same, self._who, why))
+
+    def retrain(self, *, threshold: float | None = None, pin: bool | None = None) -> int:
+        """Applies edited mapping files, and learns every model again. Both settings hold until changed."""
+        edited = self._edited
+        return self._rewrite(
+            lambda s: stewardship.retrain(s, edited, threshold, pin, self._who), frozenset(edited)
+        )
 
     def undo(self, offset: int | None = None, *, why: str = "") -> int:
         """Reverts a load, a decision, or a change of mapping or vocabulary: by default, the latest."""
@@ -157,11 +163,34 @@ class Hub:
         """Every load and decision, with its offset."""
         return stewardship.acts(self._state)
 
+    # Matching
+
+    def explain(self, one: str, other: str | None = None) -> "list[Explanation]":
+        """Why two records are together or apart, or, given one entity, how each of its records is linked."""
+        self._resolve(wait=True)
+        return self._inquiries.explain(one, other)
+
+    def review(self) -> pl.DataFrame:
+        """Overruled decisions, contradicted edits, near misses and weak merges, most useful first."""
+        self._resolve(wait=True)
+        return self._inquiries.review()
+
+    def preview(self, *, threshold: float | None = None) -> Preview:
+        """The merges and splits that `retrain` would cause."""
+        self._resolve(wait=True)
+        return self._inquiries.preview(
+            stewardship.retrain(self._state, self._edited, threshold, None, self._who)
+        )
+
+    def evaluate(self, truth: object) -> Score:
+        """Scores the hub against a file or a frame with the columns source, id and cluster."""
+        return evaluation.score(self.links(), read_arrivals([truth], unwatched)[0][0])
+
     # Reading
 
     def links(self) -> pl.DataFrame:
         """`source`, `id` and `entity` for every live record."""
-        return self._head().links.select("source", "id", "entity")
+        return self._changes().head().links.select("source", "id", "entity")
 
     def entities(self, type: str | None = None) -> pl.DataFrame:
         """A row per live entity: `id`, `type`, `name` and its chosen values."""
@@ -207,7 +236,7 @@ class Hub:
                 failure = error
             try:
                 with storage.stores.snapshot(offset) as stores:
-                    return question(Planner(stores, vocabulary))
+                    return question(Planner(stores, vocabulary, self._likely_records))
             except MovedError:
                 if failure:
                     raise failure from None
@@ -236,7 +265,7 @@ class Hub:
     @property
     def _storage(self) -> Storage:
         with self._opening:
-            self._opened = self._opened or Storage.open(self.folder)
+            self._opened = self._opened or Storage.open(self.folder, self._progress)
             return self._opened
 
     @property
@@ -246,6 +275,20 @@ class Hub:
     @property
     def _state_or_empty(self) -> JournalState:
         return self._state if is_hub(self.folder) else JournalState.empty()
+
+    @property
+    def _edited(self) -> dict[str, Mapping]:
+        held = self._state.mappings
+        return {source: m for source, m in self.mapping_files.edited(held).items() if source in held}
+
+    def _likely_records(self, type_name: str, values: dict[str, str]) -> list[tuple[str, str, float]]:
+        return self._inquiries.likely_records(type_name, values)
+
+    @property
+    def _inquiries(self) -> "Inquiries":
+        from clew.service.inquiries import Inquiries  # with the matcher, which most reads do without
+
+        return Inquiries(self._storage)
 
     def _load(self, inputs: Sequence[object], options: LoadOptions, *, dry_run: bool) -> LoadReport:
         tables = read_arrivals(inputs, self._progress)
@@ -270,26 +313,26 @@ class Hub:
     def _resolve(self, *, wait: bool) -> None:
         storage = self._storage
         if storage.changes.totals().resolved != self._state.last_act:
-            from clew.hub.resolver import resolve  # with the matcher's libraries, which reads do without
+            storage.resolver.resolve(wait=wait)
 
-            resolve(storage.journal, storage.changes, self._progress, wait=wait)
-
-    def _head(self) -> Head:
+    def _changes(self) -> ChangeLog:
         self._resolve(wait=True)
-        return self._storage.changes.head()
+        return self._storage.changes
 
     def _decide(self, decision: JournalEntry) -> int:
         offset = self._storage.journal.append(decision)
         self.settle()
         return offset
 
-    def _rewrite(self, act: Callable[[JournalState], JournalEntry]) -> int:
+    def _rewrite(
+        self, act: Callable[[JournalState], JournalEntry], applied: frozenset[str] = frozenset()
+    ) -> int:
         """Appends an act that changes what earlier entries mean, so no load may be under way."""
         with self._storage.journal.draft() as draft:
             entry = act(self._state)
             stewardship.check_outcome(self._state, entry)
             offset = draft.commit(entry)
-            self.mapping_files.save(self._state.mappings)
+            self.mapping_files.save(self._state.mappings, applied)
         self.settle()
         return offset
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from clew.hub.disk import reporting, write_durably
 from clew.model.mapping import Mapping
@@ -22,9 +23,10 @@ class MappingFiles:
         return self.folder / f"{name}.yaml"
 
     def edited(self, held: dict[str, Mapping]) -> dict[str, Mapping]:
-        """What users have written over the journal's mappings."""
-        written = {source: Mapping.read(self.path(source)) for source in held if self._is_edited(source)}
-        return {source: mapping for source, mapping in written.items() if mapping != held[source]}
+        """What users have written over the journal's mappings, or for sources that it does not have now."""
+        sources = (unquote(path.stem) for path in sorted(self.folder.glob("*.yaml")))
+        written = {source: Mapping.read(self.path(source)) for source in sources if self._is_edited(source)}
+        return {source: mapping for source, mapping in written.items() if mapping != held.get(source)}
 
     def save(self, mappings: dict[str, Mapping], applied: frozenset[str] = frozenset()) -> None:
         """Brings the files up to date. An edited one is left alone, unless its edits were just applied."""

@@ -7,40 +7,20 @@ from pathlib import Path
 
 import polars as pl
 
-from clew.hub.changelog import Head
+from clew.hub.changelog import ChangeLog
 from clew.hub.edits import clean_edits
-from clew.hub.entries import Act, Edit, Extend, JournalEntry, Load, Merge, Remap, Split, Undo
+from clew.hub.entries import Act, Edit, Extend, JournalEntry, Load, Merge, Remap, Retrain, Split, Undo
+from clew.hub.fingerprints import only
 from clew.hub.journal import JournalState
-from clew.hub.log import Logged
-from clew.model.clues import Origin
+from clew.ingest.loading import check_mapping, covering
 from clew.model.errors import InputError, NotFoundError
+from clew.model.mapping import Mapping
+from clew.service.lookup import Found, find_entity
 
 
-def find_entity(head: Head, name: str) -> tuple[str, tuple[Origin, ...]]:
-    """The type and the records of the entity that an id, an old id or SOURCE:ID leads to.
-
-    The record that was named comes first, or else the one that the id is tied to.
-    """
-    source, colon, record_id = name.partition(":")
-    named = Origin(source, record_id)
-    entity = _holder(head, named) if colon else None
-    next_id = None if colon else name
-    while entity is None and next_id and not (row := head.known.filter(id=next_id)).is_empty():
-        named, next_id = (
-            Origin(row["founder_source"].item(), row["founder_id"].item()),
-            row["merged_into"].item(),
-        )
-        entity = _holder(head, named)
-    if entity is None:
-        raise NotFoundError(
-            f"There is no live {'record' if colon else 'entity'} {name}. Give an id or SOURCE:ID."
-        )
-    records = map(Origin._make, head.links.filter(entity=entity).select("source", "id").iter_rows())
-    return head.known.filter(id=entity)["type"].item(), tuple(sorted(records, key=lambda o: (o != named, o)))
-
-
-def edit(state: JournalState, head: Head, name: str, values: dict[str, str], who: str, why: str) -> Edit:
-    type_name, records = find_entity(head, name)
+def edit(state: JournalState, log: ChangeLog, name: str, values: dict[str, str], who: str, why: str) -> Edit:
+    found = find_entity(log, name)
+    type_name, records = found.type, found.records
     properties = state.vocabulary.types[type_name].properties
     if not values:
         raise InputError("An edit needs at least one property=value.")
@@ -59,28 +39,64 @@ def edit(state: JournalState, head: Head, name: str, values: dict[str, str], who
             raise InputError(
                 f"The value for {edited} reads two ways. Write a date as 1990-03-04, a number as 1234.50."
             )
-    return Edit(who=who, why=why, records=records, values=values)
+    said = only(log.batch(found.offset).changes, pl.Series([found.id])).values.drop_nulls("record")
+    overruled = {name: tuple(sorted(set(said.filter(property=name)["value"]))) for name in cleaned}
+    return Edit(who=who, why=why, records=records, values=values, overruled=overruled)
 
 
-def merge(head: Head, names: Sequence[str], who: str, why: str) -> Merge:
-    found = [find_entity(head, name) for name in names]
-    if len({frozenset(records) for _, records in found}) < 2:
+def merge(log: ChangeLog, names: Sequence[str], who: str, why: str) -> Merge:
+    found = _of_one_type([find_entity(log, name) for name in names])
+    if len({entity.id for entity in found}) < 2:
         raise InputError("A merge needs two different entities, and these are one already.")
-    if len(types := sorted({type_name for type_name, _ in found})) > 1:
-        raise InputError(f"Entities of different types cannot be merged: {' and '.join(types)}.")
-    return Merge(who=who, why=why, records=tuple(dict.fromkeys(o for _, records in found for o in records)))
+    return Merge(
+        who=who, why=why, records=tuple(dict.fromkeys(o for entity in found for o in entity.records))
+    )
 
 
-def split(head: Head, names: Sequence[str], who: str, why: str) -> Split:
-    if not names or not all(":" in name for name in names):
-        raise InputError("Name each record to split off as SOURCE:ID.")
-    found = [find_entity(head, name)[1] for name in names]
-    if len(set(map(frozenset, found))) > 1:
+def split(log: ChangeLog, names: Sequence[str], who: str, why: str) -> Split:
+    found = _records(log, names)
+    if len({entity.id for entity in found}) != 1:
         raise InputError("The records to split off must all be in one entity.")
-    leaving = tuple(dict.fromkeys(records[0] for records in found))
-    if not (staying := tuple(origin for origin in found[0] if origin not in leaving)):
+    leaving = tuple(dict.fromkeys(entity.records[0] for entity in found))
+    if not (staying := tuple(origin for origin in found[0].records if origin not in leaving)):
         raise InputError("The entity has no other record to split from.")
     return Split(who=who, why=why, records=leaving, apart_from=staying)
+
+
+def answer(log: ChangeLog, names: tuple[str, str], same: bool, who: str, why: str) -> Merge | Split:
+    """A decision on just two records, which leaves the rest of their entities to the model."""
+    one, other = (entity.records[0] for entity in _of_one_type(_records(log, names)))
+    if one == other:
+        raise InputError("Name two different records.")
+    if same:
+        return Merge(who=who, why=why, records=(one, other))
+    return Split(who=who, why=why, records=(one,), apart_from=(other,))
+
+
+def retrain(
+    state: JournalState, edited: dict[str, Mapping], threshold: float | None, pinned: bool | None, who: str
+) -> Retrain:
+    """What is not stated stays as the last retraining left it."""
+    if threshold is not None and not 0 < threshold < 1:
+        raise InputError(f"The threshold is a probability between 0 and 1, and cannot be {threshold}.")
+    last = state.retraining.entry if state.retraining else Retrain(who=who)
+    return Retrain(
+        who=who,
+        threshold=threshold or last.threshold,
+        pinned=last.pinned if pinned is None else pinned,
+        mappings=checked_mappings(state, edited),
+    )
+
+
+def checked_mappings(state: JournalState, given: dict[str, Mapping]) -> dict[str, Mapping]:
+    """Those of a user's mappings that differ from the journal's, completed and checked."""
+    changed = {}
+    for source, written in given.items():
+        held, mapping = state.mapping(source), covering(written, state.columns(source))
+        check_mapping(source, mapping, state, state.columns(source))
+        if mapping != held:
+            changed[source] = mapping
+    return changed
 
 
 def undo(state: JournalState, offset: int | None, who: str, why: str) -> Undo:
@@ -98,13 +114,16 @@ def undo(state: JournalState, offset: int | None, who: str, why: str) -> Undo:
 
 
 def check_outcome(state: JournalState, act: JournalEntry) -> None:
-    """Raises InputError if the act would leave a mapping that names what the vocabulary lacks."""
-    after = JournalState(
-        [*state.entries, Logged(len(state.entries) + 1, datetime.now(UTC), act)], state.frames
-    )
+    """Raises InputError if the act would leave a mapping that no longer fits the vocabulary or the clues."""
+    after = state.supposing(act)
     vocabulary = after.declared
     for source, mapping in after.mappings.items():
         mapping.check(source, vocabulary, after.columns(source))
+        rekeyed = source in state.mappings and mapping.id_recipe != state.mappings[source].id_recipe
+        if rekeyed and isinstance(act, Undo) and (later := after.sources[source][-1].offset) > act.offset:
+            raise InputError(
+                f"That changed how {source} gets its ids, which load {later} relies on. Undo that first."
+            )
 
 
 def acts(state: JournalState) -> pl.DataFrame:
@@ -150,5 +169,13 @@ def describe(act: Act) -> str:
     return "retraining"
 
 
-def _holder(head: Head, origin: Origin) -> str | None:
-    return next(iter(head.links.filter(source=origin.source, id=origin.id)["entity"]), None)
+def _records(log: ChangeLog, names: Sequence[str]) -> list[Found]:
+    if not all(":" in name for name in names):
+        raise InputError("Name each record as SOURCE:ID.")
+    return [find_entity(log, name) for name in names]
+
+
+def _of_one_type(found: list[Found]) -> list[Found]:
+    if len(types := sorted({entity.type for entity in found})) > 1:
+        raise InputError(f"Entities of different types are never one: {' and '.join(types)}.")
+    return found

@@ -47,11 +47,12 @@ def test_two_systems_files_in_one_folder_are_refused_too(hub, write):
         hub.ingest(write("export.north.csv", CRM), write("export.south.csv", OTHERS))
 
 
-def test_a_snapshot_from_elsewhere_with_other_ids_is_refused(hub, write):
+@pytest.mark.parametrize("snapshot", [False, True])
+def test_a_file_from_another_folder_with_other_ids_is_refused(hub, write, snapshot):
     hub.ingest(write("north/export.csv", CRM))
     other = write("south/export.csv", OTHERS.replace("\n1,", "\n8,").replace("\n2,", "\n9,"))
-    with pytest.raises(ClewError, match="would delete them all"):
-        hub.ingest(other, snapshot=True)
+    with pytest.raises(ClewError, match="none of its records"):
+        hub.ingest(other, snapshot=snapshot)
 
 
 def test_a_newer_export_from_another_folder_updates_its_source(hub, write):

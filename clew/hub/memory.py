@@ -1,0 +1,145 @@
+"""The resolver's memory: all cleaned records and their indexes, so that a change costs what it touches."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from clew.hub.grouping import population_of
+from clew.hub.journal import JournalState, latest
+from clew.hub.matching import Population
+from clew.hub.matching.index import Index
+from clew.hub.matching.reforming import reform
+from clew.hub.models import model_of
+from clew.hub.postings import Entries, Numbers, Postings
+from clew.hub.records import Records, clean_clues, read_records
+from clew.hub.roster import Roster
+from clew.model.clues import ORIGIN, Origin
+from clew.model.progress import Progress
+
+_NOBODY: Numbers = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Turnover:
+    """How the records of one state differ from those of an earlier one."""
+
+    names: pl.DataFrame
+    """The source and id of each record that may have come, changed or gone."""
+    records: Records
+    """Those of them that are live now."""
+
+    @classmethod
+    def between(cls, before: JournalState, state: JournalState) -> Self:
+        parts = defaultdict(list)
+        for part in state.parts_since(before):
+            parts[part.entry.source].append(part)
+        names, live = [pl.DataFrame(schema={"source": pl.String, "id": pl.String})], {}
+        for source, changed in parts.items():
+            if all(part.offset > len(before.entries) for part in changed):
+                frames = [
+                    f.with_columns(stands=True) for part in changed for f in state.frames(part.entry.clues)
+                ]
+                clues = latest(pl.concat(frames, how="diagonal")) if frames else state.records(source).clear()
+                ids = clues["id"]
+            else:  # an undo can bring back any earlier clue
+                then, now = before.records(source), state.records(source)
+                clues = now.join(then, on="clue", how="anti")
+                ids = pl.concat([clues["id"], then.join(now, on="clue", how="anti")["id"]]).unique()
+            names.append(ids.to_frame().select(pl.repeat(source, len(ids)).alias("source"), "id"))
+            live[source] = clues.filter(~pl.col("deleted"))
+        return cls(pl.concat(names), clean_clues(live.items(), state))
+
+
+class Memory:
+    def __init__(self, state: JournalState, roster: Roster, postings: dict[str, dict[str, Postings]]) -> None:
+        """`state` must hold the models that its records were matched under. `postings` are by type."""
+        self.state = state
+        self.roster = roster
+        self.indexes: dict[str, Index] = {}
+        for type_name, filed in postings.items():
+            self.index(type_name).postings.update(filed)
+
+    @classmethod
+    def of(cls, state: JournalState, progress: Progress) -> Self:
+        records = read_records(state, progress)
+        progress("Indexing", 0)
+        memory = cls(state, Roster.of(records), {})
+        for type_name, members in records.by_type().items():
+            memory.index(type_name).fill(members, population_of(records, type_name, state))
+        progress("Indexing", 1)
+        return memory
+
+    @property
+    def threshold(self) -> float:
+        return self.state.threshold or 2 / 3
+
+    def index(self, type_name: str) -> Index:
+        if type_name not in self.indexes:
+            fuzzy = self.state.vocabulary.types[type_name].match == "fuzzy"
+            model = model_of(self.state.trainings[type_name].entry) if fuzzy else None
+            self.indexes[type_name] = Index(model, {}, self._order)
+        return self.indexes[type_name]
+
+    def population(self, type_name: str, numbers: Numbers) -> Population:
+        return population_of(self.roster.take(numbers), type_name, self.state)
+
+    def advance(self, state: JournalState, turnover: Turnover) -> tuple[Numbers, list[Origin]]:
+        """Moves on to a later state. Returns the live records that this can affect, and those that it took."""
+        before, self.state = self.state, state
+        leaving = self.roster.named(turnover.names)
+        self.roster.retire(leaving["record"].to_numpy())
+        added = self.roster.add(turnover.records)
+        coming = turnover.records.origins.with_columns(record=pl.Series(added))
+        seeds = [_NOBODY]
+        for type_name in {*leaving["type"], *coming["type"]}:
+            gone, come = (frame.filter(type=type_name)["record"].to_numpy() for frame in (leaving, coming))
+            seeds.append(self.index(type_name).update(gone, come, partial(self.population, type_name)))
+
+        taken = list(map(Origin._make, leaving.select(ORIGIN.names()).iter_rows()))
+        then, now = ({logged.offset: logged.entry for logged in view.decisions} for view in (before, state))
+        redecided = [origin for offset in then.keys() ^ now.keys() for origin in (then | now)[offset].named]
+        seeds.append(self.roster.numbers([*redecided, *self._named_with(taken)]))
+        return np.concatenate(seeds), taken
+
+    def reform(self, seeds: Numbers) -> tuple[Records, pl.Series]:
+        """The records of the components that hold the seeds, and their groups."""
+        groups: dict[int, int] = {}
+        while len(seeds := np.setdiff1d(seeds, list(groups))):
+            origins = self.roster.origins(seeds)
+            type_name = origins["type"][0]
+            others = [seeds]
+
+            def decided(
+                numbers: Numbers, type_name: str = type_name, others: list[Numbers] = others
+            ) -> Numbers:
+                """A decision can name records that have since changed type. They wait for their own turn."""
+                named = self.roster.origins(self._decided(numbers))
+                others.append(named["record"].to_numpy())
+                return named.filter(type=type_name)["record"].to_numpy()
+
+            own = origins.filter(type=type_name)["record"].to_numpy()
+            numbers, labels = reform(self.index(type_name), own, partial(self.population, type_name), decided)
+            first = max(groups.values(), default=-1) + 1
+            groups |= dict(zip(numbers.tolist(), (labels + first).tolist(), strict=True))
+            seeds = np.concatenate(others)
+        numbers = np.array(sorted(groups), np.int64)
+        return self.roster.take(numbers), pl.Series("group", [groups[n] for n in numbers.tolist()], pl.Int64)
+
+    def _decided(self, numbers: Numbers) -> Numbers:
+        if not self.state.decisions:
+            return _NOBODY
+        origins = map(Origin._make, self.roster.origins(numbers).select(ORIGIN.names()).iter_rows())
+        return self.roster.numbers(self._named_with(origins))
+
+    def _named_with(self, origins: Iterable[Origin]) -> set[Origin]:
+        wanted = set(origins)
+        decisions = (logged.entry.named for logged in self.state.decisions)
+        return {origin for named in decisions if not wanted.isdisjoint(named) for origin in named}
+
+    def _order(self, numbers: Numbers) -> Entries:
+        return self.roster.origins(numbers).select(pl.struct("source", "id").hash()).to_series().to_numpy()

@@ -1,0 +1,115 @@
+"""Whether a row is still about the thing that its id stood for, or the source has reused the id."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from clew.clean import fold
+from clew.model.clues import RAW
+from clew.model.mapping import Mapping
+from clew.model.vocabulary import ValueType, Vocabulary
+
+_NAMES = ("name", "givenName", "familyName")
+_LASTING = {ValueType.BIRTH_DATE, ValueType.EMAIL, ValueType.CODE}
+_SHARED = {ValueType.PHONE, ValueType.STREET, ValueType.ADDRESS, ValueType.URL, ValueType.TITLE}
+# Out of 100: below the first, two names have nothing in common, and below the second they differ in a word.
+_UNLIKE, _NOT_THE_SAME = 55, 80
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The columns of a source's clues that tell one thing from another."""
+
+    id: str | None
+    names: tuple[str, ...]
+    birth_dates: tuple[str, ...]
+    lasting: tuple[str, ...]
+    """What stays with a person, and their relatives do not share."""
+    others: tuple[str, ...]
+    """All that identifies, other than names."""
+
+    @classmethod
+    def of(cls, mapping: Mapping, vocabulary: Vocabulary) -> Self:
+        names, types = [], {}
+        for type_name in mapping.types:
+            for column, target in mapping.targets(type_name, vocabulary):
+                if target.property in _NAMES:
+                    names.append(RAW + column)
+                elif column != mapping.id and not target.kept:
+                    types[RAW + column] = vocabulary.types[type_name].properties[target.property].type
+
+        def columns(wanted: set[ValueType]) -> tuple[str, ...]:
+            return tuple(column for column, value_type in types.items() if value_type in wanted)
+
+        births, lasting = columns({ValueType.BIRTH_DATE}), columns(_LASTING)
+        id_column = mapping.id and RAW + mapping.id
+        return cls(id_column, tuple(dict.fromkeys(names)), births, lasting, columns(_LASTING | _SHARED))
+
+
+def lives(rows: pl.DataFrame, earlier: pl.DataFrame, marks: Marks) -> pl.Series:
+    """Each row's life: the latest of its id's that it could continue, or else a new one."""
+    life = pl.zeros(rows.height, pl.UInt32, eager=True)
+    if earlier.is_empty() or rows.is_empty():
+        return life
+    upserts = earlier.filter(~pl.col("deleted")).sort("stands", maintain_order=True)
+    last_of_each_life = upserts.filter(pl.struct("id", "life").is_last_distinct())
+    numbers, ours, theirs = paired(rows, last_of_each_life)
+    found = (
+        theirs.select("life", "stands", "position", row=numbers, like=~_someone_else(ours, theirs, marks))
+        .with_columns(life=pl.when("like").then("life").otherwise(pl.col("life").max().over("row") + 1))
+        .sort("like", "stands", "position")
+        .filter(pl.col("row").is_last_distinct())
+    )
+    return life.scatter(found["row"], found["life"])
+
+
+def paired(rows: pl.DataFrame, clues: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame, pl.DataFrame]:
+    """Each row and clue that have one id: the rows' numbers, the rows, and the clues in the same order."""
+    pairs = rows.select("id").with_row_index("row").join(clues.select("id").with_row_index("clue"), on="id")
+    return pairs["row"], rows[pairs["row"]], clues[pairs["clue"]]
+
+
+def cells(frame: pl.DataFrame, column: str) -> pl.Series:
+    """A raw column for comparing, in which a cell that is absent counts as empty."""
+    if column in frame.columns:
+        return frame[column].fill_null("")
+    return pl.repeat("", frame.height, dtype=pl.String, eager=True)
+
+
+def agreement(
+    ours: pl.DataFrame, theirs: pl.DataFrame, columns: Iterable[str]
+) -> tuple[pl.Series, pl.Series]:
+    """For each pair of rows, how many of these cells both fill, and on how many of those they agree."""
+    agreeing = filled = pl.zeros(ours.height, pl.UInt32, eager=True)
+    for column in columns:
+        left, right = (
+            cells(side, column).str.to_lowercase().str.replace_all(r"\W", "") for side in (ours, theirs)
+        )
+        both = (left != "") & (right != "")
+        filled = filled + both.cast(pl.UInt32)
+        agreeing = agreeing + (both & (left == right)).cast(pl.UInt32)
+    return filled, agreeing
+
+
+def _someone_else(ours: pl.DataFrame, theirs: pl.DataFrame, marks: Marks) -> pl.Series:
+    """People marry and companies are renamed, so a new name alone is never enough."""
+    if not marks.names or ours.is_empty():
+        return pl.repeat(False, ours.height, eager=True)
+    from rapidfuzz import fuzz, process
+
+    left, right = (
+        fold(
+            pl.select(pl.concat_str((pl.lit(cells(side, c)) for c in marks.names), separator=" ")).to_series()
+        )
+        for side in (ours, theirs)
+    )
+    alike = pl.Series(process.cpdist(left.to_list(), right.to_list(), scorer=fuzz.token_set_ratio))
+    filled, agreeing = agreement(ours, theirs, marks.others)
+    unlike = (alike < _UNLIKE) & (2 * agreeing < filled)
+    # Someone else of the same family, or with the same given name.
+    born = agreement(ours, theirs, marks.birth_dates)[0] > 0
+    filled, agreeing = agreement(ours, theirs, marks.lasting)
+    unlike |= (alike < _NOT_THE_SAME) & born & (agreeing == 0)
+    return (unlike & (left != "") & (right != "")).fill_null(False)

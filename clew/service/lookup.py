@@ -1,0 +1,47 @@
+"""Finds the entity or the record that a user names."""
+
+from dataclasses import dataclass
+
+from clew.hub.changelog import ChangeLog, Head
+from clew.model.clues import ORIGIN, Origin, origin_hashes
+from clew.model.errors import NotFoundError
+
+
+@dataclass(frozen=True)
+class Found:
+    id: str
+    type: str
+    offset: int
+    """Of the batch that holds its latest version."""
+    records: tuple[Origin, ...]
+    """The record that was named comes first, or else the one that the id is tied to."""
+
+
+def find_entity(log: ChangeLog, name: str) -> Found:
+    """The live entity that an id, an old id or SOURCE:ID leads to."""
+    source, colon, record_id = name.partition(":")
+    for origin in log.lives(source, record_id) if colon else ():
+        if found := _holder(log, origin):
+            return found
+    next_id = None if colon else name
+    while next_id and not (head := log.head_of(next_id)).known.is_empty():
+        known = head.known.row(0, named=True)
+        founder = Origin(*(known[f"founder_{part}"] for part in ORIGIN))
+        if found := _found(head, next_id, founder) if known["live"] else _holder(log, founder):
+            return found
+        next_id = known["merged_into"]
+    raise NotFoundError(
+        f"There is no live {'record' if colon else 'entity'} {name}. Give an id or SOURCE:ID."
+    )
+
+
+def _holder(log: ChangeLog, origin: Origin) -> Found | None:
+    head = log.head_near(origin_hashes([origin]))
+    entities = head.links.filter(**origin._asdict())["entity"]
+    return _found(head, entities[0], origin) if len(entities) else None
+
+
+def _found(head: Head, entity: str, first: Origin) -> Found:
+    records = map(Origin._make, head.links.filter(entity=entity).select(ORIGIN.names()).iter_rows())
+    type_name, offset = head.known.filter(id=entity).select("type", "offset").row(0)
+    return Found(entity, type_name, offset, tuple(sorted(records, key=lambda o: (o != first, o))))

@@ -1,0 +1,116 @@
+"""The review queue: what a steward should look at, most useful first."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import cast
+
+import polars as pl
+
+from clew.hub.changelog import Head
+from clew.hub.edits import edited_values
+from clew.hub.entries import Edit, Merge, Split
+from clew.hub.grouping import population_of
+from clew.hub.journal import JournalState
+from clew.hub.matching.doubts import doubts
+from clew.hub.models import model_of
+from clew.hub.records import Records, read_records
+from clew.model.clues import Origin, origin_hash
+from clew.model.progress import Progress
+
+REVIEW = pl.Schema(
+    {
+        "kind": pl.String(),  # "overruled decision", "contradicted edit", "near miss" or "weak merge"
+        "one": pl.String(),  # SOURCE:ID
+        "other": pl.String(),
+        "probability": pl.Float64(),  # of a near miss or a weak merge
+        "offset": pl.Int64(),  # of a decision or an edit
+        "detail": pl.String(),
+    }
+)
+_NAMED = pl.concat_str("source", "id", separator=":")
+Item = dict[str, object]
+
+
+def review_queue(state: JournalState, head: Head, progress: Progress) -> pl.DataFrame:
+    """Stewards' own words that no longer hold come first, and then pairs, by how much an answer should mend."""
+    records = read_records(state, progress)
+    entities = head.links.select("entity", origin=origin_hash())
+    names = head.known.select(entity="id", name=pl.col("name").fill_null("no name"))
+    held = (
+        records.origins.with_columns(origin=origin_hash(), named=_NAMED)
+        .join(entities, on="origin", how="left", maintain_order="left")
+        .join(names, on="entity", how="left", maintain_order="left")
+    )
+    numbers = records.numbers(origin for logged in state.decisions for origin in logged.entry.named)
+    items = [*_overruled(state, numbers, held), *_contradicted(state, records, held)]
+
+    pairs = [pl.Schema({**REVIEW, "stake": pl.Float64()}).to_frame()]
+    for type_name, members in records.by_type().items():
+        if state.vocabulary.types[type_name].match == "fuzzy":
+            own, model = held[members], model_of(state.trainings[type_name].entry)
+            found = doubts(population_of(records, type_name, state), model, own["entity"].hash().to_numpy())
+            one, other = own[found["one"]], own[found["other"]]
+            pairs.append(
+                found.select(
+                    "probability",
+                    "stake",
+                    kind=pl.when("together").then(pl.lit("weak merge")).otherwise(pl.lit("near miss")),
+                    one=one["named"],
+                    other=other["named"],
+                    detail=pl.when("together")
+                    .then(one["name"])
+                    .otherwise(one["name"] + " and " + other["name"]),
+                )
+            )
+    ranked = pl.concat(pairs, how="diagonal").sort("stake", "one", "other", descending=[True, False, False])
+    return pl.concat([pl.DataFrame(items, REVIEW), ranked.drop("stake")])
+
+
+def _overruled(state: JournalState, numbers: dict[Origin, int], held: pl.DataFrame) -> Iterator[Item]:
+    """Merges and splits that a newer decision has prevailed over."""
+    entity = dict(zip(numbers, held["entity"].gather(list(numbers.values())), strict=True))
+    for logged in state.decisions:
+        decision = logged.entry
+        live = [origin for origin in decision.records if origin in entity]
+        if isinstance(decision, Merge):
+            broken = ((a, b) for a, b in pairwise(live) if entity[a] != entity[b])
+        elif isinstance(decision, Split):
+            broken = ((a, b) for a in live for b in decision.apart_from if entity[a] == entity.get(b))
+        else:
+            continue
+        if pair := next(broken, None):
+            detail = f"A newer decision prevails over this {decision.kind}. Undo one of the two."
+            one, other = map(str, pair)
+            yield {
+                "kind": "overruled decision",
+                "one": one,
+                "other": other,
+                "offset": logged.offset,
+                "detail": detail,
+            }
+
+
+def _contradicted(state: JournalState, records: Records, held: pl.DataFrame) -> Iterator[Item]:
+    """Edits in force against which a source has since come up with another value."""
+    for (type_name, name), edited in edited_values(state, records).items():
+        if (type_name, name) not in records.values:
+            continue
+        edited = edited.with_columns(entity=held["entity"].gather(edited["record"]))
+        in_force = edited.filter(pl.col("offset") == pl.col("offset").max().over("entity"))
+        asserted = records.values[type_name, name].filter(status="valid")
+        asserted = asserted.with_columns(held.select("entity", "named", "position")[asserted["record"]])
+        rivals = asserted.join(
+            in_force.unique("entity").select("entity", "offset", anchor="record"), on="entity"
+        )
+        rivals = rivals.join(in_force, on=["entity", "key"], how="anti").sort("offset", "position", "named")
+        for rival in rivals.iter_rows(named=True):
+            logged = state.entries[rival["offset"] - 1]
+            edit = cast(Edit, logged.entry)
+            if rival["position"] > logged.recorded_at and rival["value"] not in edit.overruled.get(name, ()):
+                yield {
+                    "kind": "contradicted edit",
+                    "one": held["named"][rival["anchor"]],
+                    "other": rival["named"],
+                    "offset": logged.offset,
+                    "detail": f"Its {name} is now {rival['value']}. Edit again to keep yours, or undo the edit.",
+                }
