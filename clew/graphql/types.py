@@ -111,7 +111,7 @@ class Entity:
     @resolved("What each source holds on it.", list[EntityRecord])
     @staticmethod
     def records(parent: Parent[Node], info: Info) -> object:
-        return info.context.counted(parent.entity.records)
+        return info.context.counted(list(parent.entity.records))
 
     @resolved("Every value, chosen or not.", list[EntityValue])
     @staticmethod

@@ -38,7 +38,8 @@ def test_an_old_id_does_not_lead_to_whoever_reuses_its_founders_id(log):
     log.add(entity("a", records=["crm:a", "crm:b"]), gone("b", into="a"), gone("c"))
     log.add(entity("a"), entity("stranger", records=["crm:b", "crm:c"], life=1))
     assert [leads_to(log, "b"), leads_to(log, "c")] == ["a", None]
-    assert log.data('{ entity(source: "crm", sourceId: "b") { id } }')["entity"] == {"id": "stranger"}
+    found = log.data('{ entity(source: "crm", sourceId: "b") { id records { id } } }')["entity"]
+    assert found == {"id": "stranger", "records": [{"id": "b"}, {"id": "c"}]}
 
 
 def test_an_old_id_follows_a_founding_record_of_a_later_life(log):

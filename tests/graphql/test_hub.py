@@ -144,3 +144,14 @@ def test_a_query_that_needs_no_duckdb_does_not_import_it(hub):
         "print(len(found['data']['search']['nodes']), 'duckdb' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, hub.folder], text=True) == "1 False\n"
+
+
+def test_a_raw_record_is_matched_to_its_entity(hub):
+    query = """{
+      match(type: "Person", record: { givenName: "JOHN", familyName: "smith", email: " John@Example.com" }) {
+        probability entity { records { source } }
+      }
+    }"""
+    best = data(hub, query)["match"][0]
+    assert best["entity"] == {"records": [{"source": "crm"}, {"source": "shop"}]}
+    assert best["probability"] > 0.5
