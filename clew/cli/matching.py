@@ -115,9 +115,7 @@ def evaluate(hub: "Hub", truth: Path, as_json: bool) -> None:
     errors = f"{counted(score.false_pairs, 'pair')} joined wrongly, and {score.missed_pairs:,} missed"
     say(f"Of {counted(score.records, 'record')}: {errors}.")
     if score.unlabelled or score.unknown:
-        say(
-            f"Left out: {score.unlabelled:,} that only the hub has, and {score.unknown:,} that only the truth has."
-        )
+        say(f"Left out: {score.unlabelled:,} only in the hub, and {score.unknown:,} only in the truth.")
 
 
 def _explained(explanation: "Explanation") -> Iterator[str]:

@@ -27,7 +27,7 @@ class Identities:
 
 
 def identify(members: pl.DataFrame, head: Head) -> Identities:
-    """`members` has the origin, clue, type and group of each live record of the entities in `head`, or new."""
+    """`members` has the origin, clue, type and group of each record that is new or still in `head`."""
     before = head.links.select(origin=origin_hash(), was="entity", was_clue="clue")
     members = members.with_columns(origin=origin_hash()).join(before, on="origin", how="left")
     sizes = head.links.group_by(id="entity").len("size")

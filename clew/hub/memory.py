@@ -89,7 +89,7 @@ class Memory:
         return population_of(self.roster.take(numbers), type_name, self.state)
 
     def advance(self, state: JournalState, turnover: Turnover) -> tuple[Numbers, list[Origin]]:
-        """Moves on to a later state. Returns the live records that this can affect, and those that it took."""
+        """Moves on to a later state. Returns the live records that it can affect, and those that it took."""
         before, self.state = self.state, state
         leaving = self.roster.named(turnover.names)
         self.roster.retire(leaving["record"].to_numpy())

@@ -39,7 +39,7 @@ class _Contents(Document):
 
 
 class MemoryFiles:
-    """They need no lock: the contents come last and name random files, so a reader finds a whole set or none."""
+    """They need no lock: the contents come last and name random files, so a reader finds all or none."""
 
     def __init__(self, folder: Path, key: bytes) -> None:
         self._folder = folder

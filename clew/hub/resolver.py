@@ -95,7 +95,7 @@ class Resolver:
         return Reformed(state, self._log.totals().models, records, groups, head)
 
     def _recalled(self, state: JournalState) -> Memory:
-        """The memory at that state. The resolver lets go of it meanwhile, so no failure leaves it half made."""
+        """The memory at that state. It is let go of meanwhile, so that no failure leaves it half made."""
         held, self._memory = self._memory, None
         if held and self._caught_up(held, state):
             return held

@@ -14,8 +14,7 @@ from clew.model.vocabulary import ValueType, Vocabulary
 _NAMES = ("name", "givenName", "familyName")
 _LASTING = {ValueType.BIRTH_DATE, ValueType.EMAIL, ValueType.CODE}
 _SHARED = {ValueType.PHONE, ValueType.STREET, ValueType.ADDRESS, ValueType.URL, ValueType.TITLE}
-# Out of 100: below the first, two names have nothing in common, and below the second they differ in a word.
-_UNLIKE, _NOT_THE_SAME = 55, 80
+_UNLIKE = 55  # out of 100; names that share a word or differ by a slip score more
 
 
 @dataclass(frozen=True)
@@ -99,17 +98,22 @@ def _someone_else(ours: pl.DataFrame, theirs: pl.DataFrame, marks: Marks) -> pl.
         return pl.repeat(False, ours.height, eager=True)
     from rapidfuzz import fuzz, process
 
+    def dissimilar(one: pl.Series, other: pl.Series) -> pl.Series:
+        alike = process.cpdist(one.to_list(), other.to_list(), scorer=fuzz.token_set_ratio)
+        return (one != "") & (other != "") & pl.Series(alike < _UNLIKE)
+
     left, right = (
         fold(
             pl.select(pl.concat_str((pl.lit(cells(side, c)) for c in marks.names), separator=" ")).to_series()
         )
         for side in (ours, theirs)
     )
-    alike = pl.Series(process.cpdist(left.to_list(), right.to_list(), scorer=fuzz.token_set_ratio))
     filled, agreeing = agreement(ours, theirs, marks.others)
-    unlike = (alike < _UNLIKE) & (2 * agreeing < filled)
+    unlike = dissimilar(left, right) & (2 * agreeing < filled)
     # Someone else of the same family, or with the same given name.
     born = agreement(ours, theirs, marks.birth_dates)[0] > 0
     filled, agreeing = agreement(ours, theirs, marks.lasting)
-    unlike |= (alike < _NOT_THE_SAME) & born & (agreeing == 0)
-    return (unlike & (left != "") & (right != "")).fill_null(False)
+    words = left.str.split(" "), right.str.split(" ")
+    mine, yours = (one.list.set_difference(other).list.join(" ") for one, other in (words, words[::-1]))
+    unlike |= dissimilar(mine, yours) & born & (agreeing == 0)
+    return unlike

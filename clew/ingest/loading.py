@@ -84,7 +84,7 @@ class LoadPlan:
                 strangers.check_columns(source, arrivals, state)
         edited = {s: m for s, m in edited.items() if s in state.sources or s in self._sources}
         self._mappings = edited | self._settled(state.mappings | edited)
-        # These are the user's own work, and get an entry of their own so that they outlast an undo of the load.
+        # The user's own work gets an entry of its own, so that it outlasts an undo of the load.
         self._edited = {
             source: mapping
             for source, mapping in edited.items()

@@ -52,13 +52,12 @@ def check_rows(
 
     for number, arrival in enumerate(arrivals[1:], 1):
         check(arrival, rows.filter(arrival=number), rows.filter(pl.col("arrival") < number), tolerated=0)
-    records = latest(earlier).filter(~pl.col("deleted"))
-    if source in state.sources and not rows.is_empty() and not records.is_empty():
-        file, last = arrivals[0].file, Path(state.sources[source][-1].entry.file or "")
+    parts = state.sources.get(source, [])
+    if not rows.is_empty() and any(part.entry.counts.accepted for part in parts):
+        file, last = arrivals[0].file, Path(parts[-1].entry.file or "")
         # Whoever saves over the same file and changes one row wholly has most likely corrected it.
-        if not check(arrivals[0], rows, records, tolerated=int(file == last)) and (
-            file and (file.parent != last.parent or (snapshot and file != last))
-        ):
+        shared = check(arrivals[0], rows, latest(earlier).filter(~pl.col("deleted")), int(file == last))
+        if file and not shared and (file.parent != last.parent or (snapshot and file != last)):
             raise _refusal(source, arrivals[0], "it comes from elsewhere, and holds none of its records")
 
 

@@ -247,7 +247,7 @@ class Hub:
         return read_status(self._storage)
 
     def verify(self) -> list[str]:
-        """Checks both logs, and each store against them. Returns what is wrong, so nothing for a sound hub."""
+        """Checks both logs, and each store against them. Returns what is wrong, if anything."""
         return following.find_faults(self._storage, self._progress)
 
     def rebuild(self, *names: str) -> None:

@@ -32,7 +32,7 @@ Item = dict[str, object]
 
 
 def review_queue(state: JournalState, head: Head, progress: Progress) -> pl.DataFrame:
-    """Stewards' own words that no longer hold come first, and then pairs, by how much an answer should mend."""
+    """Stewards' decisions that are in question come first, then pairs, by what an answer should mend."""
     records = read_records(state, progress)
     entities = head.links.select("entity", origin=origin_hash())
     names = head.known.select(entity="id", name=pl.col("name").fill_null("no name"))
@@ -112,5 +112,5 @@ def _contradicted(state: JournalState, records: Records, held: pl.DataFrame) -> 
                     "one": held["named"][rival["anchor"]],
                     "other": rival["named"],
                     "offset": logged.offset,
-                    "detail": f"Its {name} is now {rival['value']}. Edit again to keep yours, or undo the edit.",
+                    "detail": f"Its {name} is now {rival['value']}. Edit again to keep yours, or undo it.",
                 }

@@ -125,6 +125,25 @@ def test_a_steward_decides_and_undoes(run, files):
     assert "every store agrees" in run("verify").stdout
 
 
+def test_a_steward_questions_the_matcher(run, files, write):
+    run("ingest", *files)
+    explained = run("explain", "crm:1", "billing:b1").stdout
+    assert "crm:1 and billing:b1 are one entity." in explained
+    assert re.search(
+        r"birthDate +1984-03-17 +1984-03-17 +the same +\+[ 0-9.]+ (very )?strongly for", explained
+    )
+    assert json.loads(run("explain", "crm:2", "crm:3", "--json").stdout)[0]["together"] is False
+    assert "Nothing needs review." in run("review").stdout
+    truth = write("truth.csv", "source,id,cluster\ncrm,1,a\nbilling,b1,a\ncrm,2,b\ncrm,3,b\n")
+    assert "precision 1.0000, recall 0.5000" in run("evaluate", truth).stdout
+    run("answer", "crm:2", "crm:3", "same")
+    assert json.loads(run("evaluate", truth, "--json").stdout)["f1"] == 1
+    run("answer", "crm:2", "crm:3", "different")
+    assert re.search(r"overruled decision 3 +crm:2 +crm:3", run("review").stdout)
+    assert "would cause 0 merges and 0 splits" in run("retrain", "--dry-run").stdout
+    assert "Recorded the retraining" in run("retrain", "--pin", "--threshold", "0.9").stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -135,6 +154,8 @@ def test_a_steward_decides_and_undoes(run, files):
         (["export", "links", "-o", "links.txt"], ".csv"),
         (["export", "records", "--source", "erp", "-o", "r.jsonl"], "no source 'erp'"),
         (["query", "{ nothing }"], "nothing"),
+        (["retrain", "--threshold", "90"], "between 0 and 1"),
+        (["explain", "crm:1", "crm:1"], "two different records"),
         (["rebuild", "attic"], "no store 'attic'"),
         (["serve", "--host", "0.0.0.0"], "only on this machine"),
         (["demo"], "holds other data"),

@@ -105,3 +105,21 @@ def test_an_edit_outlives_the_record_that_it_was_made_on(disputed):
     disputed.edit("a:1", {"city": "Leeds"})
     disputed.ingest(pl.DataFrame(schema={"id": pl.String}), source="a", snapshot=True)
     assert person(disputed, "b:1", "city") == {"city": "Leeds"}
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"), [(["Madonna"], "Madonna"), (["Mary Jane Poe", "Sue Poe"], "Sue Poe"), ([""], None)]
+)
+def test_an_edit_of_the_name_leaves_no_part_of_an_earlier_one(hub, names, shown):
+    say(hub, "a", givenName="Annabel", familyName="Marsh")
+    for name in names:
+        hub.edit("a:1", {"name": name})
+    assert person(hub, "a:1", "name middleName") == {"name": shown, "middleName": None}
+
+
+def test_an_edit_that_a_new_value_type_makes_invalid_is_not_chosen(hub):
+    hub.extend("types: {Person: {properties: {size: {type: text}}}}")
+    say(hub, "a", size="5")
+    hub.edit("a:1", {"size": "large"})
+    hub.extend("types: {Person: {properties: {size: {type: number}}}}")
+    assert person(hub, "a:1", "size") == {"size": 5}

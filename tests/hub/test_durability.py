@@ -140,3 +140,17 @@ def test_a_query_during_writes_sees_every_store_at_one_offset(loaded):
         writing.result()
     assert ("Ripon", 1, 1) in seen
     assert seen <= {("Sheffield", 0, 0), ("Hull", 0, 0), ("Ripon", 1, 1)}
+
+
+def test_an_older_catalogue_put_back_by_mistake_costs_no_segment(loaded, write):
+    loaded.close()
+    catalogue = loaded.folder / "catalogue.db"
+    older = catalogue.read_bytes()
+    loaded.ingest(write("crm.csv", CRM.replace("Leeds", "York")))
+    loaded.close()
+    newer = catalogue.read_bytes()
+    catalogue.write_bytes(older)
+    assert loaded.verify()
+    loaded.close()
+    catalogue.write_bytes(newer)
+    assert loaded.verify() == []

@@ -105,3 +105,30 @@ def test_entities_stay_whole_across_batches_and_segments(hub, write, monkeypatch
     }
     assert list(cities.values()) == ["Leeds", "Edinburgh", "Sheffield", "Bristol"]
     assert hub.verify() == []
+
+
+def test_undoing_a_merge_and_a_delete_gives_both_people_their_ids_back(loaded, write):
+    before = ids(loaded)
+    loaded.merge("crm:2", "crm:3")
+    kept = "crm:2" if ids(loaded)["crm:2"] == before["crm:2"] else "crm:3"
+    loaded.ingest(
+        write("crm.csv", HEADER + ANNABEL + (CECILY if kept == "crm:2" else BERTRAM)), snapshot=True
+    )
+    loaded.undo()
+    loaded.undo()
+    assert ids(loaded) == before
+
+
+def test_an_edit_never_passes_to_a_record_that_was_split_off(loaded, write):
+    loaded.merge("crm:2", "crm:3")
+    loaded.edit("crm:2", {"occupation": "pilot"})
+    loaded.split("crm:3")
+    loaded.ingest(write("crm.csv", HEADER + ANNABEL + CECILY), snapshot=True)
+    assert person(loaded, "crm:3", "occupation") == {"occupation": None}
+
+
+def test_a_split_holds_against_a_record_that_links_both_sides(loaded, write):
+    loaded.split("billing:b1")
+    loaded.ingest(write("shop.csv", HEADER + ANNABEL))
+    assert ids(loaded)["crm:1"] != ids(loaded)["billing:b1"]
+    assert ids(loaded)["shop:1"] in (ids(loaded)["crm:1"], ids(loaded)["billing:b1"])

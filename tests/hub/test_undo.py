@@ -92,3 +92,29 @@ def test_undoing_any_loads_leaves_what_the_others_say(tmp_path, seed):
                 expected = rows if snapshot else expected | rows
             assert {values["id"]: values["status"] for values in raw(hub).values()} == expected
         assert hub.verify() == []
+
+
+def test_a_redone_load_does_not_beat_a_later_one(hub, write):
+    hub.ingest(write("crm.csv", CRM))
+    hub.ingest(write("crm.csv", CRM.replace("Leeds", "Bath")))
+    undo = hub.undo()
+    hub.ingest(write("crm.csv", HEADER + ANNABEL + BERTRAM), snapshot=True)
+    hub.undo(undo)
+    assert raw(hub)["crm:1"]["city"] == "Leeds"
+
+
+def test_the_mapping_of_an_undone_first_load_serves_the_later_ones(hub, write):
+    first = hub.ingest(write("crm.csv", HEADER + ANNABEL))
+    hub.ingest(write("crm.csv", HEADER + BERTRAM))
+    hub.undo(first.offset)
+    hub.ingest(write("crm.csv", HEADER + CECILY), type="Organization")
+    hub.undo()
+    assert hub.status().entities == {"Person": 1}
+
+
+def test_a_change_of_id_column_cannot_be_undone_from_under_later_loads(hub, write):
+    hub.ingest(write("crm.csv", CRM))
+    rekeyed = hub.ingest(write("crm.csv", CRM), id="email", snapshot=True)
+    hub.ingest(write("crm.csv", CRM.replace("Leeds", "Bath")))
+    with pytest.raises(ClewError, match="Undo that first"):
+        hub.undo(rekeyed.offset)

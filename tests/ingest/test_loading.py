@@ -160,3 +160,9 @@ def test_a_file_with_only_a_header_makes_an_empty_source(hub, write):
     assert hub.links().is_empty()
     assert counts(hub.ingest(write("crm.csv", CRM))) == {"accepted": 3}
     assert person(hub, "crm:1", "city") == {"city": "Leeds"}
+
+
+def test_someone_elses_bad_row_does_not_keep_a_missing_record(loaded, write):
+    stranger = "9,Zelda,Marchetti,1999-09-29,zelda@example.com,,2 Dock Way,Bristol,,one,too many\n"
+    loaded.ingest(write("crm.csv", HEADER + ANNABEL + BERTRAM + stranger), snapshot=True)
+    assert "crm:3" not in ids(loaded)

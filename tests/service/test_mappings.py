@@ -141,3 +141,28 @@ def test_a_faulty_vocabulary_is_refused_by_name(hub, yaml, cause):
     with pytest.raises(ClewError, match=cause):
         hub.extend(yaml)
     assert not hub.folder.exists()
+
+
+def test_a_split_takes_its_edges_with_it(invoiced, write):
+    invoiced.ingest(write("crm.csv", CRM))
+    invoiced.merge("crm:1", "crm:2")
+    assert len(entity(invoiced, "crm:2", "edges { type }")["edges"]) == 2
+    invoiced.split("crm:1")
+    assert [len(entity(invoiced, name, "edges { type }")["edges"]) for name in ("crm:1", "crm:2")] == [2, 0]
+
+
+def test_an_edited_mapping_outlasts_the_undo_of_a_load(hub, write):
+    hub.ingest(write("crm.csv", CRM))
+    edit_saved(hub, "crm", "city: city", "city: birthPlace")
+    hub.undo()
+    hub.ingest(write("crm.csv", CRM))
+    assert person(hub, "crm:2", "birthPlace") == {"birthPlace": "Sheffield"}
+    edit_saved(hub, "crm", "city: birthPlace", "city: region")
+    hub.ingest(write("other.csv", INVOICES))
+    hub.undo()
+    assert person(hub, "crm:2", "region") == {"region": "Sheffield"}
+
+
+def test_a_kept_list_keeps_all_its_items(hub, write):
+    hub.ingest(write("crm.json", '[{"id": 1, "name": "Ada Marsh", "tags": ["red", "tall"]}]'))
+    assert sorted(hub.entities()["tags"][0]) == ["red", "tall"]

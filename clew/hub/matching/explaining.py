@@ -19,7 +19,7 @@ class Weight:
     agreement: str
     """How the two values compare, such as `a nickname`."""
     bits: float
-    """Each bit doubles the odds of one entity against two unrelated ones, and each negative bit halves them."""
+    """Each bit doubles the odds of one entity against two unrelated ones. A negative one halves them."""
 
 
 @dataclass(frozen=True)

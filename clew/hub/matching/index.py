@@ -71,7 +71,7 @@ class Index:
         return Subset(numbers, population, ranks, encode(population, ranks, counts or self._counts))
 
     def update(self, removed: Ints, added: Ints, fetch: Fetch) -> Ints:
-        """Returns every live record that may have gained or lost a link, or whose links may weigh otherwise."""
+        """Returns every live record whose links may have come, gone or changed their weight."""
         changed = np.append(removed, added)
         counted = self._counted(self.subset(changed, fetch(changed)))
         leaving = {name: np.isin(rows_of(filed), removed) for name, filed in counted.items()}
