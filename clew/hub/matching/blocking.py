@@ -56,13 +56,16 @@ def _words(most: int, highest_band: int) -> Callable[[Column], Part]:
     return part
 
 
-def _word_pairs(column: Column) -> Part:
-    words = column.words
-    rows = words.rarest(4, BANDS)
-    spans = Spans.of(words.text[rows], len(column.text))
-    text, one, other = spans.cross(spans)
-    once = one < other
-    return _per_record(column, text[once], words.code[rows[one[once]]] + words.code[rows[other[once]]])
+def _word_pairs(most: int) -> Callable[[Column], Part]:
+    def part(column: Column) -> Part:
+        words = column.words
+        rows = words.rarest(most, BANDS)
+        spans = Spans.of(words.text[rows], len(column.text))
+        text, one, other = spans.cross(spans)
+        once = one < other
+        return _per_record(column, text[once], words.code[rows[one[once]]] + words.code[rows[other[once]]])
+
+    return part
 
 
 def _grid(step: float) -> Callable[[Column], Part]:
@@ -89,11 +92,12 @@ CUTS: dict[str, Callable[[Column], Part]] = {
     "local number": _cut(lambda text: text.str.tail(LOCAL_DIGITS)),
     "rare words": _words(6, highest_band=3),
     "words": _words(6, highest_band=6),
-    "word pairs": _word_pairs,
+    "rarest pair": _word_pairs(2),
+    "word pairs": _word_pairs(4),
     "100 m": _grid(0.001),
     "1 km": _grid(0.01),
 }
-WORDY = ("", "rare words", "words", "word pairs", "first letters", "last letters")
+WORDY = ("", "rare words", "words", "rarest pair", "word pairs", "first letters", "last letters")
 CUTS_BY_TYPE: dict[ValueType, tuple[str, ...]] = {
     ValueType.GIVEN_NAME: ("", "initial"),
     ValueType.FAMILY_NAME: ("", "start"),

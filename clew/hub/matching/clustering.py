@@ -18,6 +18,9 @@ SPOKESMEN = 5
 """How many of a group's records stand for it when it is weighed against another."""
 # A value that any two records share says more than the average of them all, as people move and mistype.
 BEST_SHARE = 0.75
+# Texts go by their average, or each would chain a group to the next. But a group of more records than
+# this has shown that its name is spelt in many ways.
+VAST = 100
 
 
 def cluster(links: Pairs, bits: Floats, settled: Settled, scorer: Scorer) -> Ints:
@@ -111,9 +114,11 @@ class _Contest:
         def weighed(batch: Pairs) -> Floats:
             link, left, right = spokesmen[self.groups[batch.left]].cross(spokesmen[self.groups[batch.right]])
             pairs = Pairs(order[left], order[right]).through(self.records)
+            vast = np.maximum(*(members.size[self.groups[end]] for end in (batch.left, batch.right))) > VAST
             parts = (
-                # One text that resembles another must not chain two groups, so texts go by their average.
-                _pooled(link, grades, evidence, 0 if comparisons[name].scale.lookalikes else BEST_SHARE)
+                _pooled(
+                    link, grades, evidence, BEST_SHARE * (vast | (not comparisons[name].scale.lookalikes))
+                )
                 for name, (grades, evidence) in self.scorer.evidence(pairs).items()
             )
             return self.scorer.odds(batch.through(self.records), parts)
@@ -121,7 +126,7 @@ class _Contest:
         return np.concatenate(each(weighed, links.batches(BATCH // SPOKESMEN), len(links)))
 
 
-def _pooled(link: Ints, grades: Grades, evidence: Evidence, best_share: float) -> Evidence:
+def _pooled(link: Ints, grades: Grades, evidence: Evidence, best_share: Floats) -> Evidence:
     """One comparison's evidence for each link, counted once however many pairs of records bear on it."""
     told = grades.level != BLANK
     best = np.lexsort((np.where(told, -evidence.same, np.inf), link))[run_starts(link)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from clew.hub.matching.arrays import Hashes, Pairs, Spans
+from clew.hub.matching.arrays import Hashes, Pairs, Spans, distinct
 from clew.hub.matching.blocking import Part, blocks, entries, pairs_in
 from clew.hub.matching.encoding import BANDS, Encoded, band_of, counted_here
 from clew.model.vocabulary import ValueType
@@ -39,8 +39,8 @@ def copies(encoded: Encoded, commonest: Mapping[str, int]) -> Pairs:
     index = entries([Part(alone, fingerprints)])
     pairs = Pairs.unpacked(pairs_in(index, blocks(index)))
     pairs = pairs[fingerprints[pairs.left] == fingerprints[pairs.right]]
-    records = pairs.right
-    copied = band_of(counted_here("", fingerprints)[records])
+    records, twinned = pairs.right, distinct(np.append(pairs.left, pairs.right))
+    copied = band_of(counted_here("", fingerprints[twinned])[np.searchsorted(twinned, records)])
     worth = np.zeros(len(pairs), np.int32)
     for name, column in encoded.columns.items():
         if column.type not in WORTH or not column.holders:

@@ -7,6 +7,7 @@ import numpy as np
 
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, distinct
 from clew.hub.matching.blocking import BLOCK_CAP, NEIGHBOURS, Key, Parts, blocks, entries, pairs_in
+from clew.hub.matching.threads import each
 
 # A sample of this many times the root of the population holds about a thousand matching pairs at any size.
 SAMPLE_FACTOR = 40
@@ -42,7 +43,8 @@ def choose_keys(parts: Parts, score: Callable[[Pairs], Floats]) -> tuple[Key, ..
 
 def _try_keys(parts: Parts, sample: Ints, budget: float) -> dict[Key, Ints]:
     """The pairs that each affordable key finds. Parts that are too common alone are tried in twos."""
-    sampled = {name: parts[name].of(sample) for name in parts.possible()}
+    names = list(parts.possible())
+    sampled = dict(zip(names, each(lambda name: parts[name].of(sample), names, parts.records), strict=True))
     found: dict[Key, Ints] = {}
 
     def attempt(key: Key) -> float:

@@ -29,6 +29,8 @@ PRIOR_RANDOM_PAIRS = 2_000
 PRIOR_RANDOM_PAIRS_IF_KEPT = 10
 # The share of its prior that `same` keeps however many pairs are seen.
 ANCHOR = 0.25
+# Less for `related`: enough that a crowd of faint lookalikes does not make it forget the close ones.
+RELATED_ANCHOR = 0.15
 # Before any pair is seen, there are this many same pairs for each record, and as many related ones.
 PRIOR_PAIRS_PER_RECORD = 0.3
 PRIOR_RECORDS = 20
@@ -121,9 +123,12 @@ def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> 
     same = (1 - ANCHOR) * grades.spread(classes.same, scale.same, PRIOR_PAIRS) + ANCHOR * scale.same
     same[-1] = min(same[-1], scale.most_different)
     same[:-1] *= (1 - same[-1]) / same[:-1].sum()
-    related = grades.spread(classes.related, scale.related(same, unrelated), PRIOR_PAIRS)
+    expected = scale.related(same, unrelated)
+    related = grades.spread(classes.related, expected, PRIOR_PAIRS)
     if scale.slopes:
         same, related = smoothed(same, least=scale.slopes.same), smoothed(related, most=scale.slopes.related)
+    else:
+        related += RELATED_ANCHOR * (expected - related)
     if not scale.lookalikes:
         related[:-1] = np.minimum(related, scale.most_shared * same + unrelated)[:-1]
         related[-1] = max(1 - related[:-1].sum(), same[-1])

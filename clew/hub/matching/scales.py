@@ -194,5 +194,5 @@ def _text_scale(same: float, related: float, unrelated: float, slopes: Slopes) -
     return Scale(tuple(levels), lookalikes=tuple(curve(related)), slopes=slopes)
 
 
-NAME = _text_scale(same=4, related=-5, unrelated=-30, slopes=Slopes(same=0, related=-3))
+NAME = _text_scale(same=4, related=-4, unrelated=-27, slopes=Slopes(same=0, related=-2))
 TEXT = _text_scale(same=0, related=-3, unrelated=-8, slopes=Slopes(same=-STEEPEST, related=STEEPEST))

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from rapidfuzz.distance import OSA
 
 from clew.hub.matching.arrays import Flags, Floats, Hashes, Ints, Pairs, Spans, places
-from clew.hub.matching.spelling import either_begins, letter_sets, measure, within
+from clew.hub.matching.spelling import edits, either_begins, letter_sets, within
 
 # These bound the work on one pair. Texts with more unmatched words than this are not searched for slips.
 MOST_WORDS = 40
 MOST_WORD_PAIRS = 144
+# Nor are texts with no word in common, unless they are short.
+FEW_WORD_PAIRS = 12
 
-# A word weighs the cube of its bits of rarity. Some weight is left to a word that is everywhere, or
+# A word weighs the square of its bits of rarity. Some weight is left to a word that is everywhere, or
 # a file about one company would judge names by their slips alone.
-RARITY_POWER = 3
-LEAST_BITS = 3.5
+RARITY_POWER = 2
+LEAST_BITS = 3.0
 IMAGINED_TEXTS = 100
 # A short name is often written out at length, so the text that is better covered by the other counts most.
 LEAN = 0.75
@@ -64,6 +65,7 @@ class Words:
         self._letters = letter_sets(self._word)
         self._initial = self._word.str.head(1).hash().to_numpy().astype(np.uint16)
         self._squashed = texts.str.replace_all(" ", "", literal=True)
+        self._letter_counts: Ints = self._squashed.str.len_bytes().to_numpy().astype(np.int16)
 
     def rarest(self, most: int, highest_band: int) -> Ints:
         """The rows of each text's rarest words, of those that another text has too, sorted by text."""
@@ -80,7 +82,8 @@ class Words:
             bits = np.maximum(np.log2(holders + IMAGINED_TEXTS) - side.band, LEAST_BITS)
             weight = bits**RARITY_POWER
             shares.append(np.bincount(side.pair, weight * side.credit) / np.bincount(side.pair, weight))
-        overlap: Floats = np.maximum(*shares) ** LEAN * np.minimum(*shares) ** (1 - LEAN)
+        by_words = np.maximum(*shares) ** LEAN * np.minimum(*shares) ** (1 - LEAN)
+        overlap: Floats = np.maximum(by_words, NEAR_CREDIT * self._one_slip(texts))
         return overlap
 
     def numbers(self, texts: Pairs) -> tuple[Ints, Ints]:
@@ -93,6 +96,13 @@ class Words:
             with_own[pair[~found]] += 1
             np.maximum.at(longest, pair[found], self._length[row[found]])
         return with_own, longest
+
+    def _one_slip(self, texts: Pairs) -> Flags:
+        """Whether two long texts differ in one letter at most, wherever their spaces are."""
+        sizes = texts.through(self._letter_counts)
+        found: Flags = (np.abs(sizes.left - sizes.right) <= 1) & (sizes.left >= SHORTEST_TWICE_MISSPELT)
+        found[found] = edits(self._squashed[texts.left[found]], self._squashed[texts.right[found]]) <= 1
+        return found
 
     def _side(self, mine: Ints, theirs: Ints) -> _Side:
         pair, row = self._spans[mine].rows()
@@ -111,7 +121,9 @@ class Words:
 
     def _forgive(self, sides: tuple[_Side, _Side], pairs: int) -> None:
         """Credits words that differ by a slip or a space. A slip weighs as the word that was meant."""
-        missed = [np.flatnonzero(side.credit == 0) for side in sides]
+        sizes = [np.bincount(side.pair) for side in sides]
+        hopeful = (np.bincount(sides[0].pair, sides[0].credit) > 0) | (sizes[0] * sizes[1] <= FEW_WORD_PAIRS)
+        missed = [np.flatnonzero((side.credit == 0) & hopeful[side.pair]) for side in sides]
         mine, theirs = (Spans.of(side.pair[lost], pairs) for side, lost in zip(sides, missed, strict=True))
         short = np.flatnonzero(mine.size.astype(np.int32) * theirs.size <= MOST_WORD_PAIRS)
         _, left, right = mine[short].cross(theirs[short])
@@ -136,7 +148,7 @@ class Words:
         hopeful, longer = hopeful[long_enough], longer[long_enough]
         rows = rows[hopeful]
         left, right = self._word[rows.left], self._word[rows.right]
-        slips = measure(left, right, OSA.distance, score_cutoff=2)
+        slips = edits(left, right, most=2)
         one_slip = (slips == 1) & ~(self._numeric[rows.left] | self._numeric[rows.right])
         credit = np.select(
             [one_slip | either_begins(left, right), (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT)],

@@ -14,7 +14,7 @@ TYPES = Vocabulary.core().types
 
 
 def population(type_name, rows, *, kept=None, unique=(), constraints=()):
-    """A row holds properties, each a key or a list of them, and optionally `source`, `id` and `identifiers`."""
+    """A row holds properties, each a key or a list of keys, and perhaps `source`, `id` and `identifiers`."""
     properties = TYPES[type_name].properties | {
         name: Property(type=value_type, kept=True) for name, value_type in (kept or {}).items()
     }
