@@ -1,26 +1,68 @@
-"""The reshaping of a batch's frames that several stores need."""
+"""The reshaping of a batch's columns that several stores need.
 
+It is mostly numpy and Arrow: a Polars expression has a fixed cost, and a few dozen dominate a batch of one.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Integers: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+TEXT = pa.large_binary()
+"""Texts are handled as UTF-8, so that a byte which UTF-8 never has can separate them with no escaping."""
+_ROW_BITS = 32
 
 
-def joined_by_entity(texts: pl.DataFrame, count: int, separator: str) -> pl.Series:
-    """From rows of `entity` and `text`, one text for each of a batch's entities: "" where it has none."""
-    joined = texts.group_by("entity").agg("text").with_columns(pl.col("text").list.join(separator))
-    return spread(joined["entity"], joined["text"], count).fill_null("")
+def integers(column: pl.Series) -> Integers:
+    return column.to_numpy().astype(np.int64)
 
 
-def spread(entities: pl.Series, values: pl.Series, count: int) -> pl.Series:
-    """Puts each value in the row of its entity, among `count` rows that are otherwise null."""
-    rows = pl.repeat(None, count, dtype=pl.UInt32, eager=True)
-    return values.gather(rows.scatter(entities, pl.int_range(values.len(), dtype=pl.UInt32, eager=True)))
+def texts(column: pl.Series) -> pa.Array:
+    return column.to_arrow().view(TEXT)
 
 
-def with_ids(rows: pl.DataFrame, entities: pl.DataFrame) -> pl.DataFrame:
-    """Replaces the row numbers in `entity` by ids."""
-    return rows.with_columns(entity=entities["id"].gather(rows["entity"]))
+def categories(column: pl.Series) -> tuple[list[str], Integers]:
+    """The names in a column, sorted, and the place of each row's name among them."""
+    encoded = column.to_arrow().dictionary_encode()
+    codes, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    used = sorted(np.flatnonzero(np.bincount(codes)), key=names.__getitem__)
+    places = np.zeros(len(names), np.int64)
+    places[used] = np.arange(len(used))
+    return [names[code] for code in used], places[codes]
 
 
-def repeats() -> pl.Expr:
-    """Whether a row of values says what the row before it said, as an entity's records mostly do."""
-    same = (pl.col(name).eq_missing(pl.col(name).shift()) for name in ("entity", "property", "value"))
-    return pl.all_horizontal(same)
+def repeats(values: pl.DataFrame) -> Mask:
+    """Whether each row of values has the entity and the text of the row before, as records mostly agree."""
+    entities, stated = values["entity"].to_numpy(), values["value"]
+    same = np.zeros(values.height, np.bool_)
+    same[1:] = (entities[1:] == entities[:-1]) & (stated[1:] == stated[:-1]).to_numpy()
+    return same
+
+
+def starts(groups: Integers, count: int) -> Integers:
+    """Where the rows of each of `count` groups start once they are sorted, and where the last one's end."""
+    return np.bincount(groups + 1, minlength=count + 1).cumsum()
+
+
+def joined(items: pa.Array, cuts: Integers, separator: bytes) -> pa.Array:
+    """One text for the items from each cut to the next."""
+    return pc.binary_join(pa.LargeListArray.from_arrays(cuts, items), pa.scalar(separator, TEXT))
+
+
+def stable_order(groups: Integers) -> Integers:
+    """As a stable argsort of numbers that fit 31 bits, and several times as fast."""
+    return np.sort(groups << _ROW_BITS | np.arange(len(groups))) & (1 << _ROW_BITS) - 1
+
+
+def among(numbers: Integers, ordered: Integers) -> Mask:
+    """As `np.isin`, which would sort the second array on every call."""
+    if not len(ordered):
+        return np.zeros(len(numbers), np.bool_)
+    found: Mask = ordered.take(ordered.searchsorted(numbers), mode="clip") == numbers
+    return found

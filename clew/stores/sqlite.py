@@ -46,16 +46,11 @@ def select(connection: apsw.Connection, sql: str, *parameters: str | int) -> lis
         return connection.execute(sql, parameters).fetchall()
 
 
-def execute_for_rows(connection: apsw.Connection, sql: str, frame: pl.DataFrame) -> None:
-    """Runs the statement for each row of the frame, whose columns are its parameters."""
-    for part in frame.iter_slices(INSERT_ROWS):
-        connection.executemany(sql, zip(*(column.to_list() for column in part), strict=True))
-
-
 def insert(connection: apsw.Connection, table: str, frame: pl.DataFrame) -> None:
     """Adds the frame's rows to the columns of the same names."""
-    places = ", ".join("?" * frame.width)
-    execute_for_rows(connection, f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES ({places})", frame)
+    sql = f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES ({', '.join('?' * frame.width)})"
+    for part in frame.iter_slices(INSERT_ROWS):
+        connection.executemany(sql, zip(*(column.to_list() for column in part), strict=True))
 
 
 class SqliteStore(ABC, Generic[Reader]):
@@ -112,7 +107,7 @@ class SqliteStore(ABC, Generic[Reader]):
                 raise DamageError(f"{connection.filename} is damaged: it fails its integrity check.")
             digest.update(str(_position(connection)).encode())
             for row in self._rows(connection):
-                digest.update(ascii(row).encode())
+                digest.update(row if isinstance(row, bytes) else ascii(row).encode())
         return digest.hexdigest()
 
     def clear(self) -> None:
@@ -181,6 +176,8 @@ class SqliteStore(ABC, Generic[Reader]):
         connection = database.connect(path, self._key_for(self.name))
         with database.reporting(path):
             connection.pragma("cache_size", -CACHE_KIBIBYTES)
+            # A power cut can then undo the last commits, but each with its offset, and the log has them.
+            connection.pragma("synchronous", "normal")
         return connection
 
     def _live_file(self) -> Path | None:

@@ -128,6 +128,10 @@ def test_readers_in_threads_see_whole_offsets_while_one_writes(stores):
 
 
 class TestEmbeddedFiles:
+    @pytest.fixture(autouse=True)
+    def files_for_all_but_single_entities(self, monkeypatch):
+        monkeypatch.setattr("clew.stores.columnar.segments.FILE_ROWS", 2)
+
     def test_opening_and_reading_create_nothing(self, tmp_path):
         stores = embedded(tmp_path)
         with stores.snapshot(0) as pinned:
@@ -180,6 +184,7 @@ class TestEmbeddedFiles:
             digest = store.digest()
             with monkeypatch.context() as patch:
                 patch.setattr(os, "fsync", full)
+                patch.setattr("clew.stores.columnar.segments.FILE_ROWS", 1)
                 with pytest.raises(StorageError, match="No space"):
                     store.apply(history()[2])
             assert (store.offset(), store.digest()) == (2, digest)

@@ -87,7 +87,7 @@ def test_a_reused_id_finds_the_life_that_was_live_at_the_time(log):
 
 
 def test_records_are_found_across_bulk_loads_and_small_changes(log, monkeypatch):
-    monkeypatch.setattr("clew.stores.relational.embedded.SHARD_ENTITIES", 2)
+    monkeypatch.setattr("clew.stores.index.FULL_PAIRS", 2)
     log.add(entity("a"), entity("b"))
     log.add(entity("c"), entity("d"))
     log.add(entity("e", records=["crm:a", "crm:e"]), gone("a", into="e"))
@@ -96,3 +96,26 @@ def test_records_are_found_across_bulk_loads_and_small_changes(log, monkeypatch)
     assert {origin.id: found.id for origin, found in holders.items()} == dict(
         zip("abcde", "ebcde", strict=True)
     )
+
+
+def test_every_entity_of_a_large_batch_has_its_own_values(log):
+    cities = {f"e{n:03}": [["York"], [], [""], ["York", "Hull"]][n % 4] for n in range(150)}
+    log.add(
+        *(
+            entity(id, records=[f"crm:{id}", f"shop:{id}"], city=city, alias=city)
+            for id, city in cities.items()
+        )
+    )
+    with reading(log) as reader:
+        holders = reader.holders([Origin("shop", id) for id in cities], None)
+    assert {origin.id: found.chosen("city") for origin, found in holders.items()} == cities
+    assert {found.id: found.chosen("alias") for found in holders.values()} == cities
+
+
+def test_a_colon_in_a_source_or_an_id_confuses_no_records(log):
+    log.add(entity("a") | {"origins": [("x:y", "z", 0)]}, entity("b") | {"origins": [("x", "y:z", 0)]})
+    with reading(log) as reader:
+        assert [reader.holders([o], None)[o].id for o in (Origin("x:y", "z"), Origin("x", "y:z"))] == [
+            "a",
+            "b",
+        ]

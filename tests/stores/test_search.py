@@ -130,3 +130,23 @@ def test_a_whole_number_finds_one_that_was_stored_without_its_area_code(log):
         entity("a", phone="7946 0958"), entity("b", phone="020 7946 0958"), entity("c", phone="+442079460958")
     )
     assert found(log, "+44 20 7946 0958") == ["c", "a", "b"]
+
+
+def test_an_entity_keeps_its_rank_and_counts_once_however_often_it_changes(log, stores):
+    log.add(entity("a", "Ann Lee"), entity("b", "Ann Day"))
+    pages = []
+    for number in range(8):  # enough for replaced versions to be swept out, more than once
+        log.add(entity("a", "Ann Lee", postcode=f"{number}0000"))
+        with stores.search.reading(log.head) as reader:
+            pages.append(reader.search("ann", "Person", 5, None))
+        assert [n for n in range(8) if found(log, f"{n}0000")] == [number]
+    assert pages[0].total == 2
+    assert pages == [pages[0]] * 8
+
+
+def test_a_line_break_in_a_value_lends_no_words_to_another_entity(log):
+    log.add(
+        entity("a", "Ann\nLee", city="Great\r\nMalvern", phone="0"),
+        entity("b", "Zoë", city="York", phone="123456"),
+    )
+    assert [found(log, text) for text in ("lee malvern", "zoe york 123456")] == [["a"], ["b"]]

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 import apsw
 import polars as pl
 
-from clew.hub import disk
+from clew.hub import database, disk, encryption
 from clew.model.changes import ChangeBatch
 from clew.model.errors import DamageError
 from clew.stores.columnar import ColumnarReader, queries, segments
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 SCHEMA = """
-    CREATE TABLE segments (place INTEGER PRIMARY KEY, file TEXT, written_at INTEGER, rows INTEGER, key BLOB);
+    CREATE TABLE segments (
+        place INTEGER PRIMARY KEY, name TEXT, written_at INTEGER, rows INTEGER, key BLOB, parquet BLOB
+    );
     CREATE TABLE properties (type TEXT, name TEXT, many INTEGER, UNIQUE (type, name));
     CREATE TABLE totals (ids INTEGER);
     INSERT INTO totals VALUES (0);
@@ -32,8 +35,8 @@ SCHEMA = """
 DECLARE = "INSERT INTO properties VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET many = excluded.many"
 # A segment this large is left alone, so that a bulk load writes each row once.
 FULL_ROWS = 20_000
-# A new segment absorbs earlier ones up to this many times its size, which keeps the small ones few.
-ABSORBED_RATIO = 4
+# Once there are this many smaller ones, a new segment absorbs those up to so many times its size.
+MOST_SMALL, ABSORBED_RATIO = 10, 4
 # All segments become one when they hold this many rows for each id.
 MOST_ROWS_PER_ID = 1.5
 DIGEST_ROWS = 50_000
@@ -54,9 +57,12 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         super().apply(batch)
         # Only now is it safe to remove what was compacted, along with anything that a crash left.
         with self._connection(create=True) as connection, disk.reporting("tidy", _folder(connection)):
-            listed = {segment.file for segment in _listed(connection)}
-            for path in _folder(connection).glob(f"*{segments.SUFFIX}*"):
-                if path.name not in listed:
+            listed = {segment.name for segment in _listed(connection)}
+            files = _folder(connection).glob(f"*{segments.SUFFIX}*")
+            if (unlisted := [path for path in files if path.name not in listed]) and _made_durable(
+                connection
+            ):
+                for path in unlisted:
                     path.unlink(missing_ok=True)
 
     def entities(self, type: str | None = None) -> pl.DataFrame:
@@ -83,9 +89,9 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         kept = _left_alone(listed, frame.height, ids)
         if absorbed := [pl.read_parquet(self._parquet(connection, segment)) for segment in listed[kept:]]:
             frame = segments.latest([*absorbed, frame])
-        new = Segment.write(_folder(connection), frame, batch.offset)
+        new, parquet = Segment.write(_folder(connection), frame, batch.offset)
         connection.execute("DELETE FROM segments WHERE place >= ?", (kept,))
-        connection.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?)", (kept, *astuple(new)))
+        connection.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", (kept, *astuple(new), parquet))
 
     def _reader(self, connection: apsw.Connection) -> ColumnarReader:
         return queries.DuckDbReader(partial(self._loaded, connection), self._cursor)
@@ -122,8 +128,13 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
             return self._table
 
     def _parquet(self, connection: apsw.Connection, segment: Segment) -> bytes:
-        if (parquet := segment.parquet(_folder(connection))) is not None:
-            return parquet
+        if segment.key is None:
+            return bytes(
+                select(connection, "SELECT parquet FROM segments WHERE name = ?", segment.name)[0][0]
+            )
+        path = _folder(connection) / segment.name
+        with disk.reporting("read", path), suppress(FileNotFoundError):
+            return encryption.unseal(segment.key, path.read_bytes(), segment.label)
         with self._connection() as latest:
             if segment in _listed(latest):
                 raise DamageError(f"{segment.label} is missing.")
@@ -140,6 +151,8 @@ def _left_alone(listed: list[Segment], new_rows: int, ids: int) -> int:
     if sum(segment.rows for segment in listed) + new_rows > ids * MOST_ROWS_PER_ID:
         return 0
     kept, rows = len(listed), new_rows
+    if sum(segment.rows < FULL_ROWS for segment in listed) < MOST_SMALL:
+        return kept
     while kept and (listed[kept - 1].rows < FULL_ROWS and listed[kept - 1].rows <= rows * ABSORBED_RATIO):
         kept -= 1
         rows += listed[kept].rows
@@ -149,8 +162,15 @@ def _left_alone(listed: list[Segment], new_rows: int, ids: int) -> int:
 def _listed(connection: apsw.Connection) -> list[Segment]:
     return [
         Segment(*row)
-        for row in select(connection, "SELECT file, written_at, rows, key FROM segments ORDER BY place")
+        for row in select(connection, "SELECT name, written_at, rows, key FROM segments ORDER BY place")
     ]
+
+
+def _made_durable(connection: apsw.Connection) -> bool:
+    """Sees to it that no power cut can undo the commits so far, unless a reader of the past is in the way."""
+    with database.reporting(Path(connection.filename)):
+        written, synced = connection.wal_checkpoint()
+    return written == synced
 
 
 def _folder(connection: apsw.Connection) -> Path:

@@ -1,4 +1,4 @@
-"""Segments: frames of entities, kept as encrypted Parquet files and never changed.
+"""Segments: frames of entities, kept as encrypted Parquet and never changed.
 
 A segment has `id`, `type`, `name`, `LIVE` and a column for each property: of texts, or of lists of texts if
 one of its entities has several values. A later segment's row for an id replaces any earlier one.
@@ -10,56 +10,67 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from clew.hub import disk, encryption
 from clew.model.changes import Changes
-from clew.stores.frames import spread
+from clew.stores.frames import Integers, categories, integers
 
 LIVE = "_live"  # no property can have this name
 FIXED = ("id", "type", "name")
 SUFFIX = ".segment"
+# A file has to be synced to the disk, which for fewer rows costs more than SQLite's slower encryption.
+FILE_ROWS = 1000
 TEXTS = pl.List(pl.String)
 
 
 @dataclass(frozen=True)
 class Segment:
-    file: str
+    name: str
     written_at: int
     """The offset of the last batch in it."""
     rows: int
-    key: bytes = field(repr=False)
+    key: bytes | None = field(repr=False)
+    """The key of its file, unless it is too small to have one."""
 
     @classmethod
-    def write(cls, folder: Path, frame: pl.DataFrame, offset: int) -> "Segment":
-        segment = cls(secrets.token_hex(8) + SUFFIX, offset, frame.height, encryption.new_key())
-        parquet = io.BytesIO()
+    def write(cls, folder: Path, frame: pl.DataFrame, offset: int) -> tuple["Segment", bytes | None]:
+        """Gives a large frame a file, and returns a small one's Parquet for the caller to keep."""
+        name, parquet = secrets.token_hex(8) + SUFFIX, io.BytesIO()
         frame.write_parquet(parquet, compression="lz4", statistics=False)
-        disk.write_durably(
-            folder / segment.file, encryption.seal(segment.key, parquet.getvalue(), segment.label)
-        )
-        return segment
+        if frame.height < FILE_ROWS:
+            return cls(name, offset, frame.height, None), parquet.getvalue()
+        key = encryption.new_key()
+        segment = cls(name, offset, frame.height, key)
+        disk.write_durably(folder / name, encryption.seal(key, parquet.getvalue(), segment.label))
+        return segment, None
 
     @property
     def label(self) -> str:
-        return f"The columnar store's file {self.file}"
-
-    def parquet(self, folder: Path) -> bytes | None:
-        """The decrypted file, or None if it is not there."""
-        with disk.reporting("read", folder / self.file):
-            try:
-                return encryption.unseal(self.key, (folder / self.file).read_bytes(), self.label)
-            except FileNotFoundError:
-                return None
+        return f"The columnar store's file {self.name}"
 
 
 def from_changes(changes: Changes) -> pl.DataFrame:
-    chosen = changes.values.select("entity", "property", "value").filter(changes.values["chosen"])
-    return changes.entities.select(*FIXED, pl.col("live").alias(LIVE)).with_columns(
-        _column(rows, changes.entities.height).alias(name)
-        for (name,), rows in chosen.partition_by("property", as_dict=True).items()
-        if name not in FIXED  # the property `name` gives way to the name that is displayed
-    )
+    entities, values = changes.entities, changes.values
+    names, places = categories(values["property"])
+    chosen = np.flatnonzero(values["chosen"].to_numpy())
+    # One column after another, so that a single gather fills them all.
+    cells = (places * entities.height + integers(values["entity"]))[chosen]
+    filled = _spread(values["value"], chosen, cells, len(names) * entities.height)
+    has_rival = (filled.gather(cells) != values["value"].filter(values["chosen"])).to_numpy()
+    listed = set(places[chosen[has_rival]].tolist())
+    columns = [*(entities[name] for name in FIXED), entities["live"].alias(LIVE)]
+    for place in np.flatnonzero(np.bincount(places[chosen])).tolist():
+        if names[place] in FIXED:  # the property `name` gives way to the name that is displayed
+            continue
+        if place in listed:
+            column = _lists(values[chosen[places[chosen] == place]], entities.height)
+        else:
+            column = filled.slice(place * entities.height, entities.height)
+        columns.append(column.alias(names[place]))
+    return pl.DataFrame(columns)
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -81,10 +92,14 @@ def with_lists(frame: pl.DataFrame, names: set[str]) -> pl.DataFrame:
     )
 
 
-def _column(rows: pl.DataFrame, count: int) -> pl.Series:
-    """One property's values, from a row for each record that states one."""
-    single = spread(rows["entity"], rows["value"], count)
-    if single.gather(rows["entity"]).equals(rows["value"]):
-        return single
+def _lists(rows: pl.DataFrame, count: int) -> pl.Series:
+    """Each entity's distinct values of one property, from a row for each record that states one."""
     lists = rows.group_by("entity").agg(pl.col("value").unique(maintain_order=True))
-    return spread(lists["entity"], lists["value"], count)
+    return _spread(lists["value"], np.arange(lists.height), integers(lists["entity"]), count)
+
+
+def _spread(values: pl.Series, rows: Integers, cells: Integers, count: int) -> pl.Series:
+    """Puts the value of each row in its cell, among `count` cells that are otherwise null."""
+    row_of_cell = np.full(count, -1)
+    row_of_cell[cells] = rows
+    return values.gather(pl.Series(pa.array(row_of_cell.astype(np.uint32), mask=row_of_cell < 0)))

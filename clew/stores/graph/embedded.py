@@ -7,10 +7,8 @@ from datetime import datetime
 from typing import Any
 
 import apsw
-import polars as pl
 
 from clew.model.changes import ChangeBatch
-from clew.stores.frames import with_ids
 from clew.stores.graph import GraphReader, Key, Link
 from clew.stores.sqlite import END_OF_TIME, SqliteStore, insert, microseconds, select
 
@@ -41,15 +39,20 @@ class EmbeddedGraph(SqliteStore[GraphReader]):
 
     def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
         changes, now = batch.changes, microseconds(batch.recorded_at)
-        replaced = json.dumps(changes.entities.filter(pl.col("version") > 1)["id"].to_list())
+        ids = changes.entities["id"]
+        replaced = json.dumps(ids.filter(changes.entities["version"] > 1).to_list())
         for table, stated in (("edges", changes.edges), ("identifiers", changes.identifiers)):
             connection.execute(
                 f"""UPDATE {table} SET known_to = ?
                     WHERE entity IN (SELECT value FROM json_each(?)) AND known_to = ?""",
                 (now, replaced, END_OF_TIME),
             )
-            rows = with_ids(stated.select(COLUMNS[table]).unique().sort(COLUMNS[table]), changes.entities)
-            insert(connection, table, rows.with_columns(known_from=now, known_to=END_OF_TIME))
+            if not stated.is_empty():
+                rows = stated.select(COLUMNS[table]).unique().sort(COLUMNS[table])
+                rows = rows.with_columns(
+                    entity=ids.gather(rows["entity"]), known_from=now, known_to=END_OF_TIME
+                )
+                insert(connection, table, rows)
 
     def _reader(self, connection: apsw.Connection) -> GraphReader:
         return _Reader(connection)

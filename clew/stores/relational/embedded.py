@@ -1,107 +1,83 @@
-"""The relational store on SQLite. Its tables only ever grow."""
+"""The relational store on SQLite: pages of versions, which only ever grow, and two indexes into them.
 
-import json
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+A version's number is its page's, times PAGE_ENTITIES, plus its row there. So later ones have higher numbers.
+"""
+
+from collections.abc import Collection, Iterator
 from datetime import datetime
+from functools import lru_cache, partial
 
 import apsw
+import numpy as np
 
 from clew.model.changes import ChangeBatch
-from clew.stores.frames import with_ids
-from clew.stores.relational import Entity, Origin, RelationalReader, Version, bodies
-from clew.stores.sqlite import SqliteStore, execute_for_rows, insert, microseconds, moment, select
+from clew.stores import blocks, index
+from clew.stores.frames import integers, texts
+from clew.stores.index import Index, Term
+from clew.stores.relational import Entity, Origin, RelationalReader, Version, pages
+from clew.stores.relational.pages import PAGE_ENTITIES, Page
+from clew.stores.runs import Pairs
+from clew.stores.sqlite import SqliteStore, microseconds, moment, select
 
 SCHEMA = """
-    CREATE TABLE batches (number INTEGER PRIMARY KEY, recorded_at INTEGER, properties TEXT);
-    CREATE TABLE versions (
-        id TEXT, version INTEGER, change TEXT, type TEXT, name TEXT, live INTEGER, merged_into TEXT,
-        founder_source TEXT, founder_id TEXT, founder_life INTEGER, batch INTEGER, body TEXT,
-        UNIQUE (id, version)
-    );
-    -- Each entity that ever held a record. Its versions say when, so the order in which a record leaves one
-    -- entity and joins another does not matter.
-    CREATE TABLE origins (
-        shard INTEGER, source TEXT, id TEXT, entity TEXT,
-        PRIMARY KEY (shard, source, id, entity)
-    ) WITHOUT ROWID;
-    CREATE TABLE shards (shard INTEGER PRIMARY KEY);
-    INSERT INTO shards VALUES (0);
+    CREATE TABLE batches (first_page INTEGER PRIMARY KEY, recorded_at INTEGER, properties TEXT);
+    CREATE TABLE pages (page INTEGER PRIMARY KEY, block BLOB);
 """
-# A batch's records fall all over the order of origins, so in one shard each batch of a load would rewrite
-# every page. One that creates this many entities starts a shard of its own, and a look-up probes them all.
-SHARD_ENTITIES = 20_000
-LATEST_VERSIONS = """
-    SELECT v.id, version, v.type, name, live, merged_into, founder_source, founder_id, founder_life, body,
-        properties
-    FROM json_each(?1) AS wanted
-    CROSS JOIN versions AS v ON v.rowid = (
-        SELECT versions.rowid FROM versions CROSS JOIN batches ON number = batch
-        WHERE id = wanted.value AND recorded_at <= ?2
-        ORDER BY version DESC LIMIT 1
-    )
-    CROSS JOIN batches ON number = batch
-"""
-EVER_HELD = """
-    SELECT DISTINCT entity
-    FROM json_each(?) AS wanted
-    CROSS JOIN shards
-    CROSS JOIN origins AS o ON o.shard = shards.shard AND (source, o.id) = (value ->> 0, value ->> 1)
-"""
-HISTORY = """
-    SELECT id, version, change, recorded_at, merged_into FROM versions CROSS JOIN batches ON number = batch
-    WHERE id IN (SELECT value FROM json_each(?))
-    ORDER BY id, version
-"""
+BATCH_OF_PAGE = (
+    "SELECT recorded_at, properties FROM batches WHERE first_page <= ? ORDER BY first_page DESC LIMIT 1"
+)
+# The indexes: from an id to its versions, and from a source and an id to the versions that hold that record.
+IDS, ORIGINS = "ids", "origins"
+BETWEEN = "\0"  # unlike a colon, no part of a source's name
+CACHED_PAGES = 256
 
 
 class EmbeddedRelational(SqliteStore[RelationalReader]):
     name = "relational"
-    schema = SCHEMA
-    contents = (
-        "SELECT * FROM batches ORDER BY number",
-        "SELECT * FROM versions ORDER BY rowid",
-        "SELECT * FROM origins ORDER BY shard, source, id, entity",
-        "SELECT * FROM shards ORDER BY shard",
-    )
+    schema = SCHEMA + index.SCHEMA
+    contents = ("SELECT * FROM batches ORDER BY first_page",)
 
     def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
-        changes = batch.changes
-        texts, properties = bodies.encode(changes)
+        entities, records = batch.changes.entities, batch.changes.records
+        if entities.is_empty():
+            return
+        contents, properties = pages.encode(batch.changes)
+        first_page = connection.execute("SELECT coalesce(max(page) + 1, 0) FROM pages").get
         connection.execute(
             "INSERT INTO batches VALUES (?, ?, ?)",
-            (batch.offset, microseconds(batch.recorded_at), " ".join(properties)),
+            (first_page, microseconds(batch.recorded_at), " ".join(properties)),
         )
-        insert(connection, "versions", changes.entities.with_columns(batch=batch.offset, body=texts))
-        shard = batch.offset if (changes.entities["version"] == 1).sum() >= SHARD_ENTITIES else 0
-        connection.execute("INSERT OR IGNORE INTO shards VALUES (?)", (shard,))
-        origins = with_ids(changes.records, changes.entities).select(shard, "source", "id", "entity")
-        execute_for_rows(
-            connection, "INSERT OR IGNORE INTO origins VALUES (?, ?, ?, ?)", origins.sort("source", "id")
-        )
+        stored = map(blocks.compressed, contents)
+        connection.executemany("INSERT INTO pages VALUES (?, ?)", enumerate(stored, first_page))
+
+        numbers = first_page * PAGE_ENTITIES + np.arange(entities.height)
+        origins = records["source"] + BETWEEN + records["id"]
+        Index(connection, IDS).add(Pairs.of(texts(entities["id"]), numbers))
+        Index(connection, ORIGINS).add(Pairs.of(texts(origins), numbers[integers(records["entity"])]))
 
     def _reader(self, connection: apsw.Connection) -> RelationalReader:
         return _Reader(connection)
 
+    def _rows(self, connection: apsw.Connection) -> Iterator[object]:
+        yield from super()._rows(connection)
+        yield from index.contents(connection)
+        for (block,) in connection.execute("SELECT block FROM pages ORDER BY page"):
+            yield blocks.expanded(block)
 
-@dataclass(frozen=True)
+
 class _Reader:
-    connection: apsw.Connection
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._connection = connection
+        self._page = lru_cache(CACHED_PAGES)(partial(_page, connection))
 
     def entities(self, ids: Collection[str], as_of: datetime | None) -> dict[str, Entity]:
-        rows = select(self.connection, LATEST_VERSIONS, json.dumps(list(ids)), microseconds(as_of))
-        found = {}
-        for entity, version, kind, name, live, into, *founder, life, body, properties in rows:
-            contents = bodies.decode(body, properties.split())
-            found[entity] = Entity(
-                entity, version, kind, name, bool(live), into, Origin(*founder), life, *contents
-            )
-        return found
+        found = (self._page(page).entity(row) for page, row in self._latest(IDS, ids, as_of))
+        return {entity.id: entity for entity in found}
 
     def holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
-        wanted = set(origins)
-        candidates = [entity for (entity,) in select(self.connection, EVER_HELD, json.dumps(list(wanted)))]
+        # Only the entity that last listed a record can hold it, and that one may have let it go since.
+        listed = self._latest(ORIGINS, {BETWEEN.join(origin) for origin in origins}, as_of)
+        candidates, wanted = {self._page(page).id(row) for page, row in listed}, set(origins)
         return {
             origin: entity
             for entity in self.entities(candidates, as_of).values()
@@ -109,7 +85,33 @@ class _Reader:
         }
 
     def history(self, ids: Collection[str]) -> dict[str, list[Version]]:
-        found = defaultdict(list)
-        for entity, version, change, time, into in select(self.connection, HISTORY, json.dumps(list(ids))):
-            found[entity].append(Version(version, change, moment(time), into))
-        return dict(found)
+        return {
+            entity: [self._page(page).version(row) for page, row in reversed(versions)]
+            for entity, versions in sorted(self._versions(IDS, ids).items())
+        }
+
+    def _latest(self, name: str, keys: Collection[str], as_of: datetime | None) -> list[tuple[int, int]]:
+        """The page and row of each key's latest version at the time, in the order of the file."""
+        latest = set()
+        for versions in self._versions(name, keys).values():
+            for page, row in versions:
+                if as_of is None or select(self._connection, BATCH_OF_PAGE, page)[0][0] <= microseconds(
+                    as_of
+                ):
+                    latest.add((page, row))
+                    break
+        return sorted(latest)
+
+    def _versions(self, name: str, keys: Collection[str]) -> dict[str, list[tuple[int, int]]]:
+        """The page and row of every version that an index has for each key, latest first."""
+        found = Index(self._connection, name).find([Term(key) for key in keys])
+        return {
+            term.text: [divmod(number, PAGE_ENTITIES) for number in sorted(numbers.tolist(), reverse=True)]
+            for term, numbers in found.items()
+        }
+
+
+def _page(connection: apsw.Connection, number: int) -> Page:
+    [(recorded_at, properties)] = select(connection, BATCH_OF_PAGE, number)
+    [(block,)] = select(connection, "SELECT block FROM pages WHERE page = ?", number)
+    return Page(blocks.expanded(block), properties.split(), moment(recorded_at))

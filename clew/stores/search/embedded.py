@@ -1,47 +1,52 @@
-"""The search store on SQLite's FTS5, which only finds terms: its own ranking depends on other entities."""
+"""The search store on SQLite: an index from terms to postings, each for one version of an entity.
 
-import json
-from collections.abc import Callable
-from dataclasses import dataclass
+A posting packs the version, the entity's number and the length of its name. Without the version it is a
+document, which says with no look-up which of two equally close names has fewer other words.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import apsw
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
 from clew.model.changes import ChangeBatch
+from clew.stores import index
+from clew.stores.frames import TEXT, Integers, among, integers, texts
+from clew.stores.index import Index, Term
+from clew.stores.runs import Pairs
 from clew.stores.search import Hit, Hits, SearchReader, lexicon, terms
-from clew.stores.search.matches import Integers
-from clew.stores.search.ranking import Ranking, Term
-from clew.stores.sqlite import SqliteStore, execute_for_rows, select
+from clew.stores.search.ranking import Ranking
+from clew.stores.sqlite import SqliteStore, select
 
-# A document's number is its entity's, with the length of its name in the lowest bits. So a match says, with
-# no look-up, which of two equally close names has fewer other words.
 LENGTHS = 8
-NUMBERS = 2**36
+NUMBERS = 2**32
+DOCUMENTS = NUMBERS * LENGTHS
 SCHEMA = """
-    CREATE TABLE entities (number INTEGER PRIMARY KEY, id TEXT UNIQUE, document INTEGER);
-    CREATE VIRTUAL TABLE documents USING fts5(
-        terms, tokenize = ascii, detail = none, content = '', contentless_delete = 1
-    );
-    CREATE VIRTUAL TABLE postings USING fts5vocab(documents, instance);
-    -- Hold a whole batch's terms in memory, and merge seldom: a bulk load then writes each term once.
-    INSERT INTO documents (documents, rank)
-    VALUES ('hashsize', 67108864), ('automerge', 16), ('crisismerge', 32);
+    CREATE TABLE ids (first_number INTEGER PRIMARY KEY, ids TEXT);
+    CREATE TABLE totals (entities INTEGER, replaced INTEGER);
+    INSERT INTO totals VALUES (0, 0);
 """
-KNOWN = "SELECT id, number, document FROM entities WHERE id IN (SELECT value FROM json_each(?))"
-KNOWN_COLUMNS = pl.Schema({"id": pl.String(), "number": pl.Int64(), "old": pl.Int64()})
-REMEMBER = "INSERT INTO entities VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET document = excluded.document"
+IDS_IN_ROW = 256
+IDS_WITH_NUMBER = "SELECT * FROM ids WHERE first_number <= ? ORDER BY first_number DESC LIMIT 1"
+# The indexes: of postings by term, and by their entity's id.
+TERMS, POSTINGS = "terms", "postings"
+# A posting that a later version has replaced is listed under this term, and searches pass over it.
+REPLACED = "†"
+# The indexes are rewritten without those postings when there are this many for each entity.
+MOST_REPLACED = 1
 
 
 class EmbeddedSearch(SqliteStore[SearchReader]):
     name = "search"
-    schema = SCHEMA + lexicon.SCHEMA
+    schema = SCHEMA + index.SCHEMA + lexicon.SCHEMA
     contents = (
-        "SELECT * FROM entities ORDER BY number",
+        "SELECT * FROM ids ORDER BY first_number",
+        "SELECT * FROM totals",
         "SELECT * FROM lexicon ORDER BY number",
-        "SELECT term, group_concat(doc) FROM postings GROUP BY term ORDER BY term",
     )
 
     def __init__(self, folder: Path, key_for: Callable[[str], bytes]) -> None:
@@ -49,29 +54,67 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
         self._lexicon = lexicon.Lexicon()
 
     def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
-        entities, documents = batch.changes.entities, terms.documents(batch)
-        replaced = entities.filter(pl.col("version") > 1)["id"].to_list()
-        known = pl.DataFrame(select(connection, KNOWN, json.dumps(replaced)), KNOWN_COLUMNS, orient="row")
-        last = connection.execute("SELECT coalesce(max(number), 0) FROM entities").get
-        length = pl.col("length").replace(0, LENGTHS).clip(1, LENGTHS) - 1  # no name at all comes last
-        rows = (
-            entities.select("id", "live", terms=documents.terms, length=documents.name_lengths)
-            .join(known, on="id", how="left", maintain_order="left")
-            .with_columns(pl.col("number").fill_null(last + pl.col("number").is_null().cum_sum()))
-            .with_columns(document=pl.when("live").then(pl.col("number") * LENGTHS + length))
-            .sort("number")  # FTS5 writes a new segment whenever a rowid is lower than the one before
-        )
-        execute_for_rows(connection, REMEMBER, rows.select("number", "id", "document"))
-        execute_for_rows(connection, "DELETE FROM documents WHERE rowid = ?", rows.select("old").drop_nulls())
-        execute_for_rows(
-            connection,
-            "INSERT INTO documents (rowid, terms) VALUES (?, ?)",
-            rows.filter("live").select("document", "terms"),
-        )
-        self._lexicon.add(connection, documents.words.to_list())
+        entities = batch.changes.entities
+        if entities.is_empty():
+            return
+        by_term, by_id = Index(connection, TERMS), Index(connection, POSTINGS)
+        versions = integers(entities["version"])
+        known = [Term(entity) for entity in entities["id"].filter(versions > 1)]
+        earlier = by_id.find(known)
+        replaced = np.array([earlier[entity].max() for entity in known], np.int64)
+
+        numbers = np.empty_like(versions)
+        numbers[versions > 1] = replaced % DOCUMENTS // LENGTHS
+        numbers[versions == 1] = _numbered(connection, entities["id"].filter(versions == 1).to_list())
+        documents = terms.documents(batch)
+        lengths = np.where(documents.name_lengths, documents.name_lengths.clip(max=LENGTHS), LENGTHS) - 1
+        postings = (versions - 1) * DOCUMENTS + numbers * LENGTHS + lengths
+
+        stated = replace(documents.terms, numbers=postings[documents.terms.numbers])
+        retired = Pairs(pa.array([REPLACED], TEXT), np.zeros_like(replaced), replaced)
+        by_term.add(Pairs.concatenated([stated, retired]))
+        by_id.add(Pairs.of(texts(entities["id"]), postings))
+        self._lexicon.add(connection, documents.words)
+        _count_replaced(connection, len(replaced))
 
     def _reader(self, connection: apsw.Connection) -> SearchReader:
         return _Reader(connection, self._lexicon)
+
+    def _rows(self, connection: apsw.Connection) -> Iterator[object]:
+        yield from super()._rows(connection)
+        yield from index.contents(connection)
+
+
+def _numbered(connection: apsw.Connection, ids: list[str]) -> Integers:
+    """Gives new entities the next numbers."""
+    first = connection.execute(
+        "UPDATE totals SET entities = entities + ? RETURNING entities", (len(ids),)
+    ).get
+    first -= len(ids)
+    connection.executemany(
+        "INSERT INTO ids VALUES (?, ?)",
+        [
+            (first + start, " ".join(ids[start : start + IDS_IN_ROW]))
+            for start in range(0, len(ids), IDS_IN_ROW)
+        ],
+    )
+    return np.arange(first, first + len(ids))
+
+
+def _count_replaced(connection: apsw.Connection, more: int) -> None:
+    """Adds to the count of replaced postings, and sweeps them out once there are too many."""
+    entities, replaced = connection.execute(
+        "UPDATE totals SET replaced = replaced + ? RETURNING *", (more,)
+    ).get
+    if replaced > entities * MOST_REPLACED:
+        postings = _sorted_postings(connection, REPLACED)
+        for name in (TERMS, POSTINGS):
+            Index(connection, name).remove(postings)
+        connection.execute("UPDATE totals SET replaced = 0")
+
+
+def _sorted_postings(connection: apsw.Connection, text: str) -> Integers:
+    return np.sort(Index(connection, TERMS).find([Term(text)]).get(Term(text), np.empty(0, np.int64)))
 
 
 @dataclass(frozen=True)
@@ -80,24 +123,28 @@ class _Reader:
     words: lexicon.Lexicon
 
     def search(self, text: str, type_name: str | None, limit: int, after: int | None) -> Hits:
-        ranking = Ranking(partial(self._documents, type_name), partial(self.words.near, self.connection))
+        replaced = _sorted_postings(self.connection, REPLACED)
+        of_type = _sorted_postings(self.connection, terms.TYPE_MARK + type_name) if type_name else None
+        ranking = Ranking(
+            partial(self._documents, replaced, of_type), partial(self.words.near, self.connection)
+        )
         found = ranking.matches(text)
         numbers, lengths = np.divmod(found.documents, LENGTHS)
         ranks = (found.costs * LENGTHS + lengths) * NUMBERS + numbers
         page = np.sort(ranks if after is None else ranks[ranks > after])[:limit].tolist()
-        ids = dict(
-            select(
-                self.connection,
-                "SELECT number, id FROM entities WHERE number IN (SELECT value FROM json_each(?))",
-                json.dumps([rank % NUMBERS for rank in page]),
-            )
-        )
-        return Hits(ranks.size, [Hit(ids[rank % NUMBERS], rank) for rank in page])
+        return Hits(ranks.size, [Hit(self._id(rank % NUMBERS), rank) for rank in page])
 
-    def _documents(self, type_name: str | None, wanted: list[Term]) -> Integers:
-        # Terms hold only letters, digits and marks, and are quoted, so none is read as FTS5's syntax.
-        query = " OR ".join(f'"{term.text}"{"*" * term.prefix}' for term in wanted)
-        if type_name:
-            query = f'({query}) AND "{terms.type_term(type_name)}"'
-        [(found,)] = select(self.connection, "SELECT group_concat(rowid) FROM documents(?)", query)
-        return np.fromstring(found or "", np.int64, sep=",")
+    def _documents(
+        self, replaced: Integers, of_type: Integers | None, wanted: list[Term]
+    ) -> dict[Term, Integers]:
+        found = {}
+        for term, postings in Index(self.connection, TERMS).find(wanted).items():
+            counts = ~among(postings, replaced)
+            if of_type is not None:
+                counts &= among(postings, of_type)
+            found[term] = postings[counts] % DOCUMENTS
+        return found
+
+    def _id(self, number: int) -> str:
+        [(first, ids)] = select(self.connection, IDS_WITH_NUMBER, number)
+        return str(ids.split(" ")[number - first])

@@ -9,7 +9,7 @@ import apsw
 
 from clew.stores.sqlite import select
 
-# FTS5's own list of terms takes a scan of the whole index to read, and is mostly emails and numbers.
+# The index's own keys take a scan of every run to read, and are mostly emails and numbers.
 SCHEMA = "CREATE TABLE lexicon (number INTEGER PRIMARY KEY, words TEXT);"
 
 
@@ -27,7 +27,7 @@ class Lexicon:
         """Stores the new words. Memory learns of them later, from the table, in case the commit fails."""
         with self._lock:
             self._catch_up(connection)
-            new = sorted(set(words) - self._words, key=lambda word: (len(word), word))
+            new = sorted(sorted(set(words) - self._words), key=len)
         if new:
             connection.execute("INSERT INTO lexicon (words) VALUES (?)", (" ".join(new),))
 

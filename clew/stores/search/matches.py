@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Integers: TypeAlias = NDArray[np.int64]
+from clew.stores.frames import Integers
 
 COST_BITS = 16
 
@@ -22,6 +20,9 @@ class Matches:
     @classmethod
     def at(cls, cost: int, documents: Integers) -> "Matches":
         return cls(documents, np.full_like(documents, cost))
+
+
+NOTHING = Matches.at(0, np.empty(0, np.int64))
 
 
 def best(readings: Iterable[Matches]) -> Matches:

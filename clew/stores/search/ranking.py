@@ -1,16 +1,13 @@
 """Which documents match a user's text, and how closely. A match has a cost, and the cheapest comes first."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import numpy as np
-import polars as pl
 
 from clew.model.errors import InputError
-from clew.stores.search.matches import Integers, Matches, best, every
+from clew.stores.frames import Integers
+from clew.stores.index import Term
+from clew.stores.search.matches import NOTHING, Matches, best, every
 from clew.stores.search.terms import EMAIL_MARK, NAME_MARK, PHONE_MARK, URL_START, folded
 
 MOST_CHARACTERS = 1000
@@ -30,15 +27,10 @@ PART = re.compile(r"\S+@\S*|[+(]*\d[\d\s()./-]*\d(?!\S)|\S+")
 WORD = re.compile("[a-z0-9]+")
 
 
-class Term(NamedTuple):
-    text: str
-    prefix: bool = False
-
-
 @dataclass(frozen=True)
 class Ranking:
-    documents: Callable[[list[Term]], Integers]
-    """The documents that have any of the terms."""
+    documents: Callable[[list[Term]], dict[Term, Integers]]
+    """The documents that have each of the terms."""
     near: Callable[[str, int], list[tuple[str, int]]]
     """The indexed words within so many edits of a word."""
 
@@ -46,16 +38,12 @@ class Ranking:
         if len(text) > MOST_CHARACTERS:
             raise InputError(f"A search text can have at most {MOST_CHARACTERS} characters.")
         typed = PART.findall(re.sub(URL_START, "", text).replace("(0)", ""))
-        parts = [
-            ("@" in part, words)
-            for part, plain in zip(typed, folded(pl.Series(typed, dtype=pl.String)), strict=True)
-            if (words := WORD.findall(plain))
-        ]
+        parts = [("@" in part, words) for part in typed if (words := WORD.findall(folded(part)))]
         every_word = [word for _, words in parts for word in words]
         if len(every_word) > MOST_WORDS:
             raise InputError(f"A search text can have at most {MOST_WORDS} words.")
         if not parts:
-            return Matches.at(0, np.empty(0, np.int64))
+            return NOTHING
         found = every(self._email(words) if is_email else self._part(words) for is_email, words in parts)
         return best([found, self._joined(every_word)]) if len(parts) > 1 else found
 
@@ -113,7 +101,5 @@ class Ranking:
         ]
 
     def _costed(self, terms: list[tuple[Term, int]]) -> Matches:
-        by_cost = defaultdict(list)
-        for term, cost in terms:
-            by_cost[cost].append(term)
-        return best(Matches.at(cost, self.documents(alike)) for cost, alike in by_cost.items())
+        found = self.documents([term for term, _ in terms])
+        return best([NOTHING, *(Matches.at(cost, found[term]) for term, cost in terms if term in found)])
