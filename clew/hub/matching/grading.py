@@ -13,7 +13,7 @@ from rapidfuzz.distance import JaroWinkler
 
 from clew.hub.matching.arrays import Flags, Floats, Ints
 from clew.hub.matching.encoding import LOCAL_DIGITS
-from clew.hub.matching.spelling import edits, either_begins, lengths, measure, slip_apart
+from clew.hub.matching.spelling import edits, either_begins, lengths, measure, renumbered, slip_apart
 
 Grader = Callable[[pl.Series, pl.Series], Ints]
 
@@ -29,7 +29,8 @@ def given_name(left: pl.Series, right: pl.Series) -> Ints:
     slip = _where(likeness > 0.6, slip_apart, left, right) & (longer > 2)
     nickname = pl.Series(left.hash().to_numpy() ^ right.hash().to_numpy()).is_in(_nicknames()).to_numpy()
     initial = begins & (shorter <= 2)
-    return _first(nickname | begins & ~initial & ~slip, slip, initial, likeness >= ALIKE)
+    level = _first(nickname | begins & ~initial & ~slip, slip, initial, likeness >= ALIKE)
+    return np.where(_numbered(left, right), 5, level)
 
 
 def family_name(left: pl.Series, right: pl.Series) -> Ints:
@@ -37,7 +38,7 @@ def family_name(left: pl.Series, right: pl.Series) -> Ints:
     slip = _where(likeness > 0.6, slip_apart, left, right) & (lengths(left, right)[1] > 2)
     spaced = (left.str.contains(" ", literal=True) | right.str.contains(" ", literal=True)).to_numpy()
     part = _where(spaced, _share_a_word, left, right) | either_begins(left, right)
-    return _first(slip, part, likeness >= ALIKE)
+    return np.where(_numbered(left, right), 4, _first(slip, part, likeness >= ALIKE))
 
 
 def exact(left: pl.Series, right: pl.Series) -> Ints:
@@ -46,12 +47,14 @@ def exact(left: pl.Series, right: pl.Series) -> Ints:
 
 def label(left: pl.Series, right: pl.Series) -> Ints:
     """Categories and place names: a slip in a word is forgiven, but not one in a number or a short code."""
-    wordy = (lengths(left, right)[0] > 3) & ~(left.str.contains(r"\d")).to_numpy()
+    wordy = (lengths(left, right)[0] > 3) & ~left.str.contains(r"\d").to_numpy()
     return _first(_where(wordy, slip_apart, left, right))
 
 
 def code(left: pl.Series, right: pl.Series) -> Ints:
-    return _first((edits(left, right) <= 1) & (lengths(left, right)[0] > 4))
+    """Codes that differ only at the end were most likely issued one after the other."""
+    in_sequence = (left.str.head(-1) == right.str.head(-1)).to_numpy()
+    return _first((edits(left, right) <= 1) & (lengths(left, right)[0] > 4) & ~in_sequence)
 
 
 def postcode(left: pl.Series, right: pl.Series) -> Ints:
@@ -60,10 +63,8 @@ def postcode(left: pl.Series, right: pl.Series) -> Ints:
 
 
 def email(left: pl.Series, right: pl.Series) -> Ints:
-    """A different number is no slip: it is how a provider tells namesakes apart."""
     slip = edits(left, right, most=2) <= 1 + (lengths(left, right)[0] > 20)
-    renumbered = _where(slip, _equal_but_for_digits, left, right)
-    return _first(slip & ~renumbered, renumbered | _one_mailbox(left, right))
+    return _first(slip & ~_where(slip, renumbered, left, right), _one_mailbox(left, right))
 
 
 def phone(left: pl.Series, right: pl.Series) -> Ints:
@@ -135,6 +136,11 @@ def _where(
     return passed
 
 
+def _numbered(left: pl.Series, right: pl.Series) -> Flags:
+    """Whether both end in a number, as `Guest 1` and `Guest 2` do."""
+    return (left.str.contains(r"\d$") & right.str.contains(r"\d$")).to_numpy()
+
+
 def _one_edit(left: pl.Series, right: pl.Series) -> Flags:
     return edits(left, right) <= 1
 
@@ -142,10 +148,6 @@ def _one_edit(left: pl.Series, right: pl.Series) -> Flags:
 def _share_a_word(left: pl.Series, right: pl.Series) -> Flags:
     mine, theirs = (side.str.extract_all(r"\w{4,}") for side in (left, right))
     return (mine.list.set_intersection(theirs).list.len() > 0).to_numpy()
-
-
-def _equal_but_for_digits(left: pl.Series, right: pl.Series) -> Flags:
-    return (left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", "")).to_numpy()
 
 
 def _one_mailbox(left: pl.Series, right: pl.Series) -> Flags:

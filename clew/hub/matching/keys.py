@@ -14,6 +14,7 @@ SAMPLE_FACTOR = 40
 SMALLEST_SAMPLE = 4_000
 MOST_PARTS_COMBINED = 20
 MOST_KEYS = 24
+SAMPLING_MARGIN = 8
 # Costs are in comparisons of a pair. A key's index costs this much for each record.
 INDEX_COST = 0.1
 REPEAT_COST = 0.05
@@ -46,15 +47,18 @@ def _try_keys(parts: Parts, sample: Ints, budget: float) -> dict[Key, Ints]:
     names = list(parts.possible())
     sampled = dict(zip(names, each(lambda name: parts[name].of(sample), names, parts.records), strict=True))
     found: dict[Key, Ints] = {}
+    # A block that is larger than this in the sample is surely over the cap, and so cheap, in the whole.
+    share = len(sample) / parts.records
+    largest = min(BLOCK_CAP, BLOCK_CAP * share + SAMPLING_MARGIN)
 
     def attempt(key: Key) -> float:
         index = entries(sampled[part] for part in key)
         spans = blocks(index)
         sharing = spans.size * (spans.size - 1) / 2
-        # Only the whole population shows which blocks the cap will make cheap.
-        capped = np.where(spans.size > BLOCK_CAP, spans.size * NEIGHBOURS, sharing)
-        if (capped if len(sample) == parts.records else sharing).sum() <= budget:
-            found[key] = distinct(pairs_in(index, spans))
+        capped = spans.size > largest
+        if sharing[~capped].sum() + spans.size[capped].sum() * NEIGHBOURS * share <= budget:
+            # A sample's neighbours are not the whole's, so it cannot say what a capped block will find.
+            found[key] = distinct(pairs_in(index, spans if share == 1 else spans[np.flatnonzero(~capped)]))
         return float(sharing.sum())
 
     costs = {name: attempt((name,)) for name in sampled}

@@ -130,7 +130,7 @@ def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> 
     else:
         related += RELATED_ANCHOR * (expected - related)
     if not scale.lookalikes:
-        related[:-1] = np.minimum(related, scale.most_shared * same + unrelated)[:-1]
+        related[:-1] = np.minimum(related, scale.most_shared * same + unrelated + (scale.neighbours > 0))[:-1]
         related[-1] = max(1 - related[:-1].sum(), same[-1])
     return Weights.of(same, related, unrelated, weights.holders)
 

@@ -18,6 +18,8 @@ class Level(NamedTuple):
     """Its probability between two records drawn at random. The last level takes what is left."""
     rarity: float = 0.0
     """How much the value's own frequency matters: 1 if it sets the chance, 0.5 if it sways it."""
+    neighbours: float = 0.0
+    """How often related entities are at this level because their numbers were given out side by side."""
 
 
 class Slopes(NamedTuple):
@@ -58,6 +60,10 @@ class Scale:
         agreeing = [level.unrelated for level in self.levels[:-1]]
         return np.array([*agreeing, 1 - sum(agreeing)])
 
+    @property
+    def neighbours(self) -> Floats:
+        return np.array([level.neighbours for level in self.levels])
+
     def level(self, name: str) -> int:
         return self.names.index(name)
 
@@ -67,7 +73,8 @@ class Scale:
     def related(self, same: Floats, unrelated: Floats) -> Floats:
         if self.lookalikes:
             return np.array(self.lookalikes)
-        return self.shared * same + (1 - self.shared) * unrelated
+        related: Floats = self.shared * same + (1 - self.shared) * unrelated + self.neighbours
+        return related / float(related.sum())
 
 
 def _levels(*agreeing: Level, different: float) -> tuple[Level, ...]:
@@ -127,13 +134,15 @@ PHONE = Scale(
     _levels(
         Level("the same", 0.66, 1e-6, 1),
         Level("the same local number", 0.04, 1e-6, 1),
-        Level("a slip apart", 0.04, 2e-5),
+        Level("a slip apart", 0.04, 2e-5, neighbours=0.04),
         different=0.26,
     ),
     shared=0.4,
 )
 CODE = Scale(
-    _levels(Level("the same", 0.9, 1e-6, 1), Level("a slip apart", 0.06, 5e-5), different=0.04),
+    _levels(
+        Level("the same", 0.9, 1e-6, 1), Level("a slip apart", 0.05, 5e-5, neighbours=0.1), different=0.04
+    ),
     shared=0.01,
     most_shared=0.05,
 )
@@ -159,7 +168,7 @@ STREET = Scale(
     _levels(
         Level("the same", 0.58, 1e-5, 1),
         Level("nearly the same", 0.20, 1e-5, 0.5),
-        Level("the same road", 0.03, 5e-4),
+        Level("the same road", 0.03, 5e-4, neighbours=0.04),
         Level("the same postcode", 0.02, 2e-3, 1),
         Level("the same city", 0.05, 0.05, 1),
         different=0.12,

@@ -42,6 +42,11 @@ def either_begins(left: pl.Series, right: pl.Series) -> Flags:
     return pl.select(mine.str.starts_with(theirs) | theirs.str.starts_with(mine)).to_series().to_numpy()
 
 
+def renumbered(left: pl.Series, right: pl.Series) -> Flags:
+    """Whether they differ in their digits alone. That is no slip: it is how namesakes are told apart."""
+    return (left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", "")).to_numpy()
+
+
 def within(parts: pl.Series, wholes: pl.Series) -> Flags:
     return pl.select(pl.lit(wholes).str.contains(pl.lit(parts), literal=True)).to_series().to_numpy()
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from clew.hub.matching.arrays import Flags, Floats, Hashes, Ints, Pairs, Spans, places
-from clew.hub.matching.spelling import edits, either_begins, letter_sets, within
+from clew.hub.matching.spelling import edits, either_begins, letter_sets, renumbered, within
 
 # These bound the work on one pair. Texts with more unmatched words than this are not searched for slips.
 MOST_WORDS = 40
@@ -101,7 +101,8 @@ class Words:
         """Whether two long texts differ in one letter at most, wherever their spaces are."""
         sizes = texts.through(self._letter_counts)
         found: Flags = (np.abs(sizes.left - sizes.right) <= 1) & (sizes.left >= SHORTEST_TWICE_MISSPELT)
-        found[found] = edits(self._squashed[texts.left[found]], self._squashed[texts.right[found]]) <= 1
+        left, right = self._squashed[texts.left[found]], self._squashed[texts.right[found]]
+        found[found] = (edits(left, right) <= 1) & ~renumbered(left, right)
         return found
 
     def _side(self, mine: Ints, theirs: Ints) -> _Side:
