@@ -18,8 +18,9 @@ test: .venv/dev
 docs: .venv/dev
 	$(BIN)/python -m tests.reference
 
-benchmark: .venv/core
-	$(BIN)/python benchmarks/load.py
+# Takes options, as in: make benchmark OPTIONS='--records 100000 --only people'
+benchmark: .venv/benchmark
+	@$(BIN)/python -m benchmarks $(OPTIONS)
 
 .venv/core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -28,4 +29,8 @@ benchmark: .venv/core
 
 .venv/dev: .venv/core
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.venv/benchmark: .venv/core
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[benchmark]'
 	touch $@

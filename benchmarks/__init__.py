@@ -1,0 +1,1 @@
+"""Measures Clew beside a tuned Splink. `make benchmark` runs it all."""

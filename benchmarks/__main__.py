@@ -1,0 +1,95 @@
+"""The command: chooses the benchmarks, and prints each table as soon as it is measured."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import click
+
+from benchmarks import labelled, latency, machine, people, stages
+from benchmarks.contenders import CLEW, SPLINK, Contender, splink_run_by
+from benchmarks.datasets import Dataset, own_people, peer_people
+from benchmarks.processes import ROOT, CommandError, isolated
+from benchmarks.tables import Table
+
+SHARED = ROOT.parent / "shared"
+USUAL = ("people", "peer", "labelled", "latency")
+_FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
+
+
+@dataclass
+class Suite:
+    """Each benchmark yields its tables, or the reason why it was skipped."""
+
+    scratch: Path
+    records: int
+    seed: int
+    runs: int
+    samples: int
+    sets: Path
+    peer_tools: Path
+
+    def people(self) -> Iterator[Table | str]:
+        yield from self._beside(SPLINK, "People from Clew's generator", self._generated)
+
+    def peer(self) -> Iterator[Table | str]:
+        if not (self.peer_tools / "make_people.py").exists():
+            yield f"Skipped the second generator: there is no make_people.py in {self.peer_tools}.\n"
+            return
+        data = peer_people(self.peer_tools, self.scratch, self.records, self.seed)
+        splink = splink_run_by(self.peer_tools / "splink_peer.py")
+        yield from self._beside(splink, "People from make_people.py", data)
+
+    def labelled(self) -> Iterator[Table | str]:
+        if (self.sets / "README.md").exists():
+            yield labelled.score_sets(self.sets)
+        else:
+            yield f"Skipped the labelled sets: there is no README.md that lists them in {self.sets}.\n"
+
+    def latency(self) -> Iterator[Table | str]:
+        yield latency.time_records(self._generated, self.samples, self.runs, self.seed)
+
+    def scale(self) -> Iterator[Table | str]:
+        large = own_people(self.scratch / "tenfold", 10 * self.records, self.seed)
+        yield people.scale(self._generated, large, self.runs)
+
+    @cached_property
+    def _generated(self) -> Dataset:
+        return own_people(self.scratch / "generated", self.records, self.seed)
+
+    def _beside(self, splink: Contender, title: str, data: Dataset) -> Iterator[Table]:
+        yield people.compare(title, data, [splink, *CLEW], self.runs)
+        yield isolated(stages.time_stages, title, data)
+
+
+@click.command(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+@click.option("--records", type=click.IntRange(1000), default=1_000_000, help="About how many to generate.")
+@click.option("--seed", type=click.IntRange(0), default=1, help="The generators' seed.")
+@click.option("--runs", type=click.IntRange(1), default=3, help="How often to time each whole process.")
+@click.option("--samples", type=click.IntRange(1), default=200, help="How many single records to time.")
+@click.option("--only", type=click.Choice([*USUAL, "scale"]), multiple=True, help="Run this. Repeatable.")
+@click.option("--scale", is_flag=True, help="Also run Clew on ten times the records.")
+@click.option("--sets", type=_FOLDER, default=SHARED / "data", help="Labelled sets, listed in a README.md.")
+@click.option(
+    "--peer-tools", type=_FOLDER, default=SHARED / "bench", help="Holds make_people.py and splink_peer.py."
+)
+def main(only: tuple[str, ...], scale: bool, **options: Any) -> None:
+    """Measure Clew beside a tuned Splink, and print Markdown tables. Files go under $TMPDIR."""
+    chosen = dict.fromkeys([*(only or USUAL), *(["scale"] if scale else [])])
+    click.echo(machine.describe())
+    with tempfile.TemporaryDirectory() as scratch:
+        suite = Suite(Path(scratch), **options)
+        for name in chosen:
+            click.echo(f"Measuring: {name}, seed {suite.seed}", err=True)
+            try:
+                for result in getattr(suite, name)():
+                    click.echo(result)
+            except CommandError as error:
+                raise click.ClickException(str(error)) from None
+
+
+if __name__ == "__main__":
+    main()

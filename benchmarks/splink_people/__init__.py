@@ -1,0 +1,1 @@
+"""Splink, tuned by hand for the people that `write_example` generates."""

@@ -1,0 +1,77 @@
+"""The benchmarks still run, and report what they say. Splink is left out, and no time is judged."""
+
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks import labelled, latency, people, stages
+from benchmarks.__main__ import main
+from benchmarks.contenders import CLEW
+from benchmarks.datasets import own_people
+from benchmarks.processes import CommandError, python, run
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return own_people(tmp_path_factory.mktemp("people"), 1000, seed=1)
+
+
+def column(table, name):
+    return [row[table.header.index(name)] for row in table.rows]
+
+
+def test_clew_is_scored_on_generated_people(data):
+    table = people.compare("People", data, CLEW, runs=1)
+    assert column(table, "Program") == ["Clew, entities current", "Clew, every store current"]
+    assert all(float(f1) > 0.95 for f1 in column(table, "F1"))
+    assert column(table, "Time ratio")[0] == "1.00"
+
+
+def test_the_stages_run_from_reading_to_the_stores(data):
+    names = column(stages.time_stages("People", data), "Stage")
+    assert names[0] == "Reading"
+    assert "Storing: search" in names
+
+
+def test_a_third_of_the_single_records_match(data):
+    table = latency.time_records(data, samples=6, runs=1, seed=1)
+    assert column(table, "Samples") == ["6", "6", "1"]
+    assert column(table, "Matched") == ["33%", "33%", ""]
+
+
+def test_labelled_sets_take_their_options_and_splinks_scores_from_their_readme(data, tmp_path):
+    shutil.copytree(data.folder, tmp_path / "customers")
+    (tmp_path / "README.md").write_text(
+        "| Set | `--unique` | Splink, tuned |\n|---|---|---|\n"
+        "| customers | yes | 0.123 |\n| **mean** | | **0.123** |\n"
+    )
+    table = labelled.score_sets(tmp_path)
+    assert column(table, "Set") == ["customers", "Mean"]
+    assert column(table, "Splink's F1") == ["0.123", "0.123"]
+    # The CRM has duplicates of its own, which `--unique` keeps apart.
+    assert 0.8 < float(column(table, "Recall")[0]) < 0.95
+
+
+def test_links_that_leave_records_out_are_not_scored(data, write):
+    with pytest.raises(ValueError, match="lacks"):
+        data.score(write("links.csv", "source,id,entity\ncrm,17,a\n"))
+
+
+def test_peak_memory_is_the_commands_own():
+    ballast = b"x" * 300_000_000
+    assert 0.1 < run(python("-c", "b'x' * 100_000_000")).gigabytes < 0.2 < len(ballast) / 1e9
+
+
+def test_a_failed_command_is_reported_with_its_output():
+    with pytest.raises(CommandError, match="status 1:\nno luck"):
+        run(python("-c", "raise SystemExit('no luck')"))
+
+
+def test_absent_data_and_tools_are_skipped_with_the_reason(tmp_path):
+    absent = ["--sets", str(tmp_path), "--peer-tools", str(tmp_path)]
+    result = CliRunner().invoke(main, ["--only", "labelled", "--only", "peer", *absent])
+    assert result.exit_code == 0
+    assert "| Cores |" in result.stdout
+    assert "there is no README.md" in result.stdout
+    assert "there is no make_people.py" in result.stdout
