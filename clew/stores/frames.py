@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Integers: TypeAlias = NDArray[np.int64]
@@ -19,8 +18,13 @@ TEXT = pa.large_binary()
 _ROW_BITS = 32
 
 
-def integers(column: pl.Series) -> Integers:
-    return column.to_numpy().astype(np.int64)
+def integers(column: pl.Series | pa.Array) -> Integers:
+    return pl.Series(column).to_numpy().astype(np.int64, copy=False)
+
+
+def arrow(items: Integers | list[bytes]) -> pa.Array:
+    """By way of Polars, as `integers` is. Arrow's own conversions import pandas, which takes 0.4 s."""
+    return pl.Series(items).to_arrow()
 
 
 def texts(column: pl.Series) -> pa.Array:
@@ -30,7 +34,7 @@ def texts(column: pl.Series) -> pa.Array:
 def categories(column: pl.Series) -> tuple[list[str], Integers]:
     """The names in a column, sorted, and the place of each row's name among them."""
     encoded = column.to_arrow().dictionary_encode()
-    codes, names = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    codes, names = integers(encoded.indices), encoded.dictionary.to_pylist()
     used = sorted(np.flatnonzero(np.bincount(codes)), key=names.__getitem__)
     places = np.zeros(len(names), np.int64)
     places[used] = np.arange(len(used))
@@ -52,7 +56,9 @@ def starts(groups: Integers, count: int) -> Integers:
 
 def joined(items: pa.Array, cuts: Integers, separator: bytes) -> pa.Array:
     """One text for the items from each cut to the next."""
-    return pc.binary_join(pa.LargeListArray.from_arrays(cuts, items), pa.scalar(separator, TEXT))
+    import pyarrow.compute as pc
+
+    return pc.binary_join(pa.LargeListArray.from_arrays(arrow(cuts), items), arrow([separator])[0])
 
 
 def stable_order(groups: Integers) -> Integers:

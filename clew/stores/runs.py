@@ -7,10 +7,9 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from clew.stores.frames import TEXT, Integers, Mask, joined, stable_order, starts
+from clew.stores.frames import Integers, Mask, arrow, integers, joined, stable_order, starts
 
 # A look-up decodes a page of each run, and a write pays for each page. Sizes are counted in numbers.
 PAGE_WEIGHT, KEY_WEIGHT = 2048, 6
@@ -73,7 +72,7 @@ class Page:
         return _from_planes(self._planes[:, ends[first - 1] if first else 0 : ends[last]])
 
     def pairs(self) -> Pairs:
-        keys = pa.array(self._keys.split(_EDGE)[1:-1], TEXT)
+        keys = arrow(self._keys.split(_EDGE)[1:-1])
         return Pairs(keys, np.arange(len(keys)).repeat(self._counts), _from_planes(self._planes))
 
 
@@ -103,10 +102,12 @@ def _from_planes(planes: NDArray[np.uint8]) -> Integers:
 
 def _grouped(pairs: Pairs) -> tuple[pa.Array, Integers, Integers]:
     """The distinct keys in order, how many numbers each has, and those numbers."""
-    ranks = pc.rank(pairs.keys, tiebreaker="dense").to_numpy().view(np.int64)
+    import pyarrow.compute as pc
+
+    ranks = integers(pc.rank(pairs.keys, tiebreaker="dense"))
     place_of_rank = np.empty(len(ranks) + 1, np.int64)
     place_of_rank[ranks] = np.arange(len(ranks))
     ranks = ranks[pairs.places]
     counts = np.bincount(ranks)
     used = np.flatnonzero(counts)
-    return pairs.keys.take(place_of_rank[used]), counts[used], pairs.numbers[stable_order(ranks)]
+    return pairs.keys.take(arrow(place_of_rank[used])), counts[used], pairs.numbers[stable_order(ranks)]

@@ -189,6 +189,19 @@ class TestEmbeddedFiles:
                     store.apply(history()[2])
             assert (store.offset(), store.digest()) == (2, digest)
 
+    def test_writing_and_searching_do_not_import_pandas(self, tmp_path):
+        program = (
+            "import sys, pathlib; from tests.stores.batches import *\n"
+            "log = Log(embedded(pathlib.Path(sys.argv[1])))\n"
+            "for name in 'Ann', 'Zoë': log.add(entity('a', name, alias=['A', 'B'], phone='123456'))\n"
+            "with log.stores.snapshot(2) as s: print(s.search.search('zoe', None, 1, None).total)\n"
+            "print('pandas' in sys.modules)"
+        )
+        printed = subprocess.check_output(
+            [sys.executable, "-c", program, tmp_path], cwd=Path(__file__).parents[2]
+        )
+        assert printed.split() == [b"1", b"False"]
+
     def test_a_killed_writer_leaves_stores_that_catch_up(self, tmp_path):
         program = (
             "import sys, pathlib; from tests.stores.batches import *\n"

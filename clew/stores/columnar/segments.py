@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from clew.hub import disk, encryption
 from clew.model.changes import Changes
@@ -102,4 +101,4 @@ def _spread(values: pl.Series, rows: Integers, cells: Integers, count: int) -> p
     """Puts the value of each row in its cell, among `count` cells that are otherwise null."""
     row_of_cell = np.full(count, -1)
     row_of_cell[cells] = rows
-    return values.gather(pl.Series(pa.array(row_of_cell.astype(np.uint32), mask=row_of_cell < 0)))
+    return values.gather(pl.Series(row_of_cell).cast(pl.UInt32, strict=False))  # which makes -1 null

@@ -12,11 +12,11 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clew.model.changes import ENTITIES, Changes
 from clew.stores.frames import (
     TEXT,
+    arrow,
     categories,
     integers,
     joined,
@@ -55,7 +55,7 @@ def encode(changes: Changes) -> tuple[list[bytes], list[str]]:
         _fields_of(changes.entities, ENTITIES),
         joined(_fields_of(changes.records, ("source", "id", "life")), first_records, BETWEEN_FIELDS),
         joined(texts(values["value"].gather(spelt_out)), starts(owners[spelt_out], count), BETWEEN_FIELDS),
-        joined(_spelt(pa.array(claims[order])), starts(owners, count), BETWEEN_FIELDS),
+        joined(_spelt(arrow(claims[order])), starts(owners, count), BETWEEN_FIELDS),
     ]
     cuts = np.append(np.arange(0, count, PAGE_ENTITIES), count)
     return joined(_side_by_side(parts, BETWEEN_PARTS), cuts, BETWEEN_VERSIONS).to_pylist(), properties
@@ -137,4 +137,6 @@ def _spelt(column: pa.Array) -> pa.Array:
 
 def _side_by_side(columns: list[pa.Array], separator: bytes) -> pa.Array:
     """One text for each row, in which a null is empty."""
-    return pc.binary_join_element_wise(*columns, pa.scalar(separator, TEXT), null_handling="replace")
+    import pyarrow.compute as pc
+
+    return pc.binary_join_element_wise(*columns, arrow([separator])[0], null_handling="replace")

@@ -11,11 +11,10 @@ from pathlib import Path
 
 import apsw
 import numpy as np
-import pyarrow as pa
 
 from clew.model.changes import ChangeBatch
 from clew.stores import index
-from clew.stores.frames import TEXT, Integers, among, integers, texts
+from clew.stores.frames import Integers, among, arrow, integers, texts
 from clew.stores.index import Index, Term
 from clew.stores.runs import Pairs
 from clew.stores.search import Hit, Hits, SearchReader, lexicon, terms
@@ -71,7 +70,7 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
         postings = (versions - 1) * DOCUMENTS + numbers * LENGTHS + lengths
 
         stated = replace(documents.terms, numbers=postings[documents.terms.numbers])
-        retired = Pairs(pa.array([REPLACED], TEXT), np.zeros_like(replaced), replaced)
+        retired = Pairs(arrow([REPLACED.encode()]), np.zeros_like(replaced), replaced)
         by_term.add(Pairs.concatenated([stated, retired]))
         by_id.add(Pairs.of(texts(entities["id"]), postings))
         self._lexicon.add(connection, documents.words)

@@ -15,13 +15,12 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from clew.model.changes import ChangeBatch
 from clew.model.vocabulary import Property, ValueType
 from clew.stores.frames import (
-    TEXT,
     Integers,
+    arrow,
     categories,
     integers,
     joined,
@@ -42,8 +41,7 @@ URL_START = r"(?i)\b(?:https?://(?:www\.)?|www\.)"
 NAME_TYPES = {ValueType.PERSON_NAME, ValueType.GIVEN_NAME, ValueType.FAMILY_NAME}
 NAME_PROPERTIES = {"name", "alias"}
 _SPACED, _JOINED = str.maketrans(SEPARATORS, " " * len(SEPARATORS)), str.maketrans("", "", SEPARATORS)
-_NO_TERMS = pa.array(["", NAME_MARK, EMAIL_MARK, PHONE_MARK], TEXT)
-_EMPTY = pa.scalar(b"", TEXT)
+_NO_TERMS = arrow([mark.encode() for mark in ("", NAME_MARK, EMAIL_MARK, PHONE_MARK)])
 _LEFT_OUT = -1
 _NOT_UTF8 = b"\xff"
 
@@ -83,7 +81,7 @@ def documents(batch: ChangeBatch) -> Documents:
     """Takes a batch that has entities."""
     entities = batch.changes.entities
     rows = np.arange(entities.height)
-    [names] = _lines(texts(entities["name"]).fill_null(_EMPTY), np.array([0, entities.height]))
+    [names] = _lines(texts(entities["name"].fill_null("")), np.array([0, entities.height]))
     types = _marked(TYPE_MARK, "\n".join(entities["type"].to_list()))
     sections = [_Section(_name(names), rows, spellable=True), _Section(types, rows), *_values(batch)]
     by_line = _terms([section.lines for section in sections])
@@ -99,15 +97,19 @@ def documents(batch: ChangeBatch) -> Documents:
 
 def _terms(parts: list[str]) -> Pairs:
     """Each term with the number of its line, counting through all the parts."""
-    lines = pc.split_pattern(pc.split_pattern(pa.array(parts, TEXT), "\n").values, " ")
+    import pyarrow.compute as pc
+
+    lines = pc.split_pattern(pc.split_pattern(arrow([part.encode() for part in parts]), "\n").values, " ")
     encoded = lines.values.dictionary_encode()
-    places = encoded.indices.to_numpy().astype(np.int64)
-    blank = pc.is_in(encoded.dictionary, _NO_TERMS).to_numpy(zero_copy_only=False)
-    return Pairs(encoded.dictionary, places, lines.value_parent_indices().to_numpy()).where(~blank[places])
+    places = integers(encoded.indices)
+    blank = pl.Series(pc.is_in(encoded.dictionary, _NO_TERMS)).to_numpy()
+    return Pairs(encoded.dictionary, places, integers(lines.value_parent_indices())).where(~blank[places])
 
 
 def _plain_words(terms: Pairs) -> list[str]:
-    used = terms.keys.take(np.flatnonzero(np.bincount(terms.places)))
+    import pyarrow.compute as pc
+
+    used = terms.keys.take(arrow(np.flatnonzero(np.bincount(terms.places))))
     unmarked = pc.utf8_ltrim(used.view(pa.large_string()), NAME_MARK)
     return list(unmarked.filter(pc.ascii_is_alpha(unmarked)).to_pylist())
 
@@ -130,7 +132,7 @@ def _values(batch: ChangeBatch) -> Iterator[_Section]:
     group[1:][repeats(values)[1:] & (group[1:] == group[:-1])] = _LEFT_OUT
     rows = stable_order(group)[np.count_nonzero(group == _LEFT_OUT) :]
     cuts = starts(group[rows], len(groups))
-    by_group = _lines(texts(values["value"]).take(rows), cuts)
+    by_group = _lines(texts(values["value"]).take(arrow(rows)), cuts)
     for forms, lines, (start, end) in zip(groups, by_group, pairwise(cuts), strict=True):
         if start < end:
             for formed in dict.fromkeys(form(lines) for form in forms):
