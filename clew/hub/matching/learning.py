@@ -6,11 +6,11 @@ Nothing in the data says which class is `same`. The priors do, and the limits he
 import numpy as np
 
 from clew.hub.matching import scales
-from clew.hub.matching.arrays import Pairs
+from clew.hub.matching.arrays import Floats, Pairs
 from clew.hub.matching.classes import Classes
 from clew.hub.matching.comparing import BLANK, Grades
 from clew.hub.matching.comparisons import understood
-from clew.hub.matching.curves import smoothed
+from clew.hub.matching.curves import curve, smoothed, with_equal
 from clew.hub.matching.kept import weigh_kept
 from clew.hub.matching.model import Model, Weights
 from clew.hub.matching.rivalry import Rivalry
@@ -34,6 +34,10 @@ RELATED_ANCHOR = 0.15
 # Before any pair is seen, there are this many same pairs for each record, and as many related ones.
 PRIOR_PAIRS_PER_RECORD = 0.3
 PRIOR_RECORDS = 20
+
+# Measured on generated companies, at 20,000 and 200,000 records.
+FULLY_SEEN_RECORDS = 4_000
+BITS_PER_DOUBLING = 0.8
 
 # Twins and namesakes could pass for this share of the matches, and this many besides.
 KIN_SHARE = 0.03
@@ -104,18 +108,29 @@ def _starting_weights(scorer: Scorer) -> dict[str, Weights]:
     weights = {}
     for name, comparison in scorer.comparer.comparisons.items():
         scale = comparison.scale
-        unrelated = scale.unrelated
-        # Names that are at all alike are left to the other two classes, which are fitted to them.
-        if scale is not scales.NAME:
+        if scale is scales.NAME:
+            unrelated = _unrelated_names(records)
+        else:
             strength = PRIOR_RANDOM_PAIRS_IF_KEPT if comparison.kept else PRIOR_RANDOM_PAIRS
-            measured = weighed[name][0].spread(strangers.astype(float), unrelated, strength)
+            measured = weighed[name][0].spread(strangers.astype(float), scale.unrelated, strength)
             # So few pairs can show that a level is common, but not that it is rarer than believed.
-            unrelated = np.maximum(measured, np.minimum(unrelated, 0.01) / 2)
+            unrelated = np.maximum(measured, np.minimum(scale.unrelated, 0.01) / 2)
         if scale is scales.TEXT:
             unrelated[1:] = np.maximum.accumulate(unrelated[1:])
         related = scale.related(scale.same, unrelated)
         weights[name] = Weights.of(scale.same, related, unrelated, comparison.column.holders)
     return weights
+
+
+def _unrelated_names(records: int) -> Floats:
+    """Names that are at all alike are left to the other two classes, so this is not measured.
+
+    But the larger the population, the fewer chance likenesses blocking shows to `related`, and the
+    more of them this class has to expect.
+    """
+    prior = scales.NAME.unrelated
+    doublings = max(np.log2(max(records, 1) / FULLY_SEEN_RECORDS), 0)
+    return with_equal(prior * curve(BITS_PER_DOUBLING * doublings), prior[0])
 
 
 def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> Weights:

@@ -65,6 +65,9 @@ class Words:
         self._letters = letter_sets(self._word)
         self._initial = self._word.str.head(1).hash().to_numpy().astype(np.uint16)
         self._squashed = texts.str.replace_all(" ", "", literal=True)
+        # A short number is sought in brackets, so that 100 is not found within 1000.
+        self._sought = self._word.str.replace(r"^\d{1,4}$", "<$0>")
+        self._searched = self._squashed + texts.str.replace_all(r"\D*(\d+)\D*|\D+", "<$1>")
         self._letter_counts: Ints = self._squashed.str.len_bytes().to_numpy().astype(np.int16)
 
     def rarest(self, most: int, highest_band: int) -> Ints:
@@ -117,7 +120,7 @@ class Words:
     def _has_respaced(self, texts: Ints, rows: Ints) -> Flags:
         """Whether each word is in a text whose spaces fall elsewhere, as `x200b` is in `x 200 b`."""
         found: Flags = self._length[rows] + self._numeric[rows] > SHORTEST_PART
-        found[found] = within(self._word[rows[found]], self._squashed[texts[found]])
+        found[found] = within(self._sought[rows[found]], self._searched[texts[found]])
         return found
 
     def _forgive(self, sides: tuple[_Side, _Side], pairs: int) -> None:
@@ -152,7 +155,10 @@ class Words:
         slips = edits(left, right, most=2)
         one_slip = (slips == 1) & ~(self._numeric[rows.left] | self._numeric[rows.right])
         credit = np.select(
-            [one_slip | either_begins(left, right), (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT)],
+            [
+                one_slip | either_begins(self._sought[rows.left], self._sought[rows.right]),
+                (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT),
+            ],
             [NEAR_CREDIT, FAR_CREDIT],
         )
         return hopeful[credit > 0], credit[credit > 0]

@@ -68,6 +68,33 @@ def test_one_company_spelt_600_ways_is_one(others, details):
     assert grouped("Organization", rows) == [list(range(600)), *([600 + at] for at in range(others))]
 
 
+@pytest.mark.parametrize("count", [2, 12, 150])
+@pytest.mark.parametrize(
+    ("type_name", "pattern"),
+    [
+        ("Person", {"givenName": "first{}", "familyName": "last{}", "email": "user{}@mail.example"}),
+        ("Person", person("ann lee", email="ann{}@mail.example", nationalId="12345{:04}")),
+        ("Organization", {"name": "company {}", "street": "{} main st", "phone": "1415555{:04}"}),
+        ("Product", {"name": "widget w1{:03}", "brand": "acme"}),
+    ],
+)
+def test_the_next_number_in_a_sequence_is_not_a_slip(type_name, pattern, count):
+    rows = [{name: key.format(number) for name, key in pattern.items()} for number in range(count)]
+    assert len(grouped(type_name, rows)) == count
+
+
+@pytest.mark.parametrize("others", [10, 300])
+def test_twins_and_namesake_sons_stay_apart_where_they_are_the_only_relatives(others):
+    rows, truth = town(14, others)
+    singles = [row for row, (_, member) in zip(rows, truth, strict=True) if member == 0]
+    rng, kin = random.Random(14), []
+    for number, differs in enumerate([{"givenName": "zoe"}, {"birthDate": "2004-11-23"}] * 3):
+        home = {"street": f"{number} {word(rng)} st", "phone": str(rng.randrange(10**9, 10**10))}
+        elder = person(f"{word(rng)} {word(rng)}", birthDate=f"197{number}-03-1{number}", **home)
+        kin += [elder | {"id": f"elder{number}"}, elder | differs | {"id": f"younger{number}"}]
+    assert grouped("Person", kin + singles)[: len(kin)] == [[record] for record in range(len(kin))]
+
+
 def test_the_branches_of_a_chain_stay_apart():
     rng = random.Random(6)
     branches = [row | {"name": "corner coffee"} for row in companies(rng, 150)]
