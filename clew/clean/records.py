@@ -19,7 +19,8 @@ from clew.clean.readings import Conventions, Splitter
 from clew.clean.timestamps import to_time
 from clew.clean.values import clean_cells, split_and_clean
 from clew.model.cleaned import TIME, Cleaned
-from clew.model.mapping import Mapping
+from clew.model.mapping import Mapping, Target
+from clew.model.threads import each
 from clew.model.vocabulary import ValueType, Vocabulary
 
 # By property and value type. Where two find the same part, the earlier one's counts.
@@ -66,14 +67,18 @@ def _values(
     properties = vocabulary.entity_type(type_name).properties
     stated: dict[str, list[pl.DataFrame]] = defaultdict(list)
     parts: dict[tuple[str, ValueType], list[pl.DataFrame]] = {splitter: [] for splitter in _SPLITTERS}
-    for column, target in mapping.targets(type_name, vocabulary):
+
+    def read(use: tuple[str, Target]) -> tuple[str, pl.DataFrame, pl.DataFrame]:
+        column, target = use
         name, value_type = target.property, properties[target.property].type
         own_conventions = replace(conventions, order=target.order, decimal=target.decimal)
         split = _SPLITTERS.get((name, value_type))
-        own, found = split_and_clean(cells_for(rows, column, target), value_type, own_conventions, split)
+        return name, *split_and_clean(cells_for(rows, column, target), value_type, own_conventions, split)
+
+    for name, own, found in each(read, mapping.targets(type_name, vocabulary), len(rows)):
         stated[name].append(own)
         if found.width > 1:
-            parts[name, value_type].append(found)
+            parts[name, properties[name].type].append(found)
 
     values = {name: _merged(frames) for name, frames in stated.items()}
     for found in (_first_split(frames) for frames in parts.values() if frames):
@@ -96,7 +101,7 @@ def _first_split(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _merged(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """One property's values by record, in the frames' order, and each only once: at its surest."""
-    values = pl.concat(frames).sort("record", maintain_order=True)
+    values = pl.concat(frames).sort("record", maintain_order=True) if len(frames) > 1 else frames[0]
     if values.select(_STARTS_RECORD.all()).item():
         return values
     doubt = pl.col("status").to_physical()

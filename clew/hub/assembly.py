@@ -10,10 +10,15 @@ from clew.hub.choosing import choose
 from clew.hub.records import Records
 from clew.model import changes, cleaned
 from clew.model.changes import Changes
+from clew.model.threads import each
 from clew.model.vocabulary import Property, Vocabulary
 
 # Large enough that a store's work per batch dwarfs its commit, and small enough to hold in 100 MB.
 BATCH_ENTITIES = 50_000
+_NO_VALUES = cleaned.VALUES.to_frame()
+
+Field = tuple[str, str]
+"""A type, and one of its properties."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Assembly:
         entities: pl.DataFrame,
         owners: pl.Series,
         records: Records,
-        edits: dict[tuple[str, str], pl.DataFrame],
+        edits: dict[Field, pl.DataFrame],
         vocabulary: Vocabulary,
     ) -> None:
         self._entities = entities
@@ -50,26 +55,32 @@ class Assembly:
         )
         self._identifiers = self._lined_up(records.identifiers)
         self._edges = self._lined_up(records.edges)
-        self._values: dict[tuple[str, str], pl.DataFrame] = {}
-        leaders: dict[tuple[str, str], pl.Series] = {}
-        for type_name, entity_type in vocabulary.types.items():
-            followed = {declared.follows for declared in entity_type.properties.values()}
-            for name, declared in sorted(
-                entity_type.properties.items(), key=lambda p: p[1].follows is not None
-            ):
-                key = (type_name, name)
-                if key not in records.values and key not in edits:
-                    continue
-                # Taken out of `records`, so that the values are never in memory twice.
-                asserted = self._asserted(records.values.pop(key, cleaned.VALUES.to_frame()), edits.get(key))
-                leading = leaders.get((type_name, declared.follows or ""))
-                asserted = asserted.with_columns(
-                    chosen=choose(asserted, self._records, declared, vocabulary, leading)
-                )
-                if name in followed:
-                    agreeing = asserted.join(asserted.filter("chosen"), on=["entity", "key"], how="semi")
-                    leaders[key] = agreeing["record"].drop_nulls()
-                self._values[key] = asserted.drop("key").drop_nulls("value")
+        self._values: dict[Field, pl.DataFrame] = {}
+        self._leaders: dict[Field, pl.Series] = {}
+        fields = [
+            ((type_name, name), declared)
+            for type_name, entity_type in vocabulary.types.items()
+            for name, declared in entity_type.properties.items()
+            if (type_name, name) in records.values or (type_name, name) in edits
+        ]
+        followed = {(type_name, declared.follows) for (type_name, _), declared in fields}
+
+        def chosen(stated: tuple[Field, Property]) -> tuple[Field, pl.DataFrame]:
+            field, declared = stated
+            # Taken out of `records`, so that the values are never in memory twice.
+            asserted = self._asserted(records.values.pop(field, _NO_VALUES), edits.get(field))
+            leaders = self._leaders.get((field[0], declared.follows or ""))
+            asserted = asserted.with_columns(
+                chosen=choose(asserted, self._records, declared, vocabulary, leaders)
+            )
+            if field in followed:
+                agreeing = asserted.join(asserted.filter("chosen"), on=["entity", "key"], how="semi")
+                self._leaders[field] = agreeing["record"].drop_nulls()
+            return field, asserted.drop("key").drop_nulls("value")
+
+        for following in (False, True):
+            wave = (stated for stated in fields if bool(stated[1].follows) == following)
+            self._values |= each(chosen, wave, self._records.height)
 
     def batches(self) -> Iterator[Assembled]:
         for start in range(0, self._entities.height, BATCH_ENTITIES):
@@ -116,7 +127,7 @@ class Assembly:
         )
         return Assembled(batch, dict(properties))
 
-    def _names(self, count: int, values: dict[tuple[str, str], pl.DataFrame]) -> pl.Series:
+    def _names(self, count: int, values: dict[Field, pl.DataFrame]) -> pl.Series:
         """Each entity's displayed properties, joined by spaces, or else its `name`."""
 
         def chosen(type_name: str, name: str) -> pl.Series:

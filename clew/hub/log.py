@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +18,7 @@ from clew.hub.catalogue import Catalogue
 from clew.hub.disk import locked, reporting, write_durably
 from clew.hub.encryption import new_key, seal, unseal
 from clew.model.errors import DamageError
+from clew.model.threads import each, pool
 
 Body = TypeVar("Body", covariant=True)
 Entry = TypeVar("Entry")
@@ -25,6 +27,7 @@ Segments = tuple[str, ...]
 
 # A segment is sealed and read whole, so this bounds the memory and the time that one look-up takes.
 SEGMENT_BYTES = 16 * 2**20
+_AT_ONCE = 8  # segments that are being read, or are waiting to be written
 
 
 @dataclass(frozen=True)
@@ -64,13 +67,16 @@ class Log(Generic[Entry]):
         with locked(self._folder / "locks" / self._name, wait=wait):
             self._sweep()
             try:
-                yield Draft(self, f"{self._name}/{secrets.token_hex(10)}")
+                with pool() as writers:
+                    yield Draft(self, f"{self._name}/{secrets.token_hex(10)}", self._note, writers)
             finally:
                 self._sweep()
 
     def frames(self, segments: Segments) -> Iterator[pl.DataFrame]:
-        for segment in segments:
-            yield pl.read_ipc(io.BytesIO(self._unsealed(segment)))
+        for start in range(0, len(segments), _AT_ONCE):
+            yield from each(
+                lambda name: pl.read_ipc(self._unsealed(name)), segments[start : start + _AT_ONCE]
+            )
 
     def frame(self, segments: Segments, schema: pl.Schema) -> pl.DataFrame:
         return pl.concat(self.frames(segments)) if segments else schema.to_frame()
@@ -86,8 +92,6 @@ class Log(Generic[Entry]):
         return faults
 
     def write_segment(self, segment: str, frame: pl.DataFrame, key: bytes) -> None:
-        with reporting("write", self._note):
-            self._note.write_text(segment.partition("-")[0])
         buffer = io.BytesIO()
         # The oldest level is plain Arrow, which any later version reads.
         frame.write_ipc(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
@@ -121,23 +125,36 @@ class Log(Generic[Entry]):
 
 
 class Draft(Generic[Entry]):
-    """Segments that are on disk, and become part of the log all at once or not at all."""
+    """Segments that become part of the log all at once or not at all."""
 
-    def __init__(self, log: Log[Entry], name: str) -> None:
+    def __init__(self, log: Log[Entry], name: str, note: Path, writers: Executor) -> None:
         self._log = log
         self._name = name
+        self._note = note
+        self._writers = writers
         self._keys: dict[str, bytes] = {}
+        self._writing: list[Future[None]] = []
 
     def stage(self, frame: pl.DataFrame) -> Segments:
+        """Returns while the segments are still being written."""
         segments = []
         for piece in pieces(frame) if frame.height else ():
+            if not self._keys:
+                with reporting("write", self._note):
+                    self._note.write_text(self._name)
             segments.append(f"{self._name}-{len(self._keys)}.seg")
             key = self._keys[segments[-1]] = new_key()
-            self._log.write_segment(segments[-1], piece, key)
+            self._writing.append(self._writers.submit(self._log.write_segment, segments[-1], piece, key))
+            self._finish(leaving=_AT_ONCE)
         return tuple(segments)
 
     def commit(self, *entries: Entry) -> int:
+        self._finish(leaving=0)
         return self._log.append(*entries, keys=self._keys)
+
+    def _finish(self, leaving: int) -> None:
+        while len(self._writing) > leaving:
+            self._writing.pop(0).result()
 
 
 def pieces(frame: pl.DataFrame) -> list[pl.DataFrame]:

@@ -1,5 +1,6 @@
 """Reads the files and frames of one load, and says which source each table belongs to."""
 
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from clew.model.clues import RAW, marked, raw_columns
 from clew.model.errors import InputError
 from clew.model.progress import Progress
 from clew.model.tables import REJECTS, Table
+from clew.model.threads import each
 
 MAX_SOURCE_LENGTH = 120
 
@@ -40,16 +42,19 @@ class Arrival:
 
 def read_arrivals(inputs: Sequence[object], progress: Progress) -> list[list[Arrival]]:
     """The tables of each input, which is a path or a data frame."""
-    tables = []
-    for done, given in enumerate(inputs):
-        progress("Reading", done / len(inputs))
+    finished = itertools.count(1)
+
+    def read(given: object) -> list[Arrival]:
         if isinstance(given, str | os.PathLike):
             path = Path(given)
-            tables.append([_drained(table, path.resolve().parent / path.name) for table in read_file(path)])
+            tables = [_drained(table, path.resolve().parent / path.name) for table in read_file(path)]
         else:
-            tables.append([_drained(read_frame(given), None)])
-    progress("Reading", 1)
-    return tables
+            tables = [_drained(read_frame(given), None)]
+        progress("Reading", next(finished) / len(inputs))
+        return tables
+
+    progress("Reading", 0)
+    return each(read, inputs)
 
 
 def by_source(
