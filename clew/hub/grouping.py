@@ -30,7 +30,9 @@ def group_records(records: Records, state: JournalState, progress: Progress) -> 
             labels = group_by_identifiers(population)
         else:
             training = training_in_force(state, type_name)
-            matched = match(population, model_of(training.entry) if training else None, progress)
+            matched = match(
+                population, model_of(training.entry) if training else None, progress, state.threshold
+            )
             labels = matched.groups
             if training is None:
                 learnt = matched.model.model_dump_json()

@@ -74,10 +74,6 @@ class Memory:
         progress("Indexing", 1)
         return memory
 
-    @property
-    def threshold(self) -> float:
-        return self.state.threshold or 2 / 3
-
     def index(self, type_name: str) -> Index:
         if type_name not in self.indexes:
             fuzzy = self.state.vocabulary.types[type_name].match == "fuzzy"

@@ -16,9 +16,11 @@ def training_in_force(state: JournalState, type_name: str) -> Logged[Training] |
     training, request = state.trainings.get(type_name), state.retraining
     if training is None or (request and request.offset > training.entry.basis):
         return None
+    then = state.at(training.entry.basis)
+    if then.threshold != state.threshold:
+        return None
     if request and request.entry.pinned:
         return training
-    then = state.at(training.entry.basis)
     if _reading(then, then, type_name) != _reading(state, then, type_name):
         return None
     parts = (part.entry for part in state.parts_since(then))

@@ -63,7 +63,7 @@ class Resolver:
         changed = sum(p.entry.counts.accepted + p.entry.counts.deleted for p in state.parts_since(before))
         if not before.sources or changed > MOST_TURNOVER * sum(self._log.totals().records.values()):
             return None
-        if state.restated_since(before) or before.threshold != state.threshold:
+        if state.restated_since(before):
             return None
         turnover = Turnover.between(before, state)
         for type_name in {*self._log.totals().entities, *turnover.records.by_type()}:

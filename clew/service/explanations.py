@@ -10,7 +10,7 @@ import polars as pl
 
 from clew.hub.edits import clean_texts
 from clew.hub.entries import Merge, Split
-from clew.hub.matching.explaining import Weighing, chances, weigh
+from clew.hub.matching.explaining import Weighing, chances, probability, weigh
 from clew.hub.matching.index import Subset
 from clew.hub.memory import Memory
 from clew.model.clues import ORIGIN, Origin
@@ -84,6 +84,7 @@ class _Pair:
         self._records = [memory.roster.take(self._numbers[n : n + 1]) for n in (0, 1)]
         self.weighing = None
         self._model = memory.index(one.type).model
+        self._threshold = float(probability(np.array(self._model.threshold))) if self._model else 1.0
         if one.type == other.type and self._model:
             self.weighing = weigh(_subset(memory, one.type, self._numbers), self._model, *self._numbers)
 
@@ -154,7 +155,7 @@ class _Pair:
 
     @property
     def _likely(self) -> bool:
-        return bool(self.weighing and self.weighing.probability > self._memory.threshold)
+        return bool(self.weighing and self.weighing.probability > self._threshold)
 
     def _chain(self) -> list[Origin]:
         """The records between the two along their entity's likeliest links, if those all hold."""
@@ -162,7 +163,7 @@ class _Pair:
         records = (*self.origins, *others)[:MOST_IN_CHAIN]
         chance = _chances_within(self._memory, self._entities[0].type, records)
         parents = {
-            child: parent for parent, child in _tree(chance) if chance[parent, child] > self._memory.threshold
+            child: parent for parent, child in _tree(chance) if chance[parent, child] > self._threshold
         }
         path = [1]
         while path[-1] in parents:

@@ -65,18 +65,22 @@ def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(tmp_path, wr
     assert step > 12
 
 
-@pytest.mark.parametrize("limit", [100_000, 1_200_000], ids=["in the journal", "in a store"])
-def test_a_disk_that_takes_no_more_is_reported_and_nothing_is_lost(loaded, tmp_path, limit):
+@pytest.mark.parametrize("journalled", [False, True], ids=["in the journal", "in a store"])
+def test_a_disk_that_takes_no_more_is_reported_and_nothing_is_lost(loaded, tmp_path, journalled):
     numbers = pl.int_range(8000, eager=True).cast(pl.String)
     orders = tmp_path / "orders.csv"
     pl.DataFrame({"id": numbers, "status": numbers.hash().cast(pl.String)}).write_csv(orders)
     arguments = ("ingest", "--hub", loaded.folder, orders, "--type", "Transaction")
+    if journalled:
+        loaded.ingest(orders, type="Transaction", wait="entities")
     loaded.close()
 
-    failed = clew(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    failed = clew(
+        *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+    )
     assert failed.returncode == 1
     assert "run the command again" in failed.stderr
-    assert len(raw(loaded)) == (5 if limit == 100_000 else 8005)
+    assert len(raw(loaded)) == (8005 if journalled else 5)
     assert clew(*arguments).returncode == 0
     assert data(loaded, "{ transactions { totalCount } }") == {"transactions": {"totalCount": 8000}}
     assert loaded.verify() == []

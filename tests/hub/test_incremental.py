@@ -18,12 +18,17 @@ SOURCES = ("crm", "billing")
 
 
 @pytest.fixture(scope="module")
-def example(tmp_path_factory):
+def example(request, tmp_path_factory):
     """A hub of the example's people with its model pinned, and the rows of its two tables."""
     folder = tmp_path_factory.mktemp("example")
     files = write_example(folder, 250, seed=3)
     with Hub(folder / "hub") as hub:
         hub.ingest(*files, wait="entities")
+        hub.extend(
+            "types: {Person: {properties: {postcode: {decisive: true}}}}"
+            if getattr(request, "param", False)
+            else ""
+        )
         hub.retrain(pin=True)
         rows = {source: hub.records(source)["values"].struct.unnest() for source in SOURCES}
     return folder / "hub", rows
@@ -82,7 +87,9 @@ def altered(hub, source, frame, chance, step):
     return pl.DataFrame(picked, frame.schema)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("seed", "example"), [(0, False), (1, False), (2, False), (3, True)], indirect=["example"]
+)
 def test_any_run_of_changes_and_decisions_gives_the_groups_of_matching_everything(fresh, rows, seed):
     hub, chance = fresh(), random.Random(seed)
     made = []

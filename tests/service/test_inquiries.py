@@ -134,6 +134,22 @@ def test_the_queue_puts_the_hubs_mistakes_first_and_answers_mend_them(busy, exam
     assert not set(first) & set(busy.review().select("kind", "one", "other").rows())
 
 
+@pytest.mark.parametrize("same", [True, False])
+def test_answers_teach_the_next_training_about_pairs_that_nobody_answered(busy, same):
+    pairs = busy.review().sort("one", "other").select("one", "other").rows()
+    answered, others = pairs[::2][:12], pairs[1::2][:12]
+
+    def mean_chance():
+        return sum(busy.explain(*pair)[0].weighing.probability for pair in others) / len(others)
+
+    before = mean_chance()
+    for pair in answered:
+        busy.answer(*pair, same=same)
+    assert mean_chance() == before
+    busy.retrain()
+    assert (mean_chance() - before) * (1 if same else -1) > 0.1
+
+
 def test_a_newer_source_value_that_contradicts_an_edit_goes_to_review(loaded, write):
     offset = loaded.edit("crm:1", {"city": "York"})
     loaded.ingest(write("crm.csv", CRM.replace("0101", "0111")))

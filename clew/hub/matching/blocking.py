@@ -12,7 +12,8 @@ import polars as pl
 from clew.hub.matching import grading
 from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, distinct, run_starts, runs
 from clew.hub.matching.encoding import BANDS, LOCAL_DIGITS, Column, Encoded
-from clew.hub.matching.threads import each
+from clew.hub.postings import ROW_BITS, packed, rows_of
+from clew.model.threads import each
 from clew.model.vocabulary import ValueType
 
 Key = tuple[str, ...]
@@ -20,7 +21,6 @@ Key = tuple[str, ...]
 BLOCK_CAP = 64
 """A larger block is not compared in full: each of its records meets only its neighbours in rank."""
 NEIGHBOURS = 4
-RECORD_BITS = np.uint64(28)
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 EITHER_NAME = "givenName:or familyName"
 
@@ -42,10 +42,7 @@ def _cut(cut: Callable[[pl.Series], pl.Series]) -> Callable[[Column], Part]:
 
 def _per_record(column: Column, texts: Ints, hashes: Hashes) -> Part:
     """Gathers hashes, sorted by the text that they came from, under the record that has the text."""
-    record, row = column.spans.rows()
-    owner = np.empty(len(column.text), np.int32)
-    owner[row] = record
-    return Part(Spans.of(owner[texts], len(column.spans.size)), hashes)
+    return Part(Spans.of(column.owners()[texts], len(column.spans.size)), hashes)
 
 
 def _words(most: int, highest_band: int) -> Callable[[Column], Part]:
@@ -156,13 +153,13 @@ def entries(parts: Iterable[Part]) -> Hashes:
     for part in others:
         again, row = part.spans[record].rows()
         record, hashes = record[again], hashes[again] * MIXER + part.hashes[row]
-    packed: Hashes = np.sort(hashes >> RECORD_BITS << RECORD_BITS | record.astype(np.uint64))
-    return packed[run_starts(packed)]
+    index = np.sort(packed(hashes, record))
+    return index[run_starts(index)]
 
 
 def blocks(index: Hashes) -> Spans:
     """The runs of an index that hold several records."""
-    spans = runs(index >> RECORD_BITS)
+    spans = runs(index >> ROW_BITS)
     return spans[np.flatnonzero(spans.size > 1)]
 
 
@@ -172,7 +169,7 @@ def pairs_in(index: Hashes, spans: Spans) -> Ints:
     earlier = entry - spans.first[block]
     earlier = np.where(spans.size[block] > BLOCK_CAP, np.minimum(earlier, NEIGHBOURS), earlier)
     later, partner = Spans(entry - earlier, earlier).rows()
-    records = (index & (np.uint64(1) << RECORD_BITS) - np.uint64(1)).astype(np.int64)
+    records = rows_of(index).astype(np.int64)
     return records[partner] << 32 | records[entry[later]]
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, Spans, components, run_starts
 from clew.hub.matching.comparing import BLANK, Grades
 from clew.hub.matching.constraints import ANY_SOURCE, Settled
-from clew.hub.matching.scoring import BATCH, THRESHOLD, Evidence, Scorer
-from clew.hub.matching.threads import each
+from clew.hub.matching.scoring import BATCH, Evidence, Scorer
+from clew.model.threads import each
 
 SPOKESMEN = 5
 """How many of a group's records stand for it when it is weighed against another."""
@@ -23,19 +23,28 @@ BEST_SHARE = 0.75
 VAST = 100
 
 
-def cluster(links: Pairs, bits: Floats, settled: Settled, scorer: Scorer) -> Ints:
-    """Labels each record with the lowest record of its group. Each link is given once, with its odds."""
+def cluster(identical: Pairs, pairs: Pairs, bits: Floats, settled: Settled, scorer: Scorer) -> Ints:
+    """Labels each record with the lowest record of its group. Each pair is given once, with its odds."""
+    likely = bits > scorer.model.threshold
+    links, bits = _links(identical, pairs[likely], bits[likely])
     component = components(len(settled.groups), links.through(settled.groups))[settled.groups]
     contested = _contested(component, links, settled)
     links, bits = links[contested[links.left]], bits[contested[links.left]]
     best_first = np.lexsort((settled.lots[links.left] ^ settled.lots[links.right], -bits))
 
     records, renumbered = np.flatnonzero(contested), np.cumsum(contested) - 1
-    groups = renumbered[settled.groups[records]]
-    apart = settled.apart[contested[settled.apart.left] & contested[settled.apart.right]]
-    contest = _Contest(records, groups, settled.sources[records], apart.through(renumbered), scorer)
+    among = settled.among(contested)
+    contest = _Contest(records, among.groups, among, scorer)
     component[records] = records[contest.resolve(links[best_first].through(renumbered), bits[best_first])]
     return component
+
+
+def _links(identical: Pairs, likely: Pairs, bits: Floats) -> tuple[Pairs, Floats]:
+    """Both kinds of link, once each, with their odds. Identical records are certain."""
+    packed = np.append(identical.packed(), likely.packed())
+    order = np.argsort(packed, kind="stable")
+    order = order[run_starts(packed[order])]
+    return Pairs.unpacked(packed[order]), np.append(np.full(len(identical), np.inf, np.float32), bits)[order]
 
 
 def _contested(component: Ints, links: Pairs, settled: Settled) -> Flags:
@@ -46,6 +55,8 @@ def _contested(component: Ints, links: Pairs, settled: Settled) -> Flags:
     contested[component[links.left[(sources.left == sources.right) & (sources.left != ANY_SOURCE)]]] = True
     apart = settled.apart.through(component)
     contested[apart.left[apart.left == apart.right]] = True
+    for low, high in settled.marks_by(component):
+        contested |= low != high
     flags: Flags = contested[component]
     return flags
 
@@ -56,15 +67,16 @@ class _Contest:
 
     records: Ints
     groups: Ints
-    sources: Ints
-    apart: Pairs
+    settled: Settled
     scorer: Scorer
 
     def resolve(self, links: Pairs, bits: Floats) -> Ints:
         """In each round, two groups that are each other's best link either join or give up that link."""
         while True:
             between = links.through(self.groups)
-            live = np.flatnonzero((between.left != between.right) & ~self._barred(between))
+            live = np.flatnonzero(
+                (between.left != between.right) & ~self.settled.barred(between, self.groups)
+            )
             if not len(live):
                 return self.groups
             links, bits, between = links[live], bits[live], between[live]
@@ -72,21 +84,10 @@ class _Contest:
             chosen = self._proposals(between, members)
             proposed = between[chosen]
             agreed = np.isinf(bits[chosen]) | (members[proposed.left] + members[proposed.right] == 2)
-            agreed[~agreed] = self._weigh(links[chosen[~agreed]]) > THRESHOLD
+            agreed[~agreed] = self._weigh(links[chosen[~agreed]]) > self.scorer.model.threshold
             standing = ~np.isin(between.packed(), proposed[~agreed].packed())
             links, bits = links[standing], bits[standing]
             self.groups = components(len(self.groups), proposed[agreed])[self.groups]
-
-    def _barred(self, between: Pairs) -> Flags:
-        """Whether a decision or a duplicate-free source keeps each two groups apart."""
-        barred = np.isin(between.packed(), self.apart.through(self.groups).packed())
-        unique = np.flatnonzero(self.sources != ANY_SOURCE)
-        if len(unique):
-            held = np.zeros((len(self.groups), self.sources.max() // 8 + 1), np.uint8)
-            byte, bit = np.divmod(self.sources[unique], 8)
-            np.bitwise_or.at(held, (self.groups[unique], byte), (1 << bit).astype(np.uint8))
-            barred |= (held[between.left] & held[between.right]).any(axis=1)
-        return barred
 
     def _proposals(self, between: Pairs, members: Ints) -> Ints:
         """The links to try now, of links that are sorted best first."""
@@ -97,8 +98,7 @@ class _Contest:
         left_best, right_best = best[between.left] == place, best[between.right] == place
         # A large group takes lone records all at once, or 600 spellings of a name would need 600 rounds.
         lone = members == 1
-        lone[self.groups[self.sources != ANY_SOURCE]] = False
-        lone[self.groups[self.apart.left]] = lone[self.groups[self.apart.right]] = False
+        lone[self.groups[self.settled.restricted()]] = False
         large = members > SPOKESMEN
         drawn = left_best & lone[between.left] & large[between.right]
         drawn |= right_best & lone[between.right] & large[between.left]

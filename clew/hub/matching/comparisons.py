@@ -1,8 +1,10 @@
 """Which comparisons a type's properties call for, and the scale of each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from clew.hub.matching import grading, scales
+from clew.hub.matching.arrays import Hashes, Ints
 from clew.hub.matching.copies import WORTH
 from clew.hub.matching.encoding import Column, Encoded, is_person
 from clew.hub.matching.grading import Grader
@@ -55,6 +57,16 @@ def plan(encoded: Encoded) -> dict[str, Comparison]:
             if planned[name].scale is scales.NAME:
                 planned["numbers in name"] = replace(planned[name], scale=scales.NUMBERS_IN_NAME)
     return planned
+
+
+def tallies(encoded: Encoded) -> Iterator[tuple[str, Ints, Hashes]]:
+    """All that comparing has counted, by the name that it asks under: each code, with its record."""
+    for name, column in encoded.columns.items():
+        if column.holders:
+            owners = column.owners()
+            yield name, owners, column.counted
+            if column.type not in VALUE_TYPES:
+                yield column.words_name, owners[column.words.text], column.words.code
 
 
 def understood(comparisons: dict[str, Comparison]) -> list[str]:

@@ -1,16 +1,17 @@
-"""What outranks the model: decisions, then identifiers, then duplicate-free sources."""
+"""What outranks the model: decisions, then identifiers, then decisive properties and unique sources."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from clew.hub.matching.arrays import Hashes, Ints, Pairs, components
+from clew.hub.matching.arrays import Flags, Hashes, Ints, Pairs, components
 from clew.hub.matching.population import Population
 
 ANY_SOURCE = -1
+UNMARKED = np.uint64(0)
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,51 @@ class Settled:
     """Records that are never in one group."""
     sources: Ints
     """A number for each record's source if that is duplicate-free, and otherwise `ANY_SOURCE`."""
+    marks: Hashes
+    """A row for each decisive property, with a code for each record's value, or `UNMARKED`."""
     lots: Hashes
+
+    def among(self, chosen: Flags) -> "Settled":
+        """The same for the records of some whole groups, renumbered from 0."""
+        places = np.cumsum(chosen) - 1
+        apart = self.apart[chosen[self.apart.left] & chosen[self.apart.right]].through(places)
+        return Settled(
+            places[self.groups[chosen]], apart, self.sources[chosen], self.marks[:, chosen], self.lots[chosen]
+        )
+
+    def restricted(self) -> Flags:
+        """Whether each record could bar its group from joining another."""
+        flags: Flags = (self.sources != ANY_SOURCE) | (self.marks != UNMARKED).any(axis=0)
+        flags[self.apart.left] = flags[self.apart.right] = True
+        return flags
+
+    def barred(self, between: Pairs, groups: Ints) -> Flags:
+        """Whether a decision, a duplicate-free source or a decisive property keeps each two groups apart."""
+        barred = np.isin(between.packed(), self.apart.through(groups).packed())
+        unique = np.flatnonzero(self.sources != ANY_SOURCE)
+        if len(unique):
+            held = np.zeros((len(groups), self.sources.max() // 8 + 1), np.uint8)
+            byte, bit = np.divmod(self.sources[unique], 8)
+            np.bitwise_or.at(held, (groups[unique], byte), (1 << bit).astype(np.uint8))
+            barred |= (held[between.left] & held[between.right]).any(axis=1)
+        for low, high in self.marks_by(groups):
+            # A group has two values only where a steward or an identifier made it so. It then takes either.
+            shared = [
+                mine[between.left] == theirs[between.right] for mine in (low, high) for theirs in (low, high)
+            ]
+            barred |= (
+                (high[between.left] != UNMARKED) & (high[between.right] != UNMARKED) & ~np.any(shared, axis=0)
+            )
+        return barred
+
+    def marks_by(self, groups: Ints) -> Iterator[tuple[Hashes, Hashes]]:
+        """For each decisive property, every group's lowest and highest code."""
+        for marks in self.marks:
+            marked, high = np.flatnonzero(marks != UNMARKED), np.full(len(groups), UNMARKED)
+            np.maximum.at(high, groups[marked], marks[marked])
+            low = high.copy()
+            np.minimum.at(low, groups[marked], marks[marked])
+            yield low, high
 
 
 def settle(population: Population, ranks: Ints) -> Settled:
@@ -50,7 +95,16 @@ def settle(population: Population, ranks: Ints) -> Settled:
     sources = np.full(len(population), ANY_SOURCE, np.int32)
     if numbers:
         sources[ranks] = population.origins["source"].replace_strict(numbers, default=ANY_SOURCE).to_numpy()
-    return Settled(groups, apart, sources, np.sort(population.lots))
+    return Settled(groups, apart, sources, _marks(population, ranks), np.sort(population.lots))
+
+
+def _marks(population: Population, ranks: Ints) -> Hashes:
+    decisive = [values for name, values in population.values.items() if population.properties[name].decisive]
+    marks = np.full((len(decisive), len(population)), UNMARKED)
+    for row, values in zip(marks, decisive, strict=True):
+        main = values.filter(status="valid").drop_nulls("key").filter(pl.col("record").is_first_distinct())
+        row[ranks[main["record"].to_numpy()]] = main["key"].hash().to_numpy() | np.uint64(1)
+    return marks
 
 
 class _Decided:

@@ -35,12 +35,12 @@ BORROWED_WORTH = 2
 def copies(encoded: Encoded, commonest: Mapping[str, int]) -> Pairs:
     """The pairs of identical, identifying records. `encoded` must still hold its placeholders."""
     alone = Spans(np.arange(encoded.size), np.ones(encoded.size, np.int32))
-    fingerprints = _fingerprints(encoded)
-    index = entries([Part(alone, fingerprints)])
+    prints = fingerprints(encoded)
+    index = entries([Part(alone, prints)])
     pairs = Pairs.unpacked(pairs_in(index, blocks(index)))
-    pairs = pairs[fingerprints[pairs.left] == fingerprints[pairs.right]]
+    pairs = pairs[prints[pairs.left] == prints[pairs.right]]
     records, twinned = pairs.right, distinct(np.append(pairs.left, pairs.right))
-    copied = band_of(counted_here("", fingerprints[twinned])[np.searchsorted(twinned, records)])
+    copied = band_of(counted_here("", prints[twinned])[np.searchsorted(twinned, records)])
     worth = np.zeros(len(pairs), np.int32)
     for name, column in encoded.columns.items():
         if column.type not in WORTH or not column.holders:
@@ -55,12 +55,12 @@ def copies(encoded: Encoded, commonest: Mapping[str, int]) -> Pairs:
     return pairs[worth >= IDENTIFYING]
 
 
-def _fingerprints(encoded: Encoded) -> Hashes:
+def fingerprints(encoded: Encoded) -> Hashes:
     """Equal for records that have the same values, in whatever order."""
-    fingerprints = np.zeros(encoded.size, np.uint64)
+    prints = np.zeros(encoded.size, np.uint64)
     for column in encoded.columns.values():
         if column.holders:
             record, row = column.spans.rows()
             salt = np.uint64(pl.Series([column.name]).hash().item() | 1)
-            np.add.at(fingerprints, record, column.code[row] * salt)
-    return fingerprints
+            np.add.at(prints, record, column.code[row] * salt)
+    return prints

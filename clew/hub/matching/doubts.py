@@ -5,7 +5,7 @@ import polars as pl
 
 from clew.hub.matching.arrays import Ints, Pairs, components
 from clew.hub.matching.blocking import Parts, candidates
-from clew.hub.matching.constraints import ANY_SOURCE, settle
+from clew.hub.matching.constraints import settle
 from clew.hub.matching.copies import copies
 from clew.hub.matching.encoding import encode
 from clew.hub.matching.explaining import probability
@@ -37,12 +37,7 @@ def doubts(population: Population, model: Model, groups: Ints) -> pl.DataFrame:
     links = Pairs(np.append(sure.left, identical.left), np.append(sure.right, identical.right))
     cores = components(len(groups), links.through(settled.groups))[settled.groups]
     core, group = pairs.through(cores), pairs.through(groups)
-    # Two groups that a decision or a duplicate-free source keeps apart raise no question.
-    seats = np.unique((groups.astype(np.int64) << 32 | settled.sources)[settled.sources != ANY_SOURCE])
-    sources = pairs.through(settled.sources)
-    barred = np.isin(group.packed(), settled.apart.through(groups).packed())
-    for mine, theirs in ((sources.left, group.right), (sources.right, group.left)):
-        barred |= np.isin(theirs.astype(np.int64) << 32 | mine, seats)
+    barred = settled.barred(group, groups)
 
     def pairs_between(sides: Pairs, labels: Ints) -> Ints:
         sizes = np.bincount(labels)

@@ -9,15 +9,15 @@ import polars as pl
 
 from clew.hub.matching.arrays import Hashes, Ints, Spans, runs
 from clew.hub.matching.population import Population
-from clew.hub.matching.threads import each
 from clew.hub.matching.words import Words
+from clew.hub.postings import ROW_BITS, packed, rows_of
+from clew.model.threads import each
 from clew.model.vocabulary import Property, ValueType
 
 Counts = Callable[[str, Hashes], Ints]
 """Given a column's name and codes, how often each code occurs in the whole population."""
 
 BANDS = 32
-ROW_BITS = np.uint64(28)
 NO_TEXT = pl.Series(dtype=pl.String)
 # These bound the work on one pair, whatever its records hold.
 MOST_VALUES = 6
@@ -35,10 +35,10 @@ PLACEHOLDER_BANDS_ABOVE_MEDIAN = 4
 def counted_here(name: str, codes: Hashes) -> Ints:
     """The counts, where the records being encoded are the whole population."""
     # Sorting each code with its row in the low bits is three times as fast as `argsort`.
-    ordered = np.sort(codes >> ROW_BITS << ROW_BITS | np.arange(len(codes), dtype=np.uint64))
+    ordered = np.sort(packed(codes, np.arange(len(codes))))
     sizes = runs(ordered >> ROW_BITS).size
     counts = np.empty(len(codes), np.int32)
-    counts[ordered.view(np.int64) & (1 << int(ROW_BITS)) - 1] = np.repeat(sizes, sizes)
+    counts[rows_of(ordered)] = np.repeat(sizes, sizes)
     return counts
 
 
@@ -67,7 +67,22 @@ class Column:
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.text, lambda codes: band_of(self.counts(f"{self.name} words", codes)))
+        return Words(self.text, lambda codes: band_of(self.counts(self.words_name, codes)))
+
+    @property
+    def words_name(self) -> str:
+        return f"{self.name} words"
+
+    @property
+    def counted(self) -> Hashes:
+        return _counted(self.type, self.text, self.code)
+
+    def owners(self) -> Ints:
+        """The record of each row."""
+        record, row = self.spans.rows()
+        owners = np.empty(len(self.text), np.int32)
+        owners[row] = record
+        return owners
 
     def placeholder_band(self) -> int:
         """The highest band that a real value plausibly reaches."""
@@ -120,13 +135,25 @@ def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -
             )
         text = values["key"]
         code = text.hash().to_numpy()
-        counted = text.str.tail(LOCAL_DIGITS).hash().to_numpy() if value_type is ValueType.PHONE else code
         spans = Spans.of(ranks[values["record"].to_numpy()], len(population))
-        return Column(name, value_type, spans, text, code, band_of(counts(name, counted)), counts)
+        return Column(
+            name,
+            value_type,
+            spans,
+            text,
+            code,
+            band_of(counts(name, _counted(value_type, text, code))),
+            counts,
+        )
 
     nobody = Spans.of(np.empty(0, np.int32), len(population))
     columns = {c.name: c for c in each(column, sorted(population.properties), len(population))}
     return Encoded(len(population), population.properties, columns)
+
+
+def _counted(value_type: ValueType, text: pl.Series, code: Hashes) -> Hashes:
+    """The codes by which values are counted. A phone number is one value in all its forms."""
+    return text.str.tail(LOCAL_DIGITS).hash().to_numpy() if value_type is ValueType.PHONE else code
 
 
 def is_person(properties: Mapping[str, Property]) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clew.hub.matching.arrays import Floats, Ints, Pairs
+from clew.hub.matching.arrays import Floats, Ints
 from clew.hub.matching.comparing import BLANK
 from clew.hub.matching.constraints import ANY_SOURCE
 from clew.hub.matching.index import Subset
@@ -40,11 +40,11 @@ def probability(bits: Floats) -> Floats:
 
 def chances(subset: Subset, model: Model, one: Ints, other: Ints) -> Floats:
     """The probability that each pair of a subset's records is one entity, by their values alone."""
-    return probability(_scorer(subset, model).score(_pairs(subset, one, other)))
+    return probability(_scorer(subset, model).score(subset.pairs(one, other)))
 
 
 def weigh(subset: Subset, model: Model, one: int, other: int) -> Weighing:
-    scorer, pair = _scorer(subset, model), _pairs(subset, np.array([one]), np.array([other]))
+    scorer, pair = _scorer(subset, model), subset.pairs(np.array([one]), np.array([other]))
     weighed = scorer.evidence(pair)
     weights = [
         Weight(name, scorer.comparer.comparisons[name].scale.levels[level].name, float(evidence.same[0]))
@@ -59,9 +59,6 @@ def weigh(subset: Subset, model: Model, one: int, other: int) -> Weighing:
 
 
 def _scorer(subset: Subset, model: Model) -> Scorer:
+    """One that goes by the values alone, whichever sources they are from."""
     sources = np.full(len(subset.numbers), ANY_SOURCE, np.int32)
     return Scorer(subset.encoded.without_placeholders(model.commonest), sources, model)
-
-
-def _pairs(subset: Subset, one: Ints, other: Ints) -> Pairs:
-    return Pairs.unpacked(Pairs(subset.ranked(one), subset.ranked(other)).packed())

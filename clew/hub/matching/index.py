@@ -5,21 +5,23 @@ groups only on its own links. So forming whole components gives just what matchi
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from clew.hub.matching.arrays import Hashes, Ints, Pairs, distinct
-from clew.hub.matching.blocking import BLOCK_CAP, RECORD_BITS, Parts, blocks, entries, pairs_in
-from clew.hub.matching.comparing import VALUE_TYPES
-from clew.hub.matching.copies import _fingerprints as fingerprints
-from clew.hub.matching.encoding import LOCAL_DIGITS, Counts, Encoded, band_of, encode
+from clew.hub.matching.blocking import BLOCK_CAP, Parts, blocks, entries, pairs_in
+from clew.hub.matching.comparisons import tallies
+from clew.hub.matching.constraints import Settled, settle
+from clew.hub.matching.copies import fingerprints
+from clew.hub.matching.encoding import Counts, Encoded, band_of, encode
 from clew.hub.matching.model import Model
 from clew.hub.matching.population import Population
-from clew.hub.postings import Postings, packed, rows_of
-from clew.model.vocabulary import ValueType
+from clew.hub.matching.scoring import Scorer
+from clew.hub.postings import ROW_BITS, Postings, packed, rows_of
 
 Fetch = Callable[[Ints], Population]
 """Gives the records with these numbers, which are rising, as a population of their own."""
@@ -28,7 +30,7 @@ Filed = dict[str, Hashes]
 
 COUNTED, KEYED, BOUND = "count ", "key ", "bound "
 _NOBODY: Ints = np.empty(0, np.int64)
-_STRANGER = np.array([2 ** int(RECORD_BITS) - 1])  # a number that no record has
+_STRANGER = np.array([2 ** int(ROW_BITS) - 1])  # a number that no record has
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,17 @@ class Subset:
     def ranked(self, numbers: Ints) -> Ints:
         return self.ranks[np.searchsorted(self.numbers, numbers)]
 
+    def pairs(self, one: Ints, other: Ints) -> Pairs:
+        """By rank, and the lower first, as blocking makes them."""
+        return Pairs.unpacked(Pairs(self.ranked(one), self.ranked(other)).packed())
+
+    @cached_property
+    def settled(self) -> Settled:
+        return settle(self.population, self.ranks)
+
+    def scorer(self, model: Model) -> Scorer:
+        return Scorer(self.encoded.without_placeholders(model.commonest), self.settled.sources, model)
+
 
 class Index:
     """One type's values and words with their counts, and its blocks. Without a model, only identifiers."""
@@ -54,7 +67,7 @@ class Index:
     def __init__(
         self, model: Model | None, postings: dict[str, Postings], order: Callable[[Ints], Hashes]
     ) -> None:
-        """`order` gives, for rising record numbers, the hashes that `Population.ranks` sorts by."""
+        """`order` gives, for rising record numbers, their `Population.lots`."""
         self.model = model
         self.postings = defaultdict(Postings, postings)
         self._order = order
@@ -189,16 +202,3 @@ class Index:
 def _touching(pairs: Ints, numbers: Ints) -> Ints:
     ends = Pairs.unpacked(pairs)
     return pairs[np.isin(ends.left, numbers) | np.isin(ends.right, numbers)]
-
-
-def tallies(encoded: Encoded) -> Iterator[tuple[str, Ints, Hashes]]:
-    for name, column in encoded.columns.items():
-        if not column.holders:
-            continue
-        record, row = column.spans.rows()
-        owner = np.empty(len(column.text), np.int32)
-        owner[row] = record
-        phone = column.type is ValueType.PHONE
-        yield name, owner, column.text.str.tail(LOCAL_DIGITS).hash().to_numpy() if phone else column.code
-        if column.type not in VALUE_TYPES:
-            yield f"{name} words", owner[column.words.text], column.words.code

@@ -19,9 +19,10 @@ class Weights(Document):
     """How many records had a value, which turns a value's count into its frequency."""
     trust: float = 1.0
     """The share of its evidence that counts, which is less where it repeats another comparison."""
-
     caution: float = 0.0
     """Bits added in favour of `related` where the values plainly differ."""
+    taught: tuple[float, ...] = ()
+    """For each level, the bits that stewards' answers have added."""
 
     @classmethod
     def of(cls, same: Floats, related: Floats, unrelated: Floats, holders: int) -> Self:
@@ -43,5 +44,7 @@ class Model(Document):
     """The odds, in bits, that two records drawn at random are one entity rather than unrelated."""
     related: float = 0.0
     """The odds, in bits, that they are related rather than unrelated."""
+    threshold: float = 1.0
+    """The odds, in bits, above which records join. A false merge costs more than a missed one."""
     unclaimed: float = 0.0
     """Bits added for records of two duplicate-free sources, since most others have a partner already."""

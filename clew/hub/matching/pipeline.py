@@ -1,10 +1,11 @@
 """Runs the five steps over a whole population."""
 
 from dataclasses import dataclass
+from math import log2
 
 import numpy as np
 
-from clew.hub.matching.arrays import Floats, Ints, Pairs, run_starts
+from clew.hub.matching.arrays import Ints
 from clew.hub.matching.blocking import Parts, candidates
 from clew.hub.matching.clustering import cluster
 from clew.hub.matching.constraints import settle
@@ -15,7 +16,8 @@ from clew.hub.matching.learning import learn, untrained
 from clew.hub.matching.model import Model
 from clew.hub.matching.population import Population
 from clew.hub.matching.rivalry import lenience
-from clew.hub.matching.scoring import THRESHOLD, Scorer
+from clew.hub.matching.scoring import Scorer
+from clew.hub.matching.teaching import taught
 from clew.model.progress import Progress, unwatched
 
 STAGE = "Matching"
@@ -28,8 +30,13 @@ class Matched:
     """A label for each record, equal for the records of one entity."""
 
 
-def match(population: Population, model: Model | None, progress: Progress = unwatched) -> Matched:
-    """Groups the records under a model, which is first trained on them if none is given."""
+def match(
+    population: Population,
+    model: Model | None,
+    progress: Progress = unwatched,
+    threshold: float | None = None,
+) -> Matched:
+    """Groups the records under a model. Without one it trains one, with `threshold` as a probability."""
     progress(STAGE, 0.0)
     training, ranks = model is None, population.ranks()
     settled = settle(population, ranks)
@@ -51,13 +58,17 @@ def match(population: Population, model: Model | None, progress: Progress = unwa
 
     if training:
         model = learn(Scorer(encoded, settled.sources, model), pairs)
+        if population.constraints:
+            model = taught(Scorer(encoded, settled.sources, model), population.constraints, ranks, settled)
+        if threshold:
+            model = model.model_copy(update={"threshold": log2(threshold / (1 - threshold))})
     progress(STAGE, 0.5)
 
     scorer = Scorer(encoded, settled.sources, model)
     bits = scorer.score(pairs)
     progress(STAGE, 0.8)
 
-    groups = cluster(*_links(identical, pairs[bits > THRESHOLD], bits[bits > THRESHOLD]), settled, scorer)
+    groups = cluster(identical, pairs, bits, settled, scorer)
     progress(STAGE, 1.0)
     return Matched(model, groups[ranks])
 
@@ -66,11 +77,3 @@ def group_by_identifiers(population: Population) -> Ints:
     """Groups the records by identifiers and decisions alone."""
     ranks = population.ranks()
     return settle(population, ranks).groups[ranks]
-
-
-def _links(identical: Pairs, likely: Pairs, bits: Floats) -> tuple[Pairs, Floats]:
-    """Both kinds of link, once each, with their odds. Identical records are certain."""
-    packed = np.append(identical.packed(), likely.packed())
-    order = np.argsort(packed, kind="stable")
-    order = order[run_starts(packed[order])]
-    return Pairs.unpacked(packed[order]), np.append(np.full(len(identical), np.inf, np.float32), bits)[order]

@@ -6,11 +6,8 @@ import numpy as np
 
 from clew.hub.matching.arrays import Ints, Pairs, distinct
 from clew.hub.matching.clustering import cluster
-from clew.hub.matching.constraints import settle
 from clew.hub.matching.copies import copies
 from clew.hub.matching.index import Fetch, Index
-from clew.hub.matching.pipeline import _links
-from clew.hub.matching.scoring import THRESHOLD, Scorer
 
 
 def reform(index: Index, seeds: Ints, fetch: Fetch, decided: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
@@ -30,23 +27,16 @@ def reform(index: Index, seeds: Ints, fetch: Fetch, decided: Callable[[Ints], In
         if len(wanted) > len(subset.numbers):
             subset = index.subset(wanted, fetch(wanted))
         if model and len(met):
-            sources = settle(subset.population, subset.ranks).sources
-            scorer = Scorer(subset.encoded.without_placeholders(model.commonest), sources, model)
-            scores = scorer.score(
-                Pairs.unpacked(Pairs(subset.ranked(met.left), subset.ranked(met.right)).packed())
-            )
+            scores = subset.scorer(model).score(subset.pairs(met.left, met.right))
             pairs, bits = np.append(pairs, met.packed()), np.append(bits, scores)
-            reached += [met.left[scores > THRESHOLD], met.right[scores > THRESHOLD]]
+            reached += [met.left[scores > model.threshold], met.right[scores > model.threshold]]
         frontier = np.setdiff1d(np.concatenate(reached), inside)
         inside = np.union1d(inside, frontier)
 
-    settled = settle(subset.population, subset.ranks)
     if model is None:
-        return inside, settled.groups[subset.ranked(inside)]
-    linked = Pairs.unpacked(pairs[bits > THRESHOLD])
-    likely = Pairs(subset.ranked(linked.left), subset.ranked(linked.right))
-    scorer = Scorer(subset.encoded.without_placeholders(model.commonest), settled.sources, model)
-    groups = cluster(
-        *_links(copies(subset.encoded, model.commonest), likely, bits[bits > THRESHOLD]), settled, scorer
-    )
+        return inside, subset.settled.groups[subset.ranked(inside)]
+    scored = Pairs.unpacked(pairs)
+    ranked = subset.pairs(scored.left, scored.right)
+    identical = copies(subset.encoded, model.commonest)
+    groups = cluster(identical, ranked, bits, subset.settled, subset.scorer(model))
     return inside, groups[subset.ranked(inside)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,10 +13,7 @@ from clew.hub.matching.encoding import BANDS, Encoded
 from clew.hub.matching.model import Model, Weights
 from clew.hub.matching.rivalry import lenience
 from clew.hub.matching.scales import Scale
-from clew.hub.matching.threads import each
-
-THRESHOLD = 1.0
-"""The odds, in bits, above which records join. A false merge costs more than a missed one."""
+from clew.model.threads import each
 
 BATCH = 50_000
 # The frequency of a value is read as if this many more records, with typical values, had been seen.
@@ -40,6 +38,7 @@ def cells(grades: Grades) -> Ints:
     return grades.level.astype(np.intp) * BANDS + grades.band
 
 
+@lru_cache(maxsize=1024)
 def table(scale: Scale, weights: Weights) -> Evidence:
     """A comparison's evidence for each level and band, flattened, with a last row of nothing for blanks."""
     rarity = np.array([[level.rarity] for level in scale.levels])
@@ -59,9 +58,10 @@ def table(scale: Scale, weights: Weights) -> Evidence:
         ratio = by_chance / unrelated + (likelihood - by_chance) / chance
         return np.append(weights.trust * np.log2(ratio), np.zeros(BANDS)).astype(np.float32)
 
-    related = bits(weights.related)
+    same, related = bits(weights.same), bits(weights.related)
+    same[: len(weights.taught) * BANDS] += np.repeat(weights.taught, BANDS)
     related[-2 * BANDS : -BANDS] += weights.caution
-    return Evidence(bits(weights.same), related)
+    return Evidence(same, related)
 
 
 def total(parts: Iterable[Evidence], pairs: int) -> Evidence:
