@@ -18,8 +18,10 @@ from clew.hub.records import read_records
 from clew.model.clues import ORIGIN, Origin, origin_hash, origin_hashes
 from clew.model.progress import Progress
 
-# Past this share of the hub's records, it is quicker to match everything than to follow each change.
-MOST_TURNOVER = 0.1
+# Following a change costs about a hundred times what its record costs in matching everything (measured at a
+# million), but keeps the index. Past this share of the hub, and this many records, everything is matched.
+MOST_TURNOVER = 0.02
+FEW_RECORDS = 500
 # Fewer records are cleaned and indexed about as quickly as they are read back.
 SAVED_RECORDS = 10_000
 # How many changes a process may have to replay on top of the saved memory.
@@ -58,10 +60,14 @@ class Resolver:
         totals = self._log.totals()
         return self._journal.state().at(totals.resolved, models=totals.models.values())
 
+    @property
+    def _size(self) -> int:
+        return sum(self._log.totals().records.values())
+
     def _turnover(self, before: JournalState, state: JournalState) -> Turnover | None:
         """What has changed, if that is little and everything else is read and matched as it was."""
         changed = sum(p.entry.counts.accepted + p.entry.counts.deleted for p in state.parts_since(before))
-        if not before.sources or changed > MOST_TURNOVER * sum(self._log.totals().records.values()):
+        if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
             return None
         if state.restated_since(before):
             return None
@@ -102,7 +108,7 @@ class Resolver:
         saved = self._files.load(self._journal.state())
         memory = saved if saved and self._caught_up(saved, state) else Memory.of(state, self._progress)
         outdated = memory is not saved or memory.roster.recent > SAVED_BEHIND
-        if outdated and sum(self._log.totals().records.values()) >= SAVED_RECORDS:
+        if outdated and self._size >= SAVED_RECORDS:
             self._files.save(memory)
         return memory
 
