@@ -53,7 +53,8 @@ def totals(status: "Status") -> str:
     entities = counted(sum(status.entities.values()), "entity", "entities")
     types = ", ".join(f"{count:,} {name}" for name, count in status.entities.items())
     detail = f" ({types if len(status.entities) > 1 else next(iter(status.entities))})" if types else ""
-    return f"The hub has {counted(status.records, 'record')} in {entities}{detail}."
+    pending = "" if status.resolved else " More is journalled, and the next load or query will resolve it."
+    return f"The hub has {counted(status.records, 'record')} in {entities}{detail}.{pending}"
 
 
 def status_summary(status: "Status") -> str:

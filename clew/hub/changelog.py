@@ -90,9 +90,12 @@ class ChangeLog(Log[BatchEntry]):
         """The ids that hold these records, or are tied to one of them. Takes each one's `origin_hash`."""
         versions, links = self._history()
         named = pl.col("origin").is_in(origins.implode())
-        ever = pl.col("owner").is_in(
-            pl.concat(frame.filter(named)["owner"] for frame in (versions, links)).implode()
+        owners = pl.concat(
+            frame.select(pl.col("owner").filter(named))["owner"] for frame in (versions, links)
         )
+        if owners.is_empty():
+            return Head(KNOWN.to_frame(), LINKS.to_frame())
+        ever = pl.col("owner").is_in(owners.implode())
         head = _head(versions.filter(ever), links.filter(ever))
         holders = head.links.filter(origin_hash().is_in(origins.implode()))["entity"]
         tied = origin_hash("founder_").is_in(origins.implode())

@@ -42,6 +42,8 @@ class _Shelf:
 
     def take(self, name: str, numbers: Numbers) -> pl.DataFrame:
         frame = self.frames[name]
+        if frame.is_empty():
+            return frame
         held = frame["record"].to_numpy()
         first = np.searchsorted(held, numbers)
         size = np.searchsorted(held, numbers, side="right") - first
@@ -87,7 +89,8 @@ class Roster:
         return self.origins(rows_of(self.live.find(hashes.to_numpy()))).filter(_NAME.is_in(hashes.implode()))
 
     def numbers(self, origins: Iterable[Origin]) -> Numbers:
-        listed = list(origins)
+        if not (listed := list(origins)):
+            return np.empty(0, np.int64)
         names = pl.DataFrame([o[:2] for o in listed], {"source": pl.String, "id": pl.String}, orient="row")
         return (
             self.named(names)

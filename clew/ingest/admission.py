@@ -94,11 +94,13 @@ def admit(
 
 def _same_as(rows: pl.DataFrame, records: pl.DataFrame) -> pl.Series:
     """For each row, the clue of the record that has its id and its very values, or null."""
+    clues = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
+    if rows.is_empty() or records.is_empty():
+        return clues
     numbers, ours, theirs = paired(rows, records)
     same = pl.repeat(True, len(numbers), eager=True)
     for column in {*raw_columns(rows), *raw_columns(records)}:
         same &= cells(ours, column) == cells(theirs, column)
-    clues = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
     return clues.scatter(numbers.filter(same), theirs["clue"].filter(same))
 
 

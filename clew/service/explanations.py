@@ -124,7 +124,7 @@ class _Pair:
         one, other = self._entities
         state = self._memory.state
         if one.type != other.type:
-            yield f"One is a {one.type} and the other a {other.type}, and types never match."
+            yield f"Their types are {one.type} and {other.type}, and different types never match."
         for decision in reversed(state.decisions):
             if isinstance(split := decision.entry, Split) and any(
                 set(split.records) & set(mine.records) and set(split.apart_from) & set(yours.records)
