@@ -12,6 +12,7 @@ import polars as pl
 from clew.hub.matching import grading
 from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, distinct, run_starts, runs
 from clew.hub.matching.encoding import BANDS, LOCAL_DIGITS, Column, Encoded
+from clew.hub.matching.words import SHORTEST_MISSPELT
 from clew.hub.postings import ROW_BITS, packed, rows_of
 from clew.model.threads import each
 from clew.model.vocabulary import ValueType
@@ -21,6 +22,8 @@ Key = tuple[str, ...]
 BLOCK_CAP = 64
 """A larger block is not compared in full: each of its records meets only its neighbours in rank."""
 NEIGHBOURS = 4
+# A longer one has its first or its last letters intact after a slip.
+LONGEST_SHORT_TEXT = 13
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 EITHER_NAME = "givenName:or familyName"
 
@@ -65,6 +68,16 @@ def _word_pairs(most: int) -> Callable[[Column], Part]:
     return part
 
 
+def _letter_out(column: Column) -> Part:
+    """A short text, whole and less each letter in turn. Two that are a slip apart have one in common."""
+    squashed = column.text.str.replace_all(" ", "", literal=True)
+    letters = squashed.str.len_chars().to_numpy().astype(np.int32)
+    short = (letters >= SHORTEST_MISSPELT - 1) & (letters <= LONGEST_SHORT_TEXT)
+    text, at = Spans(np.zeros_like(letters), np.where(short, letters + 1, 0)).rows()
+    whole, place = squashed[text], pl.Series(at, dtype=pl.Int64)
+    return _per_record(column, text, (whole.str.head(place) + whole.str.slice(place + 1)).hash().to_numpy())
+
+
 def _grid(step: float) -> Callable[[Column], Part]:
     """Three staggered grids, so that two points near a border still share a cell in one of them."""
 
@@ -86,6 +99,7 @@ CUTS: dict[str, Callable[[Column], Part]] = {
     "end": _cut(lambda text: text.str.tail(4)),
     "first letters": _cut(lambda text: text.str.replace_all(" ", "", literal=True).str.head(7)),
     "last letters": _cut(lambda text: text.str.replace_all(" ", "", literal=True).str.tail(7)),
+    "letter out": _letter_out,
     "local number": _cut(lambda text: text.str.tail(LOCAL_DIGITS)),
     "rare words": _words(6, highest_band=3),
     "words": _words(6, highest_band=6),
@@ -94,7 +108,16 @@ CUTS: dict[str, Callable[[Column], Part]] = {
     "100 m": _grid(0.001),
     "1 km": _grid(0.01),
 }
-WORDY = ("", "rare words", "words", "rarest pair", "word pairs", "first letters", "last letters")
+WORDY = (
+    "",
+    "rare words",
+    "words",
+    "rarest pair",
+    "word pairs",
+    "first letters",
+    "last letters",
+    "letter out",
+)
 CUTS_BY_TYPE: dict[ValueType, tuple[str, ...]] = {
     ValueType.GIVEN_NAME: ("", "initial"),
     ValueType.FAMILY_NAME: ("", "start"),

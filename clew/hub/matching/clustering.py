@@ -15,7 +15,7 @@ from clew.hub.matching.scoring import BATCH, Evidence, Scorer
 from clew.model.threads import each
 
 SPOKESMEN = 5
-"""How many of a group's records stand for it when it is weighed against another."""
+"""How many of a group's records, commonest name first, stand for it when it is weighed against another."""
 # A value that any two records share says more than the average of them all, as people move and mistype.
 BEST_SHARE = 0.75
 # Texts go by their average, or each would chain a group to the next. But a group of more records than
@@ -106,20 +106,24 @@ class _Contest:
 
     def _weigh(self, links: Pairs) -> Floats:
         """The odds that the two groups at the ends of each link are one entity."""
-        order = np.argsort(self.groups, kind="stable")
+        order = np.lexsort((-self.scorer.comparer.prevalence(self.records), self.groups))
         members = Spans.of(self.groups[order], len(self.groups))
         spokesmen = Spans(members.first, np.minimum(members.size, SPOKESMEN))
         comparisons = self.scorer.comparer.comparisons
 
         def weighed(batch: Pairs) -> Floats:
             link, left, right = spokesmen[self.groups[batch.left]].cross(spokesmen[self.groups[batch.right]])
-            pairs = Pairs(order[left], order[right]).through(self.records)
             vast = np.maximum(*(members.size[self.groups[end]] for end in (batch.left, batch.right))) > VAST
+            # A few spokesmen cannot stand for all the spellings of a vast group, so the link speaks too.
+            own = np.flatnonzero(vast)
+            own = own[self.scorer.comparer.respelt(batch[own].through(self.records))]
+            link = np.append(link, own)
+            pairs = Pairs(np.append(order[left], batch.left[own]), np.append(order[right], batch.right[own]))
             parts = (
                 _pooled(
                     link, grades, evidence, BEST_SHARE * (vast | (not comparisons[name].scale.lookalikes))
                 )
-                for name, (grades, evidence) in self.scorer.evidence(pairs).items()
+                for name, (grades, evidence) in self.scorer.evidence(pairs.through(self.records)).items()
             )
             return self.scorer.odds(batch.through(self.records), parts)
 
@@ -129,7 +133,8 @@ class _Contest:
 def _pooled(link: Ints, grades: Grades, evidence: Evidence, best_share: Floats) -> Evidence:
     """One comparison's evidence for each link, counted once however many pairs of records bear on it."""
     told = grades.level != BLANK
-    best = np.lexsort((np.where(told, -evidence.same, np.inf), link))[run_starts(link)]
+    order = np.lexsort((np.where(told, -evidence.same, np.inf), link))
+    best = order[run_starts(link[order])]
     count = np.maximum(np.bincount(link, told), 1)
     same, related = (
         best_share * bits[best] + (1 - best_share) * np.bincount(link, bits) / count

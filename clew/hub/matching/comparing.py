@@ -1,6 +1,6 @@
 """Step 3: each pair's level in each comparison. Codes are compared first, and text only where they differ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from clew.hub.matching import scales
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, run_starts
-from clew.hub.matching.comparisons import ADDRESS_PARTS, VALUE_TYPES, plan
+from clew.hub.matching.comparisons import ADDRESS_PARTS, VALUE_TYPES, WORDS_IN_NAME, plan
 from clew.hub.matching.curves import OVERLAPS
 from clew.hub.matching.encoding import Column, Encoded, is_person
 from clew.hub.matching.scales import Scale
+from clew.hub.matching.words import Likeness
 
 BLANK = -1
 # A word with digits that is this long is taken for a model number or the like, and not for a quantity.
@@ -61,6 +62,8 @@ class Comparer:
 
     def compare(self, pairs: Pairs) -> dict[str, Grades]:
         grades = self._address(pairs) | (self._names(pairs) if self._people else {})
+        if WORDS_IN_NAME in self.comparisons:
+            grades["name"], grades[WORDS_IN_NAME] = self._texts("name", pairs)
         grades = {name: grades.get(name) or self._alone(name, pairs) for name in self.comparisons}
         if self._people and "email" in grades and self.comparisons["email"].scale is scales.EMAIL:
             # Namesakes choose the same mailbox, so that says nothing that their names did not.
@@ -70,13 +73,48 @@ class Comparer:
             )
         return grades
 
+    def prevalence(self, records: Ints) -> Ints:
+        """The band of each record's name, where that is a text."""
+        bands = np.zeros(len(records), np.int8)
+        if WORDS_IN_NAME in self.comparisons:
+            column = self.comparisons["name"].column
+            spans = column.spans[records]
+            bands[spans.size > 0] = column.band[spans.first[spans.size > 0]]
+        return bands
+
+    def respelt(self, pairs: Pairs) -> Flags:
+        """Whether each pair has names that differ in spelling alone, where those are texts."""
+        found = np.zeros(len(pairs), bool)
+        if WORDS_IN_NAME in self.comparisons:
+            column = self.comparisons["name"].column
+            pair, rows, _ = _rows(column, column, pairs)
+            for batch, likeness in self._likenesses("name", rows, np.arange(len(rows))):
+                found[pair[batch[likeness.respelt]]] = True
+        return found
+
     def _alone(self, name: str, pairs: Pairs) -> Grades:
         column = self.comparisons[name].column
         if self.comparisons[name].scale is scales.NUMBERS_IN_NAME:
             return _numbers(column, pairs)
         if column.type in VALUE_TYPES:
             return _values(column, column, pairs)
-        return _texts(column, pairs, self._holders(name))
+        return self._texts(name, pairs)[0]
+
+    def _texts(self, name: str, pairs: Pairs) -> tuple[Grades, Grades]:
+        """How alike each pair's closest texts are, and whether one is a variant of the other."""
+        column = self.comparisons[name].column
+        pair, rows, grades = _rows(column, column, pairs)
+        variants = Grades(np.zeros_like(grades.level), grades.band)
+        for batch, likeness in self._likenesses(name, rows, np.flatnonzero(grades.level)):
+            grades.level[batch] = ~likeness.misspelt * (1 + np.searchsorted(-OVERLAPS, -likeness.overlap))
+            variants.level[batch] = likeness.variant
+        return _best(pairs, pair, grades), _best(pairs, pair, variants, by=grades)
+
+    def _likenesses(self, name: str, rows: Pairs, chosen: Ints) -> Iterator[tuple[Ints, Likeness]]:
+        column = self.comparisons[name].column
+        for start in range(0, len(chosen), TEXT_BATCH):
+            texts = rows[batch := chosen[start : start + TEXT_BATCH]]
+            yield batch, column.words.compare(texts, texts.through(column.band), self._holders(name))
 
     def _names(self, pairs: Pairs) -> dict[str, Grades]:
         """Given and family names, read crosswise where that fits and the plain reading does not."""
@@ -115,7 +153,17 @@ class Comparer:
                 area = _equal(column, column, pairs[different])
                 graded.level[different[area.level == 0]] = scale.level(f"the same {coarser}")
                 graded.band[different] = area.band
+        if "street" in grades and "city" in grades and not self._people:
+            self._tell_towns_apart(grades["street"], pairs)
         return grades
+
+    def _tell_towns_apart(self, streets: Grades, pairs: Pairs) -> None:
+        """Every town has its High Street, and a chain has a branch in many of them."""
+        alike = np.flatnonzero(streets.reach(scales.STREET, "nearly the same"))
+        elsewhere = self._alone("city", pairs[alike]).level == scales.AREA.level("different")
+        if "postcode" in self.comparisons:
+            elsewhere &= ~self._alone("postcode", pairs[alike]).reach(scales.POSTCODE, "a slip apart")
+        streets.level[alike[elsewhere]] = scales.STREET.level("the same road")
 
 
 def _rows(mine: Column, theirs: Column, pairs: Pairs) -> tuple[Ints, Pairs, Grades]:
@@ -125,10 +173,11 @@ def _rows(mine: Column, theirs: Column, pairs: Pairs) -> tuple[Ints, Pairs, Grad
     return pair, Pairs(left, right), Grades(level, np.maximum(mine.band[left], theirs.band[right]))
 
 
-def _best(pairs: Pairs, pair: Ints, grades: Grades) -> Grades:
-    """Each pair's closest agreement, where its records have several values."""
+def _best(pairs: Pairs, pair: Ints, grades: Grades, by: Grades | None = None) -> Grades:
+    """Each pair's grades where it agrees most closely, by those or others, if it has several values."""
+    by = by or grades
     if len(starts := run_starts(pair)) < len(pair):
-        closest = np.lexsort((grades.band, grades.level, pair))[starts]
+        closest = np.lexsort((grades.level, by.band, by.level, pair))[starts]
         pair, grades = pair[closest], grades[closest]
     best = Grades.blank(len(pairs))
     best[pair] = grades
@@ -145,14 +194,6 @@ def _values(mine: Column, theirs: Column, pairs: Pairs) -> Grades:
     if len(differ := np.flatnonzero(grades.level)):
         grader = VALUE_TYPES[mine.type][1]
         grades.level[differ] = grader(mine.text[rows.left[differ]], theirs.text[rows.right[differ]])
-    return _best(pairs, pair, grades)
-
-
-def _texts(column: Column, pairs: Pairs, holders: int) -> Grades:
-    pair, rows, grades = _rows(column, column, pairs)
-    if len(differ := np.flatnonzero(grades.level)):
-        overlaps = [column.words.overlap(batch, holders) for batch in rows[differ].batches(TEXT_BATCH)]
-        grades.level[differ] = 1 + np.searchsorted(-OVERLAPS, -np.concatenate(overlaps))
     return _best(pairs, pair, grades)
 
 

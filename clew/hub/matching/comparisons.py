@@ -38,6 +38,11 @@ VALUE_TYPES: dict[ValueType, tuple[Scale, Grader]] = {
 ADDRESS_PARTS = ("street", "postcode", "city", "region", "country")
 """From the finest to the coarsest."""
 NAME_PARTS = ("givenName", "familyName")
+WORDS_IN_NAME = "words in name"
+VARIANTS = ("colour", "size")
+"""What tells apart things of one name, whether it is declared or kept."""
+# The first level at which two addresses are plainly two.
+ELSEWHERE = {scales.STREET: "the same postcode", scales.COORDINATES: "within 10 km"}
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,12 @@ def plan(encoded: Encoded) -> dict[str, Comparison]:
     for name, column in encoded.columns.items():
         # A part of a person's name is needed even if no record has it, as the other part may hold it.
         if column.holders or (name in NAME_PARTS and is_person(encoded.properties)):
-            planned[name] = Comparison(_scale(column, encoded), column, encoded.properties[name].kept)
+            scale = _scale(column, encoded)
+            kept = encoded.properties[name].kept and scale is not scales.VARIANT
+            planned[name] = Comparison(scale, column, kept)
             if planned[name].scale is scales.NAME:
                 planned["numbers in name"] = replace(planned[name], scale=scales.NUMBERS_IN_NAME)
+                planned[WORDS_IN_NAME] = replace(planned[name], scale=scales.WORDS_IN_NAME)
     return planned
 
 
@@ -80,9 +88,16 @@ def understood(comparisons: dict[str, Comparison]) -> list[str]:
 
 
 def _scale(column: Column, encoded: Encoded) -> Scale:
+    named = encoded.properties["name"].type
     if column.type not in VALUE_TYPES:
-        return scales.NAME if column.name == "name" else scales.TEXT
+        return {"name": scales.NAME, "authors": scales.AUTHORS}.get(column.name, scales.TEXT)
+    if column.name in VARIANTS and column.type is ValueType.CATEGORY and named is ValueType.TITLE:
+        return scales.VARIANT
     scale = VALUE_TYPES[column.type][0]
+    if column.type is ValueType.DATE and not encoded.properties[column.name].kept:
+        return scale.differing(0.05, "close")
+    if column.name == "phone" and not is_person(encoded.properties):
+        return scale.differing(0.4)
     if column.type is ValueType.GIVEN_NAME and column.name not in NAME_PARTS:
         return replace(scale, tells_kin_apart=False, most_different=1.0)
     if column.name not in ADDRESS_PARTS and column.type is not ValueType.COORDINATES:
@@ -91,5 +106,5 @@ def _scale(column: Column, encoded: Encoded) -> Scale:
     # that is elsewhere has sometimes moved, while a place hardly ever has.
     if is_person(encoded.properties):
         return scale.sharing(0.85)
-    moves = encoded.properties["name"].type is ValueType.ORGANIZATION_NAME
-    return replace(scale.sharing(0.1, 0.2), most_different=0.15 if moves else 0.03)
+    moves = named is ValueType.ORGANIZATION_NAME
+    return scale.sharing(0.1, 0.2).differing(0.15 if moves else 0.04, ELSEWHERE.get(scale, "different"))

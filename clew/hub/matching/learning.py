@@ -67,6 +67,8 @@ def learn(scorer: Scorer, candidates: Pairs) -> Model:
     classes = None
     for _ in range(MOST_ROUNDS):
         before, classes = classes, Classes.of(total(evidence(), len(sample)), model, rivalry)
+        for name in where:
+            classes = classes.within_limit(comparisons[name].scale, grades[name])
         rates = {
             "same": _class_bits(stands_for * classes.same.sum(), model.records),
             "related": _class_bits(stands_for * classes.related.sum(), model.records),
@@ -115,7 +117,7 @@ def _starting_weights(scorer: Scorer) -> dict[str, Weights]:
             measured = weighed[name][0].spread(strangers.astype(float), scale.unrelated, strength)
             # So few pairs can show that a level is common, but not that it is rarer than believed.
             unrelated = np.maximum(measured, np.minimum(scale.unrelated, 0.01) / 2)
-        if scale is scales.TEXT:
+        if scale.slopes and scale is not scales.NAME:
             unrelated[1:] = np.maximum.accumulate(unrelated[1:])
         related = scale.related(scale.same, unrelated)
         weights[name] = Weights.of(scale.same, related, unrelated, comparison.column.holders)
@@ -136,8 +138,9 @@ def _unrelated_names(records: int) -> Floats:
 def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> Weights:
     unrelated = np.array(weights.unrelated)
     same = (1 - ANCHOR) * grades.spread(classes.same, scale.same, PRIOR_PAIRS) + ANCHOR * scale.same
-    same[-1] = min(same[-1], scale.most_different)
-    same[:-1] *= (1 - same[-1]) / same[:-1].sum()
+    agreeing = len(same) - scale.disagreeing
+    same[agreeing:] *= min(scale.most_different / same[agreeing:].sum(), 1)
+    same[:agreeing] *= (1 - same[agreeing:].sum()) / same[:agreeing].sum()
     expected = scale.related(same, unrelated)
     related = grades.spread(classes.related, expected, PRIOR_PAIRS)
     if scale.slopes:
@@ -145,7 +148,8 @@ def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> 
     else:
         related += RELATED_ANCHOR * (expected - related)
     if not scale.lookalikes:
-        related[:-1] = np.minimum(related, scale.most_shared * same + unrelated + (scale.neighbours > 0))[:-1]
+        most = scale.most_shared * same + unrelated + (scale.neighbours > 0)
+        related[:agreeing] = np.minimum(related, most)[:agreeing]
         related[-1] = max(1 - related[:-1].sum(), same[-1])
     return Weights.of(same, related, unrelated, weights.holders)
 

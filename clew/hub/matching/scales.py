@@ -39,6 +39,8 @@ class Scale:
     """The most that training may raise that to. Without it, `related` could come to mean `same`."""
     most_different: float = 1.0
     """The most that one entity's records may be found to disagree, or `same` could come to mean `related`."""
+    disagreeing: int = 1
+    """How many of the last levels count as disagreement. Another street of one city is another address."""
     lookalikes: tuple[float, ...] = ()
     """The levels between related entities, where they resemble each other rather than share a value."""
     slopes: Slopes | None = None
@@ -69,6 +71,10 @@ class Scale:
 
     def sharing(self, shared: float, most_shared: float = 1.0) -> Self:
         return replace(self, shared=shared, most_shared=most_shared)
+
+    def differing(self, most: float, start: str = "different") -> Self:
+        """The scale with a limit on the levels from `start` on."""
+        return replace(self, most_different=most, disagreeing=len(self.levels) - self.level(start))
 
     def related(self, same: Floats, unrelated: Floats) -> Floats:
         if self.lookalikes:
@@ -194,14 +200,27 @@ NUMBERS_IN_NAME = Scale(
     lookalikes=(0.02, 0.05, 0.13, 0.1, 0.7),
     most_different=0.1,
 )
+WORDS_IN_NAME = Scale(
+    (Level("none swapped", 0.99, 0.99), Level("swapped for others", 0.01, 0)),
+    lookalikes=(0.7, 0.3),
+    most_different=0.01,
+)
+VARIANT = Scale(
+    _levels(Level("the same", 0.95, 0.2), Level("alike", 0.04, 0.01), different=2e-4),
+    lookalikes=(0.4, 0.01, 0.59),
+    most_different=2e-4,
+)
 
 
-def _text_scale(same: float, related: float, unrelated: float, slopes: Slopes) -> Scale:
-    """From the slope of each class's curve."""
+def _text_scale(same: float, related: float, unrelated: float, slopes: Slopes, shared: float) -> Scale:
+    """From the slope of each class's curve, and how often related entities have the very same text."""
     names = ["the same", *(f"{overlap:.0%} alike" for overlap in OVERLAPS), "different"]
     levels = map(Level, names, with_equal(curve(same), 0.3), curve(unrelated))
-    return Scale(tuple(levels), lookalikes=tuple(curve(related)), slopes=slopes)
+    return Scale(tuple(levels), lookalikes=tuple(with_equal(curve(related), shared)), slopes=slopes)
 
 
-NAME = _text_scale(same=4, related=-4, unrelated=-27, slopes=Slopes(same=0, related=-2))
-TEXT = _text_scale(same=0, related=-3, unrelated=-8, slopes=Slopes(same=-STEEPEST, related=STEEPEST))
+NAME = _text_scale(same=4, related=-4, unrelated=-27, slopes=Slopes(same=0, related=-2), shared=0.01)
+TEXT = _text_scale(
+    same=0, related=-3, unrelated=-8, slopes=Slopes(same=-STEEPEST, related=STEEPEST), shared=0.3
+)
+AUTHORS = TEXT.differing(0.2, "20% alike")

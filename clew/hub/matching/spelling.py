@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, LCSseq
 
 from clew.hub.matching.arrays import Flags, Floats, Ints
 
@@ -40,6 +40,12 @@ def either_begins(left: pl.Series, right: pl.Series) -> Flags:
     """Whether one is the beginning of the other."""
     mine, theirs = pl.lit(left), pl.lit(right)
     return pl.select(mine.str.starts_with(theirs) | theirs.str.starts_with(mine)).to_series().to_numpy()
+
+
+def either_abridges(left: pl.Series, right: pl.Series) -> Flags:
+    """Whether one is the other with letters left out, as `mfg` is of `manufacturing`."""
+    abridged: Flags = measure(left, right, LCSseq.similarity) == lengths(left, right)[0]
+    return abridged
 
 
 def renumbered(left: pl.Series, right: pl.Series) -> Flags:

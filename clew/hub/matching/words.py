@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from clew.hub.matching.arrays import Flags, Floats, Hashes, Ints, Pairs, Spans, places
-from clew.hub.matching.spelling import edits, either_begins, letter_sets, renumbered, within
+from clew.hub.matching.spelling import edits, either_abridges, either_begins, letter_sets, renumbered, within
 
 # These bound the work on one pair. Texts with more unmatched words than this are not searched for slips.
 MOST_WORDS = 40
@@ -26,10 +26,31 @@ LEAN = 0.75
 SHORTEST_PART = 3
 SHORTEST_MISSPELT = 4
 SHORTEST_TWICE_MISSPELT = 7
+SHORTEST_SURE_OF_TWO_SLIPS = 10
 NEAR_CREDIT = 0.85
 FAR_CREDIT = 0.6
+TWO_SLIPS_CREDIT = 0.75
+
+# A spelling this many bands rarer than one much like it is a slip for it, and no word in its own right.
+SLIP_BANDS = 3
+# A variant has other words in up to this many places, such as a colour and a size.
+MOST_SWAPPED = 2
 
 TEXT_SHIFT = np.uint64(36)
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How the two texts of each pair compare."""
+
+    overlap: Floats
+    """From 0 to 1. A word may be misspelt or cut short."""
+    variant: Flags
+    """They are the same but for a word or two in place of others: `upper` for `lower`, `red` for `blue`."""
+    respelt: Flags
+    """They differ only in spelling."""
+    misspelt: Flags
+    """One is a rare spelling of the other, which is common."""
 
 
 @dataclass(frozen=True)
@@ -76,18 +97,31 @@ class Words:
         rows = rows[np.lexsort((self.band[rows], self.text[rows]))]
         return rows[places(self.text[rows]) < most]
 
-    def overlap(self, texts: Pairs, holders: int) -> Floats:
-        """From 0 to 1, given how many texts there are in all. A word may be misspelt or cut short."""
+    def compare(self, texts: Pairs, bands: Pairs, holders: int) -> Likeness:
+        """Given the bands of the whole texts, and how many texts there are in all."""
         sides = self._side(texts.left, texts.right), self._side(texts.right, texts.left)
-        self._forgive(sides, len(texts))
+        self._forgive(sides, bands)
         shares = []
         for side in sides:
             bits = np.maximum(np.log2(holders + IMAGINED_TEXTS) - side.band, LEAST_BITS)
             weight = bits**RARITY_POWER
             shares.append(np.bincount(side.pair, weight * side.credit) / np.bincount(side.pair, weight))
         by_words = np.maximum(*shares) ** LEAN * np.minimum(*shares) ** (1 - LEAN)
-        overlap: Floats = np.maximum(by_words, NEAR_CREDIT * self._one_slip(texts))
-        return overlap
+        slips = self._slips(texts)
+        letters = np.maximum(self._letter_counts[texts.left], self._letter_counts[texts.right])
+        long = letters >= SHORTEST_TWICE_MISSPELT
+        by_letters = np.select(
+            [(slips <= 1) & long, (slips <= 2) & (letters >= SHORTEST_SURE_OF_TWO_SLIPS)],
+            [NEAR_CREDIT, TWO_SLIPS_CREDIT],
+        )
+        variant = self._swapped(sides, slips)
+        lacked = sum(np.bincount(side.pair, side.credit == 0) for side in sides)
+        return Likeness(
+            overlap=np.maximum(by_words, by_letters),
+            variant=variant,
+            respelt=~variant & ((lacked == 0) | (slips <= 2)),
+            misspelt=~variant & _one_is_rare(bands) & (letters >= SHORTEST_MISSPELT) & (slips <= 1 + long),
+        )
 
     def numbers(self, texts: Pairs) -> tuple[Ints, Ints]:
         """Of words with digits: how many of the two texts have one of their own, and the longest shared."""
@@ -100,13 +134,32 @@ class Words:
             np.maximum.at(longest, pair[found], self._length[row[found]])
         return with_own, longest
 
-    def _one_slip(self, texts: Pairs) -> Flags:
-        """Whether two long texts differ in one letter at most, wherever their spaces are."""
+    def _slips(self, texts: Pairs) -> Ints:
+        """In how many letters two texts differ, wherever their spaces are. Counting stops at 3."""
         sizes = texts.through(self._letter_counts)
-        found: Flags = (np.abs(sizes.left - sizes.right) <= 1) & (sizes.left >= SHORTEST_TWICE_MISSPELT)
-        left, right = self._squashed[texts.left[found]], self._squashed[texts.right[found]]
-        found[found] = (edits(left, right) <= 1) & ~renumbered(left, right)
-        return found
+        close = np.flatnonzero(np.abs(sizes.left - sizes.right) <= 2)
+        left, right = self._squashed[texts.left[close]], self._squashed[texts.right[close]]
+        slips = np.full(len(texts), 3)
+        slips[close] = edits(left, right, most=2)
+        alike = np.flatnonzero((slips[close] > 0) & (slips[close] < 3))
+        slips[close[alike[renumbered(left[alike], right[alike])]]] = 3
+        return slips
+
+    def _swapped(self, sides: tuple[_Side, _Side], slips: Ints) -> Flags:
+        """Whether each text has a word or two that the other lacks, and that no slip explains."""
+        own, numbered, meant = [], [], []
+        for side in sides:
+            lacked = side.credit == 0
+            own.append(np.bincount(side.pair, lacked))
+            numbered.append(np.bincount(side.pair, lacked & self._numeric[side.row]))
+            # Other texts have the word too, or it is a label such as the size M.
+            known = (side.band > 0) | (self._length[side.row] < SHORTEST_PART)
+            meant.append(np.bincount(side.pair, lacked & known))
+        few = (own[0] == own[1]) & (own[0] > 0) & (own[0] <= MOST_SWAPPED)
+        rest = np.bincount(sides[0].pair, sides[0].credit) > 0
+        # Numbers that differ are weighed on their own.
+        swapped: Flags = few & rest & (np.maximum(*numbered) == 0) & ((slips > 2) | (np.minimum(*meant) > 0))
+        return swapped
 
     def _side(self, mine: Ints, theirs: Ints) -> _Side:
         pair, row = self._spans[mine].rows()
@@ -123,8 +176,9 @@ class Words:
         found[found] = within(self._sought[rows[found]], self._searched[texts[found]])
         return found
 
-    def _forgive(self, sides: tuple[_Side, _Side], pairs: int) -> None:
+    def _forgive(self, sides: tuple[_Side, _Side], bands: Pairs) -> None:
         """Credits words that differ by a slip or a space. A slip weighs as the word that was meant."""
+        pairs = len(bands)
         sizes = [np.bincount(side.pair) for side in sides]
         hopeful = (np.bincount(sides[0].pair, sides[0].credit) > 0) | (sizes[0] * sizes[1] <= FEW_WORD_PAIRS)
         missed = [np.flatnonzero((side.credit == 0) & hopeful[side.pair]) for side in sides]
@@ -132,15 +186,15 @@ class Words:
         short = np.flatnonzero(mine.size.astype(np.int32) * theirs.size <= MOST_WORD_PAIRS)
         _, left, right = mine[short].cross(theirs[short])
         left, right = missed[0][left], missed[1][right]
-        near, credit = self._near(Pairs(sides[0].row[left], sides[1].row[right]))
+        near, credit = self._near(Pairs(sides[0].row[left], sides[1].row[right]), bands[sides[0].pair[left]])
         commoner = np.maximum(sides[0].band[left[near]], sides[1].band[right[near]])
         for side, lost, slips in zip(sides, missed, (left[near], right[near]), strict=True):
             side.credit[lost] = NEAR_CREDIT * self._has_respaced(side.other[lost], side.row[lost])
             np.maximum.at(side.credit, slips, credit)
             np.maximum.at(side.band, slips, commoner)
 
-    def _near(self, rows: Pairs) -> tuple[Ints, Floats]:
-        """The pairs of words that are a slip or two apart, or a word and its beginning, with their credit."""
+    def _near(self, rows: Pairs, texts: Pairs) -> tuple[Ints, Floats]:
+        """The pairs of words that are misspelt or abridged, with their credit, given their texts' bands."""
         letters, initials = rows.through(self._letters), rows.through(self._initial)
         own = np.bitwise_count(letters.left & ~letters.right), np.bitwise_count(letters.right & ~letters.left)
         hopeful: Ints = np.flatnonzero(
@@ -153,15 +207,25 @@ class Words:
         rows = rows[hopeful]
         left, right = self._word[rows.left], self._word[rows.right]
         slips = edits(left, right, most=2)
-        one_slip = (slips == 1) & ~(self._numeric[rows.left] | self._numeric[rows.right])
+        wordy = ~(self._numeric[rows.left] | self._numeric[rows.right])
+        initials, bands, texts = rows.through(self._initial), rows.through(self.band), texts[hopeful]
+        abridged = (initials.left == initials.right) & wordy & either_abridges(left, right)
         credit = np.select(
             [
-                one_slip | either_begins(self._sought[rows.left], self._sought[rows.right]),
-                (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT),
+                either_begins(self._sought[rows.left], self._sought[rows.right]),
+                # Both stand in other texts, and about as often, as Hill and Hall do.
+                (bands.left > texts.left) & (bands.right > texts.right) & ~_one_is_rare(bands),
+                (slips == 1) & wordy,
+                abridged | (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT),
             ],
-            [NEAR_CREDIT, FAR_CREDIT],
+            [NEAR_CREDIT, 0, NEAR_CREDIT, FAR_CREDIT],
         )
         return hopeful[credit > 0], credit[credit > 0]
+
+
+def _one_is_rare(bands: Pairs) -> Flags:
+    apart: Flags = np.abs(bands.left.astype(np.int8) - bands.right.astype(np.int8)) >= SLIP_BANDS
+    return apart
 
 
 def _indexed(texts: Ints, codes: Hashes) -> Hashes:
