@@ -8,7 +8,7 @@ import numpy as np
 
 from clew.hub.matching import scales
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, run_starts
-from clew.hub.matching.comparisons import ADDRESS_PARTS, VALUE_TYPES, WORDS_IN_NAME, plan
+from clew.hub.matching.comparisons import ADDRESS_PARTS, VALUE_TYPES, VARIANTS, WORDS_IN_NAME, plan
 from clew.hub.matching.curves import OVERLAPS
 from clew.hub.matching.encoding import Column, Encoded, is_person
 from clew.hub.matching.scales import Scale
@@ -65,6 +65,11 @@ class Comparer:
         if WORDS_IN_NAME in self.comparisons:
             grades["name"], grades[WORDS_IN_NAME] = self._texts("name", pairs)
         grades = {name: grades.get(name) or self._alone(name, pairs) for name in self.comparisons}
+        variants = [
+            grades[n] for n in VARIANTS if n in grades and self.comparisons[n].scale is scales.VARIANT
+        ]
+        if variants:
+            _leave_telling_variant(variants, grades.get("name") or Grades.blank(len(pairs)))
         if self._people and "email" in grades and self.comparisons["email"].scale is scales.EMAIL:
             # Namesakes choose the same mailbox, so that says nothing that their names did not.
             one_mailbox = grades["email"].level == scales.EMAIL.level("the same before the @")
@@ -195,6 +200,17 @@ def _values(mine: Column, theirs: Column, pairs: Pairs) -> Grades:
         grader = VALUE_TYPES[mine.type][1]
         grades.level[differ] = grader(mine.text[rows.left[differ]], theirs.text[rows.right[differ]])
     return _best(pairs, pair, grades)
+
+
+def _leave_telling_variant(variants: list[Grades], name: Grades) -> None:
+    """Variants of one name share a colour or a size but never both, so the one that agrees least counts.
+
+    Between things of different names, agreeing on them says nothing.
+    """
+    levels = np.array([variant.level for variant in variants])
+    telling = (name.level == 0) | (levels.max(axis=0) == scales.VARIANT.level("different"))
+    for place, variant in enumerate(variants):
+        variant.level[~telling | (levels.argmax(axis=0) != place)] = BLANK
 
 
 def _numbers(column: Column, pairs: Pairs) -> Grades:

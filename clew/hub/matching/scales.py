@@ -207,7 +207,7 @@ WORDS_IN_NAME = Scale(
 )
 VARIANT = Scale(
     _levels(Level("the same", 0.95, 0.2), Level("alike", 0.04, 0.01), different=2e-4),
-    lookalikes=(0.4, 0.01, 0.59),
+    lookalikes=(0.002, 0.002, 0.996),
     most_different=2e-4,
 )
 

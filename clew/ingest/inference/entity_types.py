@@ -72,7 +72,7 @@ def _core_type(profile: Profile, roles: list[Role]) -> Verdict:
     titled = profile.title.subject
     if _records_events(profile, roles):
         return Verdict("Transaction")
-    if len(concepts & _OF_DOCUMENTS) + ("title" in concepts) + (titled == "Document") >= 2:
+    if len(concepts & _OF_DOCUMENTS) + bool(concepts & {"title", "published"}) + (titled == "Document") >= 2:
         return Verdict("Document")
     personal = concepts & _OF_PEOPLE or any(_names_people(role) for role in roles)
     if personal and len(concepts & _OF_PRODUCTS) < 2:

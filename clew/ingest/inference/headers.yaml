@@ -87,6 +87,8 @@ concepts:
   sku: sku, stock code, matnr, артикул
   gtin: gtin, ean, upc, barcode, штрихкод, 条码
   category: category, kategorie, catégorie, categoría, kategoria, kategori, категория, 类别, 分类, カテゴリ
+  colour: colour, color, farbe, couleur, colore, kleur, kolor, farve, färg, farge, väri, цвет, 颜色
+  size: size, größe, groesse, taille, talla, tamanho, taglia, maat, rozmiar, størrelse, storlek, размер, 尺码
   price: price, msrp, preis, prix, precio, preço, prezzo, prijs, cena, pris, hinta, цена, 价格, 価格
   description: description, desc, descr, abstract, beschreibung, descripción, descrição, descrizione,
     omschrijving, beschrijving, opis, beskrivelse, beskrivning, описание, 描述, 説明

@@ -144,6 +144,11 @@ class KeptProperties:
         declared = {n for t in types for n, p in self._vocabulary.types[t].properties.items() if not p.kept}
         barred = {*used, *declared, *RESERVED_PROPERTIES}
         new = [_Kept(column, kept_type(column), frozenset(types)) for column in columns]
+        for kept in new if "Product" in types else ():
+            # Matching knows by these names what tells a product's variants apart.
+            if (concept := kept.column.header.concept) in ("colour", "size") and concept not in barred:
+                kept.property, kept.value_type = concept, ValueType.CATEGORY
+                barred.add(concept)
         matches = [(score, kept, peer) for kept in new for score, peer in self._matches(kept)]
         for _, kept, peer in sorted(matches, key=lambda match: (-match[0], match[2].property)):
             if not kept.property and peer.property not in barred:
@@ -207,4 +212,5 @@ class KeptProperties:
 
 def _numbered_only(column: Column) -> bool:
     """A header such as column_3 says where a column stands, and nothing of what it holds."""
-    return column.header.words <= {"column", "col", "field", "unnamed"} and not column.header.key
+    words = {word for word in column.header.words if len(word) > 1 or not word.isascii()}
+    return words <= {"column", "col", "field", "unnamed", "var"} and not column.header.key

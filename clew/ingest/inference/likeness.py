@@ -62,18 +62,46 @@ def _by_position(
     if street and street.share("hasDigit") < SOME:
         yield from (("houseNumber", c) for c in beside(street, -1, 1) if c.share("houseNumber") >= 0.9)
     yield from (("postcode", c) for c in beside(street, 1, 2, 3, 4) if c.share("shortCode") >= 0.8)
+    yield from (("phone", c) for c in beside(street, 1, 2, 3, 4) if c.share("phoneDigits") >= 0.8)
     for column in beside(street, 1, 2):
         named = column.share("organization") + column.share("person") + column.share("flag")
         filled = len(column.values) >= MOST * len(column.profile.sample)
         if filled and column.share("words") >= 0.9 and column.distinct >= 10 and named < 0.1:
             yield "city", column
     for column in cryptic:
-        if column.share("degrees") >= 0.9 and known & {"street", "address", "city", "name"}:
-            for following in beside(column, 1):
-                if following.share("degrees") >= 0.9:
-                    yield from (("latitude", column), ("longitude", following))
+        for following in beside(column, 1):
+            if _in_degrees(column) and _in_degrees(following):
+                yield from (("latitude", column), ("longitude", following))
+        if known & PERSON_NAMES and "birthDate" not in known:
+            yield from _birth_date_parts(beside(column, 0, 1, 2))
     if cryptic and not known & NAMES and (opening := _opening(cryptic[0].profile)) and opening in cryptic:
         yield "name", opening
+        if not known - {"url"} and opening.share("phrase") >= MOST:
+            yield from _of_documents([column for column in cryptic if column is not opening])
+
+
+def _in_degrees(column: Column) -> bool:
+    """Round values and the 0 that stands for a blank have fewer decimals."""
+    return column.share("decimal") >= 0.9 and column.share("degrees") >= 0.4
+
+
+def _birth_date_parts(columns: list[Column]) -> Iterator[tuple[str, Column]]:
+    """Three columns in a row that are a year, a month and a day, in any of the usual orders."""
+    for year, month, day in ((2, 1, 0), (0, 1, 2), (2, 0, 1)) if len(columns) == 3 else ():
+        parts = {"birthYear": columns[year], "birthMonth": columns[month], "birthDay": columns[day]}
+        shapes = zip(parts.values(), ("year", "monthNumber", "dayNumber"), strict=True)
+        if all(part.share(shape) >= 0.9 for part, shape in shapes):
+            if _reaches_back(columns[year], columns[year].values) >= 1:
+                yield from parts.items()
+            return
+
+
+def _of_documents(columns: list[Column]) -> Iterator[tuple[str, Column]]:
+    """Beside a long name, people and a year are a document's authors and date."""
+    years = [column for column in columns if column.share("year") >= 0.9]
+    authors = [column for column in columns if column.share("people") >= 0.4 and column.variety >= SOME]
+    if years and authors:
+        yield from (("authors", authors[0]), ("published", years[0]))
 
 
 def _opening(profile: Profile) -> Column | None:
@@ -104,7 +132,12 @@ def _streets(column: Column) -> float:
 
 
 def _organizations(column: Column) -> float:
-    return column.share("organization") / 0.3 if column.variety >= 0.3 else 0
+    if column.variety < 0.3:
+        return 0
+    # A later column with more legal forms than the first is that of an owner or a supplier.
+    opens = column.share("organization") >= 0.15 and column is _opening(column.profile)
+    others = (c for c in column.profile.columns.values() if c.variety >= 0.3)
+    return max(c.share("organization") for c in (others if opens else [column])) / 0.3
 
 
 def _at_least(shape: str, share: float, distinct: int = 1) -> Callable[[Column], float]:
@@ -126,10 +159,14 @@ def _countries(column: Column) -> float:
 
 
 def _birth_dates(column: Column) -> float:
-    """Dates of birth reach back decades further than those of a business do."""
     if column.share("date") < MOST or column.distinct < 2:
         return 0
-    years = column.cleaned(ValueType.BIRTH_DATE).str.head(4).cast(pl.Int32, strict=False).drop_nulls().sort()
+    return _reaches_back(column, column.cleaned(ValueType.BIRTH_DATE))
+
+
+def _reaches_back(column: Column, dates: pl.Series) -> float:
+    """Dates of birth reach back decades further than those of a business do."""
+    years = dates.str.head(4).cast(pl.Int32, strict=False).drop_nulls().sort()
     return (column.profile.today.year - years[len(years) // 2]) / 25 if len(years) else 0
 
 
@@ -140,6 +177,8 @@ def _whole_names(column: Column) -> float:
     opening, order = _opening(column.profile), column.profile.rows.columns
     if opening is None or opening.share("oneWord") >= 0.5 or opening.share("street") >= SOME:
         return 1
+    if opening is not column and opening.share("phrase") >= MOST and opening.share("people") < 0.4:
+        return 0
     return opening.header.concept != "title" and order.index(column.name) <= order.index(opening.name) + 2
 
 

@@ -85,6 +85,7 @@ def _phone() -> pl.Expr:
 
 def _street() -> pl.Expr:
     named = fold(_VALUE).str.contains(rf"(?:^| )(?:{_STREET_WORDS})(?: |$)|(?:{_STREET_ENDINGS}) [0-9]")
+    named |= _VALUE.str.contains(r"^[0-9]+ [NSEW]\.? [A-Z0-9]")
     return named & _VALUE.str.contains(r"^[0-9]+[A-Za-z]?[ ,-]|[ ,][0-9]+ ?[A-Za-z]?(?:,|$)")
 
 
@@ -102,8 +103,12 @@ def _could_be_person() -> pl.Expr:
 
 
 def _person() -> pl.Expr:
+    return _could_be_person() & _has_known_name()
+
+
+def _has_known_name() -> pl.Expr:
     known = [*common_values()["given"], *common_values()["family"]]
-    return _could_be_person() & fold(_VALUE).str.split(" ").list.eval(pl.element().is_in(known)).list.any()
+    return fold(_VALUE).str.split(" ").list.eval(pl.element().is_in(known)).list.any()
 
 
 # Each is built when first asked for, as most sources need only a few.
@@ -114,6 +119,8 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "phone": _phone,
     "dialable": _dialable,
     "barePhone": lambda: whole("0[1-9][0-9]{8,9}"),
+    "phoneDigits": lambda: whole("[0-9]{7,12}") & ~_date(),
+    "monthNumber": lambda: whole(rf"{_MONTH}(?:\.0)?"),
     "dayNumber": lambda: whole(rf"{_DAY}(?:\.0)?"),
     "date": _date,
     "timestamp": lambda: _VALUE.str.contains(rf"[0-9]{_TIME}"),
@@ -122,6 +129,7 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "hasDigit": _has_digit,
     "code": lambda: _has_digit() & whole("[a-z0-9{][a-z0-9_:./#}-]*"),
     "amount": lambda: whole(r"[^0-9]{0,5}[0-9][0-9 .,'’]*[^0-9]{0,5}"),
+    "decimal": lambda: whole(r"[-+]?[0-9]+(?:[.,][0-9]+)?"),
     "degrees": lambda: whole(r"[-+]?1?[0-9]{1,2}[.,][0-9]{3,}"),
     "coordinates": lambda: whole(r"\(?-?[0-9]{1,2}\.[0-9]{3,}[,; ]+-?1?[0-9]{1,2}\.[0-9]{3,}\)?"),
     "postcode": lambda: whole("|".join(POSTCODES.values())),
@@ -135,6 +143,8 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "organization": lambda: looks_like_organization(_VALUE),
     "couldBePerson": _could_be_person,
     "person": _person,
+    "people": lambda: _words() & _has_known_name(),
+    "phrase": lambda: _word_count() >= 4,
     "givenName": lambda: _listed("given"),
     "familyName": lambda: _listed("family"),
     "city": lambda: _listed("city"),

@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 import pytest
 
@@ -214,3 +216,38 @@ def test_the_separator_of_an_address_book_splits_emails():
     mapping = infer("name,email\nAnna Smith,a@example.com ::: a@example.org")
 
     assert target(mapping, "email").separator == ":::"
+
+
+def cryptic(*columns):
+    return infer({f"c{place}": cells for place, cells in enumerate(columns, 1)})
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_a_birth_date_in_three_cryptic_columns_is_joined(order):
+    known = people()
+    parts = [[born.split("-")[part] for born in known["birthDate"]] for part in order]
+    mapping = cryptic(known["givenName"], known["familyName"], *parts)
+    read = re.findall(r'"c(\d)"', mapping.computed["birthDate"])
+    assert [order[int(place) - 3] for place in read] == [0, 1, 2]
+
+
+def test_bare_digits_after_a_cryptic_street_are_a_phone_number():
+    known = people()
+    mapping = cryptic(known["familyName"], known["street"], [3125550100 + 37 * n for n in range(60)])
+    assert declared(mapping)["c3"] == "phone"
+
+
+def test_papers_are_known_without_headers():
+    known = people()
+    titles = [f"Notes on lattice {n} and its duals" for n in range(60)]
+    authors = [
+        f"{given} Ames, Peter {family}" for given, family in zip(*list(known.values())[:2], strict=True)
+    ]
+    papers = cryptic(titles, authors, [1990 + n % 20 for n in range(60)])
+    assert (papers.type, declared(papers)) == ("Document", {"c1": "name", "c2": "authors", "c3": "published"})
+
+
+def test_a_products_colour_and_size_are_known_in_other_languages():
+    mapping = infer("Bezeichnung,Farbe,Größe,Preis\nJacke,rot,38,9.99\nJacke,blau,40,9.99")
+    kept = [(target(mapping, c).property, target(mapping, c).kept) for c in ("Farbe", "Größe")]
+    assert kept == [("colour", "category"), ("size", "category")]
