@@ -23,6 +23,8 @@ class Role:
     concept: str
     stated: bool
     """The header says so in words that are all understood."""
+    addressed: bool = False
+    """An address follows the name, in the same cell."""
 
     @property
     def subject(self) -> str | None:
@@ -48,7 +50,21 @@ def assign_roles(profile: Profile) -> list[Role]:
             roles[column.name] = Role(column, "houseNumber", stated=False)
     for role in _by_values([c for c in columns if c.name not in roles], list(roles.values())):
         roles[role.column.name] = role
-    return _with_streets(_with_name_parts([roles[name] for name in profile.columns if name in roles]))
+    in_order = [roles[name] for name in profile.columns if name in roles]
+    return _with_streets(_with_name_parts(_with_addressee(in_order)))
+
+
+def _with_addressee(roles: list[Role]) -> list[Role]:
+    """The only column for a name or an address may hold both, and then counts as the name."""
+    holders = [role for role in roles if role.concept in {*NAMES, "address", "street"}]
+    if len(holders) != 1 or (only := holders[0]).column.share("addressed") < 0.5:
+        return roles
+    column = only.column
+    personal = column.share("personFirst") >= 0.4 and column.share("organization") < 0.3
+    if not personal and only.concept not in NAMES:
+        return roles
+    addressee = Role(column, "fullName" if personal else "name", stated=True, addressed=True)
+    return [addressee if role is only else role for role in roles]
 
 
 def _shaped(*shapes: str) -> Callable[[Column], float]:

@@ -98,17 +98,23 @@ def _address() -> pl.Expr:
     return _street() & (_VALUE.str.contains(postcode) | (_VALUE.str.count_matches(",") >= 2))
 
 
+def _addressed() -> pl.Expr:
+    """A name and then an address, as on an envelope."""
+    street = rf"[,\n].*(?:\b(?:{_STREET_WORDS})|{_STREET_ENDINGS})\b"
+    return whole(r"[^0-9,\n]+ [^0-9,\n]+[,\n][^,\n]*[0-9](?s:.*)") & _VALUE.str.contains(f"(?i){street}")
+
+
 def _could_be_person() -> pl.Expr:
     return _words() & _word_count().is_between(2, 4) & ~looks_like_organization(_VALUE)
 
 
 def _person() -> pl.Expr:
-    return _could_be_person() & _has_known_name()
+    return _could_be_person() & _has_known_name(_VALUE)
 
 
-def _has_known_name() -> pl.Expr:
+def _has_known_name(text: pl.Expr) -> pl.Expr:
     known = [*common_values()["given"], *common_values()["family"]]
-    return fold(_VALUE).str.split(" ").list.eval(pl.element().is_in(known)).list.any()
+    return fold(text).str.split(" ").list.eval(pl.element().is_in(known)).list.any()
 
 
 # Each is built when first asked for, as most sources need only a few.
@@ -138,12 +144,14 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "street": _street,
     "streetName": _street_name,
     "address": _address,
+    "addressed": _addressed,
     "words": _words,
     "oneWord": lambda: _word_count() == 1,
     "organization": lambda: looks_like_organization(_VALUE),
     "couldBePerson": _could_be_person,
     "person": _person,
-    "people": lambda: _words() & _has_known_name(),
+    "people": lambda: _words() & _has_known_name(_VALUE),
+    "personFirst": lambda: _has_known_name(_VALUE.str.extract(r"^[^,\n]*", 0)),
     "phrase": lambda: _word_count() >= 4,
     "givenName": lambda: _listed("given"),
     "familyName": lambda: _listed("family"),

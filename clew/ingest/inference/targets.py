@@ -49,7 +49,8 @@ def plan_targets(
     declared = {name for type_name in types for name in vocabulary.types[type_name].properties}
     pairs = [(name, concept) for use in uses.values() for name, concept in use.items() if name in columns]
     concepts = {concept: name for name, concept in reversed(pairs)}
-    for property_name, parts, expression in _joins(profile, concepts):
+    splits = _splits(roles, concepts) if "address" in declared else ()
+    for property_name, parts, expression in (*_joins(profile, concepts), *splits):
         if property_name in declared and property_name not in taken:
             # SQL does not tell names apart by letter case.
             clash = property_name.lower() in map(str.lower, profile.columns)
@@ -201,6 +202,14 @@ def _joins(profile: Profile, concepts: dict[str, str]) -> Iterator[tuple[str, li
         yield "familyName", names, _words_sql(names)
     if names := parts("houseNumber", "street"):
         yield "street", names, _words_sql(sorted(names, key=list(profile.columns).index))
+
+
+def _splits(roles: list[Role], concepts: dict[str, str]) -> Iterator[tuple[str, list[str], str]]:
+    """A name and an address that share a column, each with that column and the SQL that cuts it out."""
+    for name in (role.column.name for role in roles if role.addressed and not role.column.listed):
+        if concepts.get("name") == name:
+            yield "name", [name], rf"regexp_extract({_cell(name)}, '^[^,\n]*')"
+            yield "address", [name], rf"regexp_replace({_cell(name)}, '^[^,\n]*[,\s]*', '')"
 
 
 def _words_sql(columns: list[str]) -> str:

@@ -251,3 +251,15 @@ def test_a_products_colour_and_size_are_known_in_other_languages():
     mapping = infer("Bezeichnung,Farbe,Größe,Preis\nJacke,rot,38,9.99\nJacke,blau,40,9.99")
     kept = [(target(mapping, c).property, target(mapping, c).kept) for c in ("Farbe", "Größe")]
     assert kept == [("colour", "category"), ("size", "category")]
+
+
+@pytest.mark.parametrize("header", ["customer", "c1"])
+@pytest.mark.parametrize("mark", [", ", "\n"])
+def test_a_name_and_an_address_in_one_cell_are_split(header, mark):
+    known = people()
+    parts = zip(known["givenName"], known["familyName"], known["street"], known["postcode"], strict=True)
+    table = {header: [f"{given} {family}{mark}{street}, {code}" for given, family, street, code in parts]}
+    mapping = infer(table)
+    rows = with_computed(source("export", table).rows, mapping.computed)
+    assert (mapping.type, declared(mapping)) == ("Person", {"name": "name", "address": "address"})
+    assert rows.select("name", "address").row(0) == ("Anna Smith", "1 Smith Road, LS1 0AB")
