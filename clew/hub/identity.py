@@ -14,6 +14,7 @@ ID_LENGTH = 12
 # Crockford's base 32, in which no two signs look alike.
 _SIGNS = np.frombuffer(b"0123456789abcdefghjkmnpqrstvwxyz", np.uint8)
 _FOUNDER = [f"founder_{name}" for name in ORIGIN]
+_LAST = [f"last_{name}" for name in ORIGIN]
 _HEIR = [f"heir_{name}" for name in ORIGIN]
 
 
@@ -76,7 +77,7 @@ def identify(members: pl.DataFrame, head: Head) -> Identities:
             **{f"founder_{name}": pl.coalesce(f"founder_{name}", f"first_{name}") for name in ORIGIN},
             regrouped=~(was_live & unaltered & ~gained),
         ),
-        _retired(head.known, claims, winners),
+        _retired(head, claims, winners),
     )
 
 
@@ -108,15 +109,22 @@ def _winners(claims: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([claims.filter(~contested), ranked.filter(pl.col("group").is_first_distinct())])
 
 
-def _retired(known: pl.DataFrame, claims: pl.DataFrame, winners: pl.DataFrame) -> pl.DataFrame:
+def _retired(head: Head, claims: pl.DataFrame, winners: pl.DataFrame) -> pl.DataFrame:
+    """An id that retires without its founder is tied to another of its last records, which can revive it."""
+    losers = head.known.filter("live").join(winners, on="id", how="anti")
     successors = claims.select("id", "group", *_HEIR).join(
         winners.select("group", successor="id"), on="group"
     )
-    losers = known.filter("live").join(winners, on="id", how="anti").join(successors, on="id", how="left")
+    held = head.links.select(pl.col(*ORIGIN).name.prefix("last_"), id="entity").join(losers, on="id")
+    held = held.sort(origin_hash("last_") != origin_hash("founder_"), *_LAST).unique("id", keep="first")
+    losers = held.join(successors, on="id", how="left")
+    tied = (
+        pl.when(pl.col("successor").is_null()).then(last).otherwise(pl.coalesce(heir, founder)).alias(founder)
+        for last, heir, founder in zip(_LAST, _HEIR, _FOUNDER, strict=True)
+    )
     change = pl.when(pl.col("successor").is_null()).then(pl.lit("deleted")).otherwise(pl.lit("merged"))
     return losers.with_columns(
-        # An id that is merged away without its founder is tied to its heir, so that a split can revive it.
-        *(pl.coalesce(heir, founder).alias(founder) for heir, founder in zip(_HEIR, _FOUNDER, strict=True)),
+        *tied,
         version=pl.col("version") + 1,
         change=change.cast(CHANGE),
         name=pl.lit(None, pl.String),

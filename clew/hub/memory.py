@@ -40,7 +40,7 @@ class Turnover:
             parts[part.entry.source].append(part)
         names, live = [pl.DataFrame(schema={"source": pl.String, "id": pl.String})], {}
         for source, changed in parts.items():
-            if all(part.offset > len(before.entries) for part in changed):
+            if state.undone == before.undone:
                 frames = [
                     f.with_columns(stands=True) for part in changed for f in state.frames(part.entry.clues)
                 ]

@@ -69,7 +69,8 @@ class Resolver:
         changed = sum(p.entry.counts.accepted + p.entry.counts.deleted for p in state.parts_since(before))
         if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
             return None
-        if state.restated_since(before):
+        # The index can only take a record out under the properties that it was filed with.
+        if state.restated_since(before) or not _fields(before) <= _fields(state):
             return None
         turnover = Turnover.between(before, state)
         for type_name in {*self._log.totals().entities, *turnover.records.by_type()}:
@@ -117,3 +118,7 @@ class Resolver:
         if memory.state.last_act < state.last_act and (turnover := self._turnover(memory.state, state)):
             memory.advance(state, turnover)
         return memory.state.last_act == state.last_act
+
+
+def _fields(state: JournalState) -> set[tuple[str, str]]:
+    return {(name, p) for name, declared in state.vocabulary.types.items() for p in declared.properties}

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Self
 
 import polars as pl
 
-from clew.clean import fold
+from clew.clean import clean_column, fold
 from clew.model.clues import RAW
 from clew.model.mapping import Mapping
 from clew.model.vocabulary import ValueType, Vocabulary
@@ -53,6 +54,10 @@ def lives(rows: pl.DataFrame, earlier: pl.DataFrame, marks: Marks) -> pl.Series:
     if earlier.is_empty() or rows.is_empty():
         return life
     upserts = earlier.filter(~pl.col("deleted")).sort("stands", maintain_order=True)
+    # A row that leaves out the name must not hide whose id it was.
+    telling = pl.col([column for column in upserts.columns if column in (*marks.names, *marks.others)])
+    if upserts["position"].n_unique() > 1:
+        upserts = upserts.with_columns(telling.replace("", None).forward_fill().over("id", "life"))
     last_of_each_life = upserts.filter(pl.struct("id", "life").is_last_distinct())
     numbers, ours, theirs = paired(rows, last_of_each_life)
     found = (
@@ -108,6 +113,10 @@ def _someone_else(ours: pl.DataFrame, theirs: pl.DataFrame, marks: Marks) -> pl.
         )
         for side in (ours, theirs)
     )
+    ours, theirs = (
+        side.with_columns(_birth_dates(cells(side, column)).alias(column) for column in marks.birth_dates)
+        for side in (ours, theirs)
+    )
     filled, agreeing = agreement(ours, theirs, marks.others)
     unlike = dissimilar(left, right) & (2 * agreeing < filled)
     # Someone else of the same family, or with the same given name.
@@ -117,3 +126,10 @@ def _someone_else(ours: pl.DataFrame, theirs: pl.DataFrame, marks: Marks) -> pl.
     mine, yours = (one.list.set_difference(other).list.join(" ") for one, other in (words, words[::-1]))
     unlike |= dissimilar(mine, yours) & born & (agreeing == 0)
     return unlike
+
+
+def _birth_dates(raw: pl.Series) -> pl.Series:
+    """Equal for any two spellings of a date, whichever way round its day and month are."""
+    read = clean_column(raw, ValueType.BIRTH_DATE, today=datetime.now(UTC).date())
+    parts = read["key"].str.split("-").list.sort().list.join("")
+    return raw.clear(len(raw)).scatter(read["record"], parts)

@@ -10,9 +10,13 @@ import polars as pl
 
 from clew.hub.edits import clean_texts
 from clew.hub.entries import Merge, Split
+from clew.hub.journal import JournalState
+from clew.hub.matching.arrays import Pairs
+from clew.hub.matching.constraints import deciding
 from clew.hub.matching.explaining import Weighing, chances, probability, weigh
 from clew.hub.matching.index import Subset
 from clew.hub.memory import Memory
+from clew.model.cleaned import IDENTIFIERS
 from clew.model.clues import ORIGIN, Origin
 from clew.model.errors import InputError
 from clew.service.lookup import Found
@@ -63,14 +67,31 @@ def likely_records(memory: Memory, type_name: str, texts: dict[str, str]) -> lis
     regions = {mapping.region for mapping in state.mappings.values()} - {None}
     region = regions.pop() if len(regions) == 1 else None
     values = clean_texts([texts], type_name, region, state.vocabulary, datetime.now(UTC).date())
-    numbers, subset = index.around(values, partial(memory.population, type_name))
+    numbers, subset = index.around(
+        values, _identifiers(state, type_name, texts), partial(memory.population, type_name)
+    )
     if not len(numbers) or index.model is None:
         return []
     chance = chances(subset, index.model, numbers, np.full(len(numbers), subset.numbers[-1]))
+    settled = subset.settled
+    groups = Pairs(subset.ranked(numbers), np.full(len(numbers), subset.ranks[-1])).through(settled.groups)
+    chance = np.where(groups.left == groups.right, 1.0, chance * ~settled.barred(groups, settled.groups))
     found = subset.population.origins.head(len(numbers)).with_columns(chance=chance)
     return (
         found.filter(pl.col("chance") >= LEAST_MATCH).sort("chance", "source", "id", descending=True).rows()
     )
+
+
+def _identifiers(state: JournalState, type_name: str, texts: dict[str, str]) -> pl.DataFrame:
+    """What the values would be as identifiers, where a source has one column for both."""
+    found = {
+        (0, identifier, texts[target.property].strip())
+        for mapping in state.mappings.values()
+        for identifier, named in mapping.identifiers.items()
+        for column, target in mapping.targets(type_name, state.declared)
+        if column == named and target.property in texts
+    }
+    return pl.DataFrame(list(found), IDENTIFIERS, orient="row")
 
 
 class _Pair:
@@ -142,9 +163,7 @@ class _Pair:
             self._memory.roster.take(np.sort(_numbers(self._memory, e.records))).values for e in (one, other)
         ]
         for name, declared in state.vocabulary.types[one.type].properties.items():
-            sides = [
-                set(v[key].filter(status="valid")["key"]) for v in held if (key := (one.type, name)) in v
-            ]
+            sides = [set(deciding(v[key], declared)["key"]) for v in held if (key := (one.type, name)) in v]
             if declared.decisive and len(sides) == 2 and all(sides) and sides[0] != sides[1]:
                 yield f"Their entities differ in {name}, which the vocabulary says never differs."
         index, subset = self._memory.index(one.type), _subset(self._memory, one.type, self._numbers)

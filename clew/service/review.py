@@ -68,12 +68,15 @@ def review_queue(state: JournalState, head: Head, progress: Progress) -> pl.Data
 
 def _overruled(state: JournalState, numbers: dict[Origin, int], held: pl.DataFrame) -> Iterator[Item]:
     """Merges and splits that a newer decision has prevailed over."""
-    entity = dict(zip(numbers, held["entity"].gather(list(numbers.values())), strict=True))
+    entity, kind = (
+        dict(zip(numbers, held[column].gather(list(numbers.values())), strict=True))
+        for column in ("entity", "type")
+    )
     for logged in state.decisions:
         decision = logged.entry
         live = [origin for origin in decision.records if origin in entity]
         if isinstance(decision, Merge):
-            broken = ((a, b) for a, b in pairwise(live) if entity[a] != entity[b])
+            broken = ((a, b) for a, b in pairwise(live) if entity[a] != entity[b] and kind[a] == kind[b])
         elif isinstance(decision, Split):
             broken = ((a, b) for a in live for b in decision.apart_from if entity[a] == entity.get(b))
         else:

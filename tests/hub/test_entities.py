@@ -132,3 +132,14 @@ def test_a_split_holds_against_a_record_that_links_both_sides(loaded, write):
     loaded.ingest(write("shop.csv", HEADER + ANNABEL))
     assert ids(loaded)["crm:1"] != ids(loaded)["billing:b1"]
     assert ids(loaded)["shop:1"] in (ids(loaded)["crm:1"], ids(loaded)["billing:b1"])
+
+
+def test_an_entity_that_outlived_its_founder_comes_back_with_its_id(hub, write):
+    hub.ingest(write("crm.csv", CRM))
+    hub.ingest(write("billing.csv", BILLING))
+    annabel = ids(hub)["crm:1"]
+    hub.ingest(write("crm.csv", HEADER + BERTRAM + CECILY), snapshot=True)
+    header, _, dmitri = BILLING.splitlines(keepends=True)
+    hub.ingest(write("billing.csv", header + dmitri), snapshot=True)
+    hub.undo()
+    assert ids(hub)["billing:b1"] == annabel

@@ -181,3 +181,25 @@ def test_processes_take_over_from_each_other_through_the_saved_memory(fresh, row
     with Hub(first.folder) as other:
         load(other, "crm", altered(first, "crm", rows["crm"], chance, 9))
     assert groups(first) == from_scratch(first)
+
+
+def test_an_undone_source_with_columns_of_its_own_leaves_nothing_behind(example, tmp_path):
+    shop = pl.DataFrame({"id": ["1", "2"], "name": ["Ada Marsh", "Bo Quill"], "shoe": ["wide", "narrow"]})
+    with Hub(shutil.copytree(example[0], tmp_path / "hub")) as hub:
+        load(hub, "shop", shop)
+        hub.undo()
+        load(hub, "shop", shop)
+        assert sorted(hub.links().filter(source="shop")["id"]) == ["1", "2"]
+        assert hub.verify() == []
+
+
+def test_a_process_catches_up_over_an_undo_that_was_undone(fresh, rows):
+    first, crm = fresh(), rows["crm"]
+    city = column(first, "crm", "city")
+    load(first, "crm", crm[2].with_columns(pl.lit("Ripon").alias(city)))
+    with Hub(first.folder) as other:
+        undo = other.undo()
+        load(other, "crm", pl.concat([crm[2], crm[3].with_columns(pl.lit("Hull").alias(city))]))
+        other.undo(undo)
+    first.edit(f"crm:{crm[first.mapping('crm').id][2]}", {"occupation": "pilot"})
+    assert first.verify() == []

@@ -47,10 +47,18 @@ def test_the_first_person_can_come_back_with_all_that_was_theirs(loaded, write, 
         ({"Vandermolen": "Abara", "cecily@": "c.abara@", "41 Harbour Street": "9 Mill Row"}, True),
         ({"Cecily,Vandermolen": "Vandermolen,Cecily", "1990-07-30": "30 July 1990"}, True),
         ({"Cecily,Vandermolen": "Hugh,Abara"}, True),
+        ({"Vandermolen": "Abara", "cecily@": "c.abara@", "1990-07-30": "30/07/1990"}, True),
         ({"Cecily": "Hugh", "1990-07-30": "1958-02-11", "cecily@": "hugh@"}, False),
         ({"Cecily,Vandermolen": "Hugh,Abara", "1990-07-30": "", "cecily@": "hugh@", "0303": "0999"}, False),
     ],
-    ids=["married and moved", "tidied", "only the name", "her father", "the next tenant"],
+    ids=[
+        "married and moved",
+        "tidied",
+        "only the name",
+        "married and respelt",
+        "her father",
+        "the next tenant",
+    ],
 )
 def test_only_a_row_about_someone_else_starts_a_new_record(loaded, write, changes, same):
     row = CECILY
@@ -58,3 +66,9 @@ def test_only_a_row_about_someone_else_starts_a_new_record(loaded, write, change
         row = row.replace(old, new)
     loaded.ingest(write("crm.csv", HEADER + ANNABEL + BERTRAM + row))
     assert history(loaded, "crm:3") == (["created", "updated"] if same else ["created"])
+
+
+def test_a_row_without_a_name_in_between_hides_no_change_of_person(loaded, write):
+    for row in (BERTRAM.replace("Bertram,Lindqvist", ","), ZELDA):
+        loaded.ingest(write("crm.csv", HEADER + ANNABEL + row + CECILY))
+    assert history(loaded, "crm:2") == ["created"]

@@ -278,3 +278,25 @@ def test_one_query_draws_on_every_store_and_the_matcher(busy):
         "graph",
         "columnar",
     }
+
+
+def test_match_keeps_to_identifiers_and_decisive_properties(hub, write):
+    hub.extend("types: {Person: {properties: {birthDate: {decisive: true}}}}")
+    columns = {"last_name": "familyName", "birth_date": "birthDate", "email": "email", "phone": "phone"}
+    mapping = Mapping(type="Person", id="id", columns=columns, identifiers={"line": "phone"})
+    hub.ingest(write("crm.csv", CRM), mapping=mapping)
+
+    def chances(record):
+        found = data(hub, f'{{ match(type: "Person", record: {{ {record} }}) {{ probability }} }}')["match"]
+        return [each["probability"] for each in found]
+
+    cecily = 'familyName: "Vandermolen", email: "cecily@example.net"'
+    assert chances(f'{cecily}, birthDate: "1990"')[0] > 0.9
+    assert chances(f'{cecily}, birthDate: "1990-07-31"') == []
+    assert chances('familyName: "Abara", phone: "+44 117 496 0303"') == [1]
+
+
+def test_a_merge_whose_records_came_to_differ_in_type_blames_no_other_decision(loaded, write):
+    loaded.merge("crm:2", "billing:b2")
+    loaded.remap({"billing": Mapping(type="Organization", id="id", columns={"Full Name": "name"})})
+    assert "overruled decision" not in loaded.review()["kind"]

@@ -9,6 +9,7 @@ import polars as pl
 
 from clew.hub.matching.arrays import Flags, Hashes, Ints, Pairs, components
 from clew.hub.matching.population import Population
+from clew.model.vocabulary import Property, ValueType
 
 ANY_SOURCE = -1
 UNMARKED = np.uint64(0)
@@ -98,11 +99,23 @@ def settle(population: Population, ranks: Ints) -> Settled:
     return Settled(groups, apart, sources, _marks(population, ranks), np.sort(population.lots))
 
 
+def deciding(values: pl.DataFrame, declared: Property) -> pl.DataFrame:
+    """Each record's main value of a decisive property. A year alone contradicts no date within it."""
+    sure = values.filter(status="valid").drop_nulls("key")
+    if declared.type in (ValueType.DATE, ValueType.BIRTH_DATE):
+        sure = sure.filter(pl.col("key").str.len_bytes() == len("1980-03-14"))
+    return sure.filter(pl.col("record").is_first_distinct())
+
+
 def _marks(population: Population, ranks: Ints) -> Hashes:
-    decisive = [values for name, values in population.values.items() if population.properties[name].decisive]
+    declared = population.properties
+    decisive = [
+        deciding(values, declared[name])
+        for name, values in population.values.items()
+        if declared[name].decisive
+    ]
     marks = np.full((len(decisive), len(population)), UNMARKED)
-    for row, values in zip(marks, decisive, strict=True):
-        main = values.filter(status="valid").drop_nulls("key").filter(pl.col("record").is_first_distinct())
+    for row, main in zip(marks, decisive, strict=True):
         row[ranks[main["record"].to_numpy()]] = main["key"].hash().to_numpy() | np.uint64(1)
     return marks
 

@@ -126,14 +126,16 @@ class Index:
                 pairs.append(self._pairs(found))
         return distinct(_touching(np.concatenate(pairs), numbers)), np.concatenate(bound)
 
-    def around(self, values: dict[str, pl.DataFrame], fetch: Fetch) -> tuple[Ints, Subset]:
+    def around(
+        self, values: dict[str, pl.DataFrame], identifiers: pl.DataFrame, fetch: Fetch
+    ) -> tuple[Ints, Subset]:
         """The records that share a key or an uncommon value with a stranger, and a subset that ends with it.
 
         The stranger's values are counted as if it had been added, so it scores just as it would then.
         """
         nobody = fetch(_NOBODY)
         origin = pl.DataFrame({"source": [""], "id": [""]})
-        alone = replace(nobody, origins=origin, values=values)
+        alone = replace(nobody, origins=origin, values=values, identifiers=identifiers)
         tallied = self._counted(self.subset(_STRANGER, alone))
 
         def counts(name: str, codes: Hashes) -> Ints:
@@ -150,7 +152,12 @@ class Index:
         joined |= {
             name: frame.vstack(joined.get(name, frame.clear())) for name, frame in known.values.items()
         }
-        together = replace(known, origins=known.origins.vstack(origin), values=joined)
+        together = replace(
+            known,
+            origins=known.origins.vstack(origin),
+            values=joined,
+            identifiers=known.identifiers.vstack(identifiers.with_columns(last)),
+        )
         return numbers, self.subset(np.append(numbers, _STRANGER), together, counts)
 
     def _counts(self, name: str, codes: Hashes) -> Ints:
