@@ -1,9 +1,9 @@
 """Finds records that say exactly the same, which are one entity under any model if that identifies it."""
 
 from collections.abc import Mapping
+from zlib import crc32
 
 import numpy as np
-import polars as pl
 
 from clew.hub.matching.arrays import Hashes, Pairs, Spans, distinct
 from clew.hub.matching.blocking import Part, blocks, entries, pairs_in
@@ -61,6 +61,6 @@ def fingerprints(encoded: Encoded) -> Hashes:
     for column in encoded.columns.values():
         if column.holders:
             record, row = column.spans.rows()
-            salt = np.uint64(pl.Series([column.name]).hash().item() | 1)
+            salt = np.uint64(crc32(column.name.encode()) << 1 | 1)
             np.add.at(prints, record, column.code[row] * salt)
     return prints

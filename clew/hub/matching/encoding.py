@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from clew.hub.matching.arrays import Hashes, Ints, Spans, runs
+from clew.hub.matching.arrays import Hashes, Ints, Spans, places, runs
 from clew.hub.matching.population import Population
 from clew.hub.matching.words import Words
 from clew.hub.postings import ROW_BITS, packed, rows_of
@@ -175,19 +175,19 @@ def _values(population: Population, name: str) -> pl.DataFrame | None:
     # Cleaning has split a person's whole name into its parts.
     if name in stand_ins.values() or (name == "name" and is_person(properties)):
         return None
-    frames = [
-        population.values[held].select("record", "key")
-        for held in (name, stand_ins.get(name, ""))
-        if held in population.values
-    ]
+    held = (name, stand_ins.get(name, ""))
+    frames = [population.values[own] for own in held if own in population.values]
     if not frames:
         return None
     if name == "street" and len(frames) > 1:
         # A whole address is needed only where cleaning could not find the street in it.
         frames[1] = frames[1].join(frames[0], on="record", how="anti", maintain_order="left")
     values = pl.concat(frames).sort("record", maintain_order=True) if len(frames) > 1 else frames[0]
-    length = values["key"].str.len_bytes().fill_null(0)
+    # In numpy, and only if needed: on a few records, each call to Polars costs more than its work.
+    length, record = values["key"].str.len_bytes().to_numpy(), values["record"].to_numpy()
+    usable = length > 0
     if (length > MOST_CHARACTERS).any():
         values = values.with_columns(pl.col("key").str.head(MOST_CHARACTERS))
-    values = values.filter(length > 0)
-    return values.filter(pl.col("record").ne_missing(pl.col("record").shift(MOST_VALUES))).rechunk()
+    if (record[MOST_VALUES:] == record[:-MOST_VALUES]).any():
+        usable[usable] = places(record[usable]) < MOST_VALUES
+    return (values if usable.all() else values.select("record", "key").filter(usable)).rechunk()
