@@ -27,7 +27,7 @@ Segments = tuple[str, ...]
 
 # A segment is sealed and read whole, so this bounds the memory and the time that one look-up takes.
 SEGMENT_BYTES = 16 * 2**20
-_AT_ONCE = 8  # segments that are being read, or are waiting to be written
+_AT_ONCE = 4  # segments that are being read, or are waiting to be written
 
 
 @dataclass(frozen=True)
