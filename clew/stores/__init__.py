@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from clew.model.errors import ClewError
+from clew.stores.batch import Batch
 from clew.stores.columnar import ColumnarReader, ColumnarStore
 from clew.stores.columnar.embedded import EmbeddedColumnar
 from clew.stores.graph import GraphReader
@@ -17,7 +18,7 @@ from clew.stores.search import SearchReader
 from clew.stores.search.embedded import EmbeddedSearch
 from clew.stores.store import MovedError, ReadableStore, Store
 
-__all__ = ["MovedError", "Snapshot", "Store", "Stores", "open_stores"]
+__all__ = ["Batch", "MovedError", "Snapshot", "Store", "Stores", "open_stores"]
 
 Reader = TypeVar("Reader")
 

@@ -8,6 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import apsw
@@ -86,7 +87,7 @@ class Index:
         sought = [(text.encode(), prefix) for text, prefix in wanted]
         found = defaultdict(list)
         for places, block in select(self.connection, PAGES, json.dumps(spans), self.name):
-            page = Page(blocks.expanded(block))
+            page = Page(blocks.content(self.connection, block))
             for place in json.loads(places):
                 if (numbers := page.numbers(*sought[place])) is not None:
                     found[wanted[place]].append(numbers)
@@ -97,25 +98,28 @@ class Index:
         return select(self.connection, "SELECT run, pairs FROM runs WHERE name = ? ORDER BY 2, 1", self.name)
 
     def _take(self, run: int) -> list[Pairs]:
-        stored = select(self.connection, "SELECT block FROM run_pages WHERE run = ? ORDER BY first", run)
+        query = "SELECT block FROM run_pages WHERE run = ? ORDER BY first"
+        stored = [block for (block,) in select(self.connection, query, run)]
         self.connection.execute(
             "DELETE FROM run_pages WHERE run = ?; DELETE FROM runs WHERE run = ?", (run, run)
         )
-        return [Page(blocks.expanded(block)).pairs() for (block,) in stored]
+        blocks.drop(self.connection, stored)
+        return [Page(blocks.content(self.connection, block)).pairs() for block in stored]
 
     def _write(self, pairs: Pairs) -> None:
-        pages = [(first, last, blocks.compressed(content)) for first, last, content in runs.pages(pairs)]
+        firsts, last, pages = runs.pages(pairs)
         run = self.connection.execute(
-            "INSERT INTO runs VALUES (NULL, ?, ?, ?) RETURNING run", (self.name, len(pairs), pages[-1][1])
+            "INSERT INTO runs VALUES (NULL, ?, ?, ?) RETURNING run", (self.name, len(pairs), last)
         ).get
         self.connection.executemany(
-            "INSERT INTO run_pages VALUES (NULL, ?, ?, ?)", ((run, first, block) for first, _, block in pages)
+            "INSERT INTO run_pages VALUES (NULL, ?, ?, ?)",
+            zip(repeat(run), firsts, blocks.keep(self.connection, pages)),
         )
 
 
 def contents(connection: apsw.Connection) -> Iterator[object]:
-    """All that the file's indexes hold, whichever version of the library compressed it."""
+    """All that the file's indexes hold."""
     yield from connection.execute("SELECT * FROM runs ORDER BY run")
     for *place, block in connection.execute("SELECT * FROM run_pages ORDER BY page"):
         yield place
-        yield blocks.expanded(block)
+        yield blocks.content(connection, block)

@@ -1,22 +1,32 @@
 """A run: keys in order, each with its numbers, cut into pages that can be read alone."""
 
-import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from clew.stores.frames import Integers, Mask, arrow, integers, joined, stable_order, starts
+from clew.stores.frames import (
+    Integers,
+    Mask,
+    dense_ranks,
+    joined,
+    listed,
+    narrowed,
+    packed,
+    pieces,
+    stable_order,
+    starts,
+    stored_numbers,
+    taken,
+    unpacked,
+)
 
 # A look-up decodes a page of each run, and a write pays for each page. Sizes are counted in numbers.
 PAGE_WEIGHT, KEY_WEIGHT = 2048, 6
-_EDGE = b"\xff"  # on both sides of every key
-_HEADER = struct.Struct("<IIB")
-_COUNT, _NUMBER = np.dtype("<i4"), np.dtype("<i8")
-_PLANE_VALUES = 256 ** np.arange(_NUMBER.itemsize)
+_EDGE = b"\xff"  # between keys
+_END = np.dtype("<u4")
 
 
 @dataclass(frozen=True)
@@ -49,17 +59,11 @@ class Pairs:
 
 
 class Page:
-    """Its content is a header, the keys, how many numbers each has, and those numbers.
-
-    The numbers are stored as planes: all their lowest bytes, then all the next, as far as any is not zero.
-    """
+    """Its content is the keys, where the numbers of each end, and those numbers."""
 
     def __init__(self, content: bytes) -> None:
-        count, key_bytes, width = _HEADER.unpack_from(content)
-        end = _HEADER.size + key_bytes
-        self._keys = content[_HEADER.size : end]
-        self._counts = np.frombuffer(content, _COUNT, count, end)
-        self._planes = np.frombuffer(content, np.uint8, offset=end + self._counts.nbytes).reshape(width, -1)
+        keys, self._ends, self._numbers = unpacked(content, 3)
+        self._keys = _EDGE + keys + _EDGE
 
     def numbers(self, text: bytes, prefix: bool) -> Integers | None:
         """Those of one key, or of every key with a prefix. None if there is no such key."""
@@ -68,46 +72,35 @@ class Page:
             return None
         first = self._keys.count(_EDGE, 0, found)
         last = first + self._keys.count(sought, found) - 1 if prefix else first
-        ends = self._counts[: last + 1].cumsum()
-        return _from_planes(self._planes[:, ends[first - 1] if first else 0 : ends[last]])
+        ends = np.frombuffer(self._ends, _END)
+        numbers = stored_numbers(self._numbers, int(ends[-1]))
+        return numbers[ends[first - 1] if first else 0 : ends[last]].astype(np.int64)
 
     def pairs(self) -> Pairs:
-        keys = arrow(self._keys.split(_EDGE)[1:-1])
-        return Pairs(keys, np.arange(len(keys)).repeat(self._counts), _from_planes(self._planes))
+        ends = np.frombuffer(self._ends, _END)
+        numbers = stored_numbers(self._numbers, int(ends[-1])).astype(np.int64)
+        places = np.bincount(ends[:-1], minlength=len(numbers)).cumsum()
+        return Pairs(listed(self._keys.split(_EDGE)[1:-1]), places, numbers)
 
 
-def pages(pairs: Pairs) -> Iterator[tuple[str, str, bytes]]:
-    """The first key, the last key and the content of each page."""
-    keys, counts, numbers = _grouped(pairs)
-    cuts = np.unique(starts((counts + KEY_WEIGHT).cumsum() // PAGE_WEIGHT, 0))
-    spans = pairwise(np.concatenate([[0], counts.cumsum()])[cuts].tolist())
-    stored_counts, planes = counts.astype(_COUNT), _to_planes(numbers)
-    for text, (first, last), (start, end) in zip(
-        joined(keys, cuts, _EDGE).to_pylist(), pairwise(cuts.tolist()), spans, strict=True
-    ):
-        edged = _EDGE + text + _EDGE
-        header = _HEADER.pack(last - first, len(edged), len(planes))
-        content = header + edged + stored_counts[first:last].tobytes() + planes[:, start:end].tobytes()
-        yield text.partition(_EDGE)[0].decode(), text.rpartition(_EDGE)[2].decode(), content
-
-
-def _to_planes(numbers: Integers) -> NDArray[np.uint8]:
-    width = int(numbers.max()).bit_length() // 8 + 1
-    return numbers.astype(_NUMBER).view(np.uint8).reshape(-1, _NUMBER.itemsize).T[:width].copy()
-
-
-def _from_planes(planes: NDArray[np.uint8]) -> Integers:
-    return _PLANE_VALUES[: len(planes)] @ planes
+def pages(pairs: Pairs) -> tuple[list[str], str, list[bytes]]:
+    """The first key of each page, the last key of all, and the content of each page."""
+    keys, bounds, numbers = _grouped(pairs)
+    page_of_key = (bounds[1:] + KEY_WEIGHT * np.arange(len(keys))) // PAGE_WEIGHT
+    cuts = np.unique(starts(page_of_key, 0))
+    ends = bounds[1:] - bounds[cuts[:-1]].repeat(np.diff(cuts))
+    parts = [joined(keys, cuts, _EDGE), pieces(ends.astype(_END), cuts), pieces(numbers, bounds[cuts])]
+    *firsts, last = taken(keys, np.append(cuts[:-1], len(keys) - 1)).view(pa.large_string()).to_pylist()
+    return firsts, last, packed(parts)
 
 
 def _grouped(pairs: Pairs) -> tuple[pa.Array, Integers, Integers]:
-    """The distinct keys in order, how many numbers each has, and those numbers."""
-    import pyarrow.compute as pc
-
-    ranks = integers(pc.rank(pairs.keys, tiebreaker="dense"))
+    """The distinct keys in order, where the numbers of each start, and those numbers, narrowed."""
+    ranks = dense_ranks(pairs.keys)
     place_of_rank = np.empty(len(ranks) + 1, np.int64)
     place_of_rank[ranks] = np.arange(len(ranks))
     ranks = ranks[pairs.places]
     counts = np.bincount(ranks)
     used = np.flatnonzero(counts)
-    return pairs.keys.take(arrow(place_of_rank[used])), counts[used], pairs.numbers[stable_order(ranks)]
+    bounds = np.concatenate([[0], counts[used].cumsum()])
+    return taken(pairs.keys, place_of_rank[used]), bounds, narrowed(pairs.numbers)[stable_order(ranks)]

@@ -1,6 +1,7 @@
 """The part that the embedded stores share: an encrypted SQLite file that holds its own offset."""
 
 import hashlib
+import os
 import secrets
 import shutil
 import threading
@@ -15,13 +16,16 @@ import apsw
 import polars as pl
 
 from clew.hub import database, disk
-from clew.model.changes import ChangeBatch
 from clew.model.errors import DamageError, StorageError
+from clew.stores import blocks
+from clew.stores.batch import Batch
 from clew.stores.store import MovedError
 
 Reader = TypeVar("Reader")
 
 FILE_NAME = "store.sqlite"
+# Changes whenever a store's format does. A store of another format then counts as empty, and is built again.
+LIVE = ".live2"
 POSITION = "CREATE TABLE position (applied INTEGER NOT NULL); INSERT INTO position VALUES (0);"
 REBUILD = " Nothing is lost: run `clew rebuild`."
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -42,8 +46,11 @@ def moment(stored: int) -> datetime:
 
 
 def select(connection: apsw.Connection, sql: str, *parameters: str | int) -> list[Any]:
-    with database.reporting(Path(connection.filename)):
+    try:
         return connection.execute(sql, parameters).fetchall()
+    except apsw.Error:  # only now, since getting ready to report takes longer than most statements
+        with database.reporting(Path(connection.filename)):
+            raise
 
 
 def insert(connection: apsw.Connection, table: str, frame: pl.DataFrame) -> None:
@@ -54,7 +61,7 @@ def insert(connection: apsw.Connection, table: str, frame: pl.DataFrame) -> None
 
 
 class SqliteStore(ABC, Generic[Reader]):
-    """Keeps its files in a folder with a random name, `<name>/<random>.live`.
+    """Keeps its files in a folder with a random name, `<name>/<random><LIVE>`.
 
     The folder takes that name when it is complete and loses it when it is cleared, each in one step. No name
     is used twice, so a process that holds the old files open cannot mix them up with the new.
@@ -72,7 +79,7 @@ class SqliteStore(ABC, Generic[Reader]):
         self._idle_lock = threading.Lock()
 
     @abstractmethod
-    def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
+    def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         """Stores a batch, inside the transaction that moves the offset."""
 
     @abstractmethod
@@ -82,14 +89,16 @@ class SqliteStore(ABC, Generic[Reader]):
         with self._connection() as connection:
             return _position(connection)
 
-    def apply(self, batch: ChangeBatch) -> None:
-        with self._connection(create=True) as connection, database.writing(connection):
-            applied = _position(connection)
-            if batch.offset > applied + 1:
-                raise MovedError(f"The {self.name} store is at {applied}, too early for {batch.offset}.")
-            if batch.offset > applied:
-                self._write(connection, batch)
-                connection.execute("UPDATE position SET applied = ?", (batch.offset,))
+    def apply(self, batch: Batch) -> None:
+        with self._connection(create=True) as connection:
+            with database.writing(connection):
+                applied = _position(connection)
+                if batch.offset > applied + 1:
+                    raise MovedError(f"The {self.name} store is at {applied}, too early for {batch.offset}.")
+                if batch.offset > applied:
+                    self._write(connection, batch)
+                    connection.execute("UPDATE position SET applied = ?", (batch.offset,))
+            blocks.tidy(connection)
 
     @contextmanager
     def reading(self, offset: int) -> Iterator[Reader]:
@@ -113,7 +122,7 @@ class SqliteStore(ABC, Generic[Reader]):
     def clear(self) -> None:
         self.close()
         with disk.reporting("clear", self._folder):
-            for live in self._folder.glob("*.live"):
+            for live in self._folder.glob(f"*{LIVE}"):
                 live.rename(live.with_suffix(".cleared"))
             for leftover in self._folder.glob("*.*/"):
                 shutil.rmtree(leftover)
@@ -140,13 +149,15 @@ class SqliteStore(ABC, Generic[Reader]):
     @contextmanager
     def _connection(self, *, create: bool = False) -> Iterator[apsw.Connection]:
         """Lends a connection to the caller alone. After an error it is not trusted again."""
-        with _advising_rebuild():
+        try:
             connection = self._reuse() or self._connect(create)
             try:
                 yield connection
             except BaseException:
                 connection.close(force=True)
                 raise
+        except DamageError as error:
+            raise DamageError(str(error).removesuffix(REBUILD) + REBUILD) from error
         with self._idle_lock:
             self._idle.append(connection)
 
@@ -154,7 +165,7 @@ class SqliteStore(ABC, Generic[Reader]):
         with self._idle_lock:
             while self._idle:
                 connection = self._idle.pop()
-                if connection.filename and Path(connection.filename).exists():
+                if os.access(connection.filename, os.F_OK):
                     return connection
                 connection.close()
         return None
@@ -169,7 +180,7 @@ class SqliteStore(ABC, Generic[Reader]):
         if create:
             return self._open(self._create())
         empty = apsw.Connection(":memory:")
-        empty.execute(POSITION + self.schema)
+        empty.execute(POSITION + blocks.SCHEMA + self.schema)
         return empty
 
     def _open(self, path: Path) -> apsw.Connection:
@@ -182,7 +193,7 @@ class SqliteStore(ABC, Generic[Reader]):
 
     def _live_file(self) -> Path | None:
         with disk.reporting("read", self._folder):
-            return next(self._folder.glob(f"*.live/{FILE_NAME}"), None)
+            return next(self._folder.glob(f"*{LIVE}/{FILE_NAME}"), None)
 
     def _create(self) -> Path:
         self.clear()
@@ -191,8 +202,8 @@ class SqliteStore(ABC, Generic[Reader]):
             new.mkdir(mode=0o700, parents=True)
             connection = self._open(new / FILE_NAME)
             with closing(connection), database.writing(connection):
-                connection.execute(POSITION + self.schema)
-            return new.rename(new.with_suffix(".live")) / FILE_NAME
+                connection.execute(POSITION + blocks.SCHEMA + self.schema)
+            return new.rename(new.with_suffix(LIVE)) / FILE_NAME
 
 
 def _position(connection: apsw.Connection) -> int:
@@ -200,11 +211,3 @@ def _position(connection: apsw.Connection) -> int:
         return int(select(connection, "SELECT applied FROM position")[0][0])
     except apsw.SQLError as error:  # SQLite takes a file cut to nothing for a new database
         raise DamageError(f"{connection.filename} is damaged: its tables are missing.") from error
-
-
-@contextmanager
-def _advising_rebuild() -> Iterator[None]:
-    try:
-        yield
-    except DamageError as error:
-        raise DamageError(str(error).removesuffix(REBUILD) + REBUILD) from error

@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
-from clew.model.changes import ChangeBatch
 from clew.model.errors import ClewError
+from clew.stores.batch import Batch
 
 Reader_co = TypeVar("Reader_co", covariant=True)
 
@@ -21,7 +21,7 @@ class Store(Protocol):
     def offset(self) -> int:
         """The last batch applied, or 0 if the store is new."""
 
-    def apply(self, batch: ChangeBatch) -> None:
+    def apply(self, batch: Batch) -> None:
         """Commits the next batch together with its offset. One that is applied already changes nothing."""
 
     def digest(self) -> str:

@@ -1,10 +1,13 @@
 """The stores are only ever copies of the change log."""
 
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from clew import ClewError
+from clew.hub.disk import locked
 from tests.hubs import CRM, data
 
 EVERYTHING = """{
@@ -71,3 +74,32 @@ def test_a_damaged_store_holds_up_no_other_and_a_rebuild_mends_it(loaded):
     assert "search" in loaded.verify()[0]
     loaded.rebuild("search")
     assert data(loaded, '{ search(text: "york") { totalCount } }')["search"]["totalCount"] == 1
+
+
+def test_stores_of_an_earlier_format_are_built_again_without_being_read(eventful):
+    before = data(eventful, EVERYTHING)
+    eventful.close()
+    for path in list((eventful.folder / "stores").rglob("*.sqlite")):
+        path.write_bytes(b"of another format" * 1000)
+        path.parent.rename(path.parent.with_suffix(".live"))
+    assert data(eventful, EVERYTHING) == before
+    assert list((eventful.folder / "stores").rglob("*.live")) == []
+    assert eventful.verify() == []
+
+
+def test_a_store_that_someone_else_holds_keeps_no_other_from_catching_up(loaded, write, monkeypatch):
+    monkeypatch.setattr("clew.stores.feed.PATIENCE", 0.01)
+    for city in ("Bath", "Hull", "York", "Ely", "Wells"):
+        loaded.ingest(write("crm.csv", CRM.replace("Bristol", city)), wait="entities")
+
+    def offsets():
+        return [store.offset for store in loaded.status().stores]
+
+    with ThreadPoolExecutor() as pool, locked(loaded.folder / "locks" / "relational"):
+        [start] = set(offsets())
+        pool.submit(loaded.settle)
+        deadline = time.monotonic() + 30
+        while min(offsets()[1:]) < start + 5 and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert offsets() == [start, *[start + 5] * 3]
+    assert offsets() == [start + 5] * 4

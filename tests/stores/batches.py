@@ -8,7 +8,7 @@ import polars as pl
 from clew.model import changes
 from clew.model.changes import ChangeBatch, Changes
 from clew.model.vocabulary import Vocabulary
-from clew.stores import open_stores
+from clew.stores import Batch, open_stores
 
 EXTENSION = """
 types:
@@ -103,7 +103,7 @@ class Log:
             pl.DataFrame(identifiers, changes.IDENTIFIERS, orient="row"),
             pl.DataFrame(edges, changes.EDGES, orient="row"),
         )
-        batch = ChangeBatch(self.head + 1, time_of(self.head + 1), frames, properties)
+        batch = Batch.of(ChangeBatch(self.head + 1, time_of(self.head + 1), frames, properties))
         self.batches.append(batch)
         for store in self.stores:
             store.apply(batch)

@@ -146,11 +146,11 @@ def test_properties_that_differ_only_in_letter_case_stay_apart(stores):
 
 
 def test_a_compacted_file_stays_until_no_power_cut_can_bring_it_back(tmp_path, monkeypatch):
-    monkeypatch.setattr("clew.stores.columnar.segments.FILE_ROWS", 1)
+    monkeypatch.setattr("clew.stores.blocks.FILE_BYTES", 1)
     store = embedded(tmp_path).columnar
     log = Log([store])
     log.add(entity("a"))
-    [first] = tmp_path.rglob("*.segment")
+    [first] = tmp_path.rglob("*.blocks")
     with store.reading(1):  # which keeps the next commit from being checkpointed
         log.add(entity("a"))
         assert first.exists()
@@ -159,9 +159,9 @@ def test_a_compacted_file_stays_until_no_power_cut_can_bring_it_back(tmp_path, m
 
 
 def test_many_small_batches_leave_few_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("clew.stores.columnar.segments.FILE_ROWS", 1)
+    monkeypatch.setattr("clew.stores.blocks.FILE_BYTES", 1)
     log = Log([embedded(tmp_path).columnar])
     for number in range(100):
         log.add(entity(f"e{number}"))
-    assert 0 < len(list(tmp_path.rglob("*.segment"))) <= 11
+    assert 0 < len(list(tmp_path.rglob("*.blocks"))) <= 11
     assert log.stores[0].entities(None).height == 100

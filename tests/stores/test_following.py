@@ -128,9 +128,9 @@ def test_readers_in_threads_see_whole_offsets_while_one_writes(stores):
 
 
 class TestEmbeddedFiles:
-    @pytest.fixture(autouse=True)
-    def files_for_all_but_single_entities(self, monkeypatch):
-        monkeypatch.setattr("clew.stores.columnar.segments.FILE_ROWS", 2)
+    @pytest.fixture(autouse=True, params=[1, 10**6], ids=["blocks in files", "blocks inline"])
+    def place_of_blocks(self, monkeypatch, request):
+        monkeypatch.setattr("clew.stores.blocks.FILE_BYTES", request.param)
 
     def test_opening_and_reading_create_nothing(self, tmp_path):
         stores = embedded(tmp_path)
@@ -170,11 +170,37 @@ class TestEmbeddedFiles:
             assert store.offset() == 0
             assert fill(store, history()).digest() == digest
 
-    def test_a_missing_segment_is_damage(self, tmp_path):
-        with closing(fill(embedded(tmp_path).columnar, history())) as store:
-            files(tmp_path, "*.segment")[0].unlink()
+    @pytest.mark.parametrize("kind", ["relational", "search", "columnar"])
+    def test_a_missing_file_of_blocks_is_damage(self, tmp_path, monkeypatch, kind):
+        monkeypatch.setattr("clew.stores.blocks.FILE_BYTES", 1)
+        with closing(fill(getattr(embedded(tmp_path), kind), history())) as store:
+            files(tmp_path, "*.blocks")[0].unlink()
             with pytest.raises(DamageError, match="missing"):
-                store.entities(None)
+                store.digest()
+
+    def test_a_view_keeps_the_files_that_later_batches_merge_away(self, tmp_path):
+        with closing(embedded(tmp_path)) as stores:
+            log = Log(stores)
+            log.add(entity("a", "Ann"))
+            with stores.snapshot(1) as pinned:
+                for name in ("Bo", "Cy", "Di"):
+                    log.add(entity("a", name))
+                assert pinned.relational.entities(["a"], None)["a"].name == "Ann"
+                assert pinned.search.search("ann", None, 1, None).total == 1
+
+    def test_a_view_of_files_that_are_cleared_has_moved_and_is_not_damaged(self, tmp_path, monkeypatch):
+        monkeypatch.setattr("clew.stores.blocks.FILE_BYTES", 1)
+        with closing(fill(embedded(tmp_path).relational, history())) as store, store.reading(3) as reader:
+            embedded(tmp_path).relational.clear()
+            with pytest.raises(MovedError):
+                reader.entities(["a"], None)
+
+    def test_a_file_that_a_crash_left_goes_with_the_next_batch(self, tmp_path):
+        with closing(fill(embedded(tmp_path).search, history()[:2])) as store:
+            left = files(tmp_path, "*.sqlite")[0].with_name("0123.blocks.partial")
+            left.touch()
+            store.apply(history()[2])
+            assert not left.exists()
 
     def test_a_write_that_the_disk_refuses_changes_nothing(self, tmp_path, monkeypatch):
         def full(descriptor):
@@ -184,7 +210,7 @@ class TestEmbeddedFiles:
             digest = store.digest()
             with monkeypatch.context() as patch:
                 patch.setattr(os, "fsync", full)
-                patch.setattr("clew.stores.columnar.segments.FILE_ROWS", 1)
+                patch.setattr("clew.stores.blocks.FILE_BYTES", 1)
                 with pytest.raises(StorageError, match="No space"):
                     store.apply(history()[2])
             assert (store.offset(), store.digest()) == (2, digest)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from clew.stores import index, runs
+from clew.stores import blocks, index, runs
 from clew.stores.frames import TEXT
 from clew.stores.index import Index, Term
 from clew.stores.runs import Pairs
@@ -21,7 +21,7 @@ def connection(monkeypatch):
     monkeypatch.setattr(index, "FULL_PAIRS", 50)
     monkeypatch.setattr(index, "CROWDED_RUNS", 6)
     opened = apsw.Connection(":memory:")
-    opened.execute(index.SCHEMA)
+    opened.execute(blocks.SCHEMA + index.SCHEMA)
     return opened
 
 

@@ -1,10 +1,9 @@
-"""The columnar store on local files: segments, listed in a SQLite file whose commit publishes them."""
+"""The columnar store on local files: segments, each of them one block."""
 
 import hashlib
+import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +11,8 @@ from typing import TYPE_CHECKING
 import apsw
 import polars as pl
 
-from clew.hub import database, disk, encryption
-from clew.model.changes import ChangeBatch
-from clew.model.errors import DamageError
+from clew.stores import blocks
+from clew.stores.batch import Batch
 from clew.stores.columnar import ColumnarReader, queries, segments
 from clew.stores.columnar.segments import FIXED, LIVE, TEXTS, Segment
 from clew.stores.columnar.table import Table
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
 
 SCHEMA = """
     CREATE TABLE segments (
-        place INTEGER PRIMARY KEY, name TEXT, written_at INTEGER, rows INTEGER, key BLOB, parquet BLOB
+        place INTEGER PRIMARY KEY, name TEXT, written_at INTEGER, rows INTEGER, block BLOB
     );
     CREATE TABLE properties (type TEXT, name TEXT, many INTEGER, UNIQUE (type, name));
     CREATE TABLE totals (ids INTEGER);
@@ -53,45 +51,37 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         self._table = Table()
         self._duckdb: DuckDBPyConnection | None = None
 
-    def apply(self, batch: ChangeBatch) -> None:
-        super().apply(batch)
-        # Only now is it safe to remove what was compacted, along with anything that a crash left.
-        with self._connection(create=True) as connection, disk.reporting("tidy", _folder(connection)):
-            listed = {segment.name for segment in _listed(connection)}
-            files = _folder(connection).glob(f"*{segments.SUFFIX}*")
-            if (unlisted := [path for path in files if path.name not in listed]) and _made_durable(
-                connection
-            ):
-                for path in unlisted:
-                    path.unlink(missing_ok=True)
-
     def entities(self, type: str | None = None) -> pl.DataFrame:
         while True:
             try:
                 with self._view() as connection:
                     return self._entities(connection, type)
             except MovedError:
-                continue  # a compaction came between the list and its files
+                continue  # another process has cleared the store
 
     def close(self) -> None:
         super().close()
         with self._lock:
             self._table, self._duckdb = Table(), None
 
-    def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
+    def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         connection.executemany(
             DECLARE,
             [(kind, name, p.many) for kind, named in batch.properties.items() for name, p in named.items()],
         )
-        created = (batch.changes.entities["version"] == 1).sum()
+        created = (batch.versions == 1).sum()
         ids = connection.execute("UPDATE totals SET ids = ids + ? RETURNING ids", (int(created),)).get
-        frame, listed = segments.from_changes(batch.changes), _listed(connection)
-        kept = _left_alone(listed, frame.height, ids)
-        if absorbed := [pl.read_parquet(self._parquet(connection, segment)) for segment in listed[kept:]]:
-            frame = segments.latest([*absorbed, frame])
-        new, parquet = Segment.write(_folder(connection), frame, batch.offset)
-        connection.execute("DELETE FROM segments WHERE place >= ?", (kept,))
-        connection.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", (kept, *astuple(new), parquet))
+        table, listed = segments.from_batch(batch), _listed(connection)
+        kept = _left_alone(listed, len(table), ids)
+        if absorbed := [pl.read_parquet(_parquet(connection, segment)) for segment in listed[kept:]]:
+            table = segments.latest([*absorbed, pl.DataFrame(table)]).to_arrow()
+        dropped = select(connection, "DELETE FROM segments WHERE place >= ? RETURNING block", kept)
+        blocks.drop(connection, (block for (block,) in dropped))
+        [block] = blocks.keep(connection, [segments.to_parquet(table)])
+        connection.execute(
+            "INSERT INTO segments VALUES (?, ?, ?, ?, ?)",
+            (kept, secrets.token_hex(8), batch.offset, len(table), block),
+        )
 
     def _reader(self, connection: apsw.Connection) -> ColumnarReader:
         return queries.DuckDbReader(partial(self._loaded, connection), self._cursor)
@@ -102,7 +92,7 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
             yield hashlib.sha256(part.write_ndjson().encode()).digest()
 
     def _entities(self, connection: apsw.Connection, type_name: str | None) -> pl.DataFrame:
-        frames = [pl.read_parquet(self._parquet(connection, segment)) for segment in _listed(connection)]
+        frames = [pl.read_parquet(_parquet(connection, segment)) for segment in _listed(connection)]
         if not frames:
             return pl.DataFrame(schema=dict.fromkeys(FIXED, pl.String))
         frame = segments.latest(frames).filter(LIVE, pl.col("type") == type_name if type_name else True)
@@ -124,21 +114,8 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         """The table that the connection sees, for which only segments new to this process are read."""
         listed = _listed(connection)
         with self._lock:
-            self._table = self._table.moved_to(listed, partial(self._parquet, connection))
+            self._table = self._table.moved_to(listed, partial(_parquet, connection))
             return self._table
-
-    def _parquet(self, connection: apsw.Connection, segment: Segment) -> bytes:
-        if segment.key is None:
-            return bytes(
-                select(connection, "SELECT parquet FROM segments WHERE name = ?", segment.name)[0][0]
-            )
-        path = _folder(connection) / segment.name
-        with disk.reporting("read", path), suppress(FileNotFoundError):
-            return encryption.unseal(segment.key, path.read_bytes(), segment.label)
-        with self._connection() as latest:
-            if segment in _listed(latest):
-                raise DamageError(f"{segment.label} is missing.")
-        raise MovedError("The columnar store was compacted while it was being read.")
 
     def _cursor(self) -> "DuckDBPyConnection":
         with self._lock:
@@ -160,18 +137,10 @@ def _left_alone(listed: list[Segment], new_rows: int, ids: int) -> int:
 
 
 def _listed(connection: apsw.Connection) -> list[Segment]:
-    return [
-        Segment(*row)
-        for row in select(connection, "SELECT name, written_at, rows, key FROM segments ORDER BY place")
-    ]
+    query = "SELECT name, written_at, rows FROM segments ORDER BY place"
+    return [Segment(*row) for row in select(connection, query)]
 
 
-def _made_durable(connection: apsw.Connection) -> bool:
-    """Sees to it that no power cut can undo the commits so far, unless a reader of the past is in the way."""
-    with database.reporting(Path(connection.filename)):
-        written, synced = connection.wal_checkpoint()
-    return written == synced
-
-
-def _folder(connection: apsw.Connection) -> Path:
-    return Path(connection.filename).parent
+def _parquet(connection: apsw.Connection, segment: Segment) -> bytes:
+    [(block,)] = select(connection, "SELECT block FROM segments WHERE name = ?", segment.name)
+    return blocks.content(connection, block)

@@ -5,71 +5,61 @@ one of its entities has several values. A later segment's row for an id replaces
 """
 
 import io
-import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from clew.hub import disk, encryption
-from clew.model.changes import Changes
-from clew.stores.frames import Integers, categories, integers
+from clew.stores.batch import Batch
+from clew.stores.frames import TEXT, Integers, equal, integers, taken
 
 LIVE = "_live"  # no property can have this name
 FIXED = ("id", "type", "name")
-SUFFIX = ".segment"
-# A file has to be synced to the disk, which for fewer rows costs more than SQLite's slower encryption.
-FILE_ROWS = 1000
 TEXTS = pl.List(pl.String)
 
 
 @dataclass(frozen=True)
 class Segment:
     name: str
+    """Random, so that no cache takes it for a segment of a store that has been cleared."""
     written_at: int
     """The offset of the last batch in it."""
     rows: int
-    key: bytes | None = field(repr=False)
-    """The key of its file, unless it is too small to have one."""
-
-    @classmethod
-    def write(cls, folder: Path, frame: pl.DataFrame, offset: int) -> tuple["Segment", bytes | None]:
-        """Gives a large frame a file, and returns a small one's Parquet for the caller to keep."""
-        name, parquet = secrets.token_hex(8) + SUFFIX, io.BytesIO()
-        frame.write_parquet(parquet, compression="lz4", statistics=False)
-        if frame.height < FILE_ROWS:
-            return cls(name, offset, frame.height, None), parquet.getvalue()
-        key = encryption.new_key()
-        segment = cls(name, offset, frame.height, key)
-        disk.write_durably(folder / name, encryption.seal(key, parquet.getvalue(), segment.label))
-        return segment, None
-
-    @property
-    def label(self) -> str:
-        return f"The columnar store's file {self.name}"
 
 
-def from_changes(changes: Changes) -> pl.DataFrame:
-    entities, values = changes.entities, changes.values
-    names, places = categories(values["property"])
-    chosen = np.flatnonzero(values["chosen"].to_numpy())
+def to_parquet(table: pa.Table) -> bytes:
+    """Arrow's writer has half the fixed cost of Polars'."""
+    from pyarrow.parquet import write_table
+
+    parquet = io.BytesIO()
+    write_table(
+        table, parquet, compression="lz4", use_dictionary=False, write_statistics=False, store_schema=False
+    )
+    return parquet.getvalue()
+
+
+def from_batch(batch: Batch) -> pa.Table:
+    entities, values = batch.changes.entities, batch.values
+    count, chosen = entities.height, np.flatnonzero(values.chosen)
+    places = values.places[chosen]
     # One column after another, so that a single gather fills them all.
-    cells = (places * entities.height + integers(values["entity"]))[chosen]
-    filled = _spread(values["value"], chosen, cells, len(names) * entities.height)
-    has_rival = (filled.gather(cells) != values["value"].filter(values["chosen"])).to_numpy()
-    listed = set(places[chosen[has_rival]].tolist())
-    columns = [*(entities[name] for name in FIXED), entities["live"].alias(LIVE)]
-    for place in np.flatnonzero(np.bincount(places[chosen])).tolist():
-        if names[place] in FIXED:  # the property `name` gives way to the name that is displayed
+    cells = places * count + values.owners[chosen]
+    row_of_cell = _spread(chosen, cells, len(values.properties) * count)
+    filled = _or_null(values.texts.view(pa.large_string()), row_of_cell)
+    others = np.flatnonzero(row_of_cell[cells] != chosen)
+    agrees = equal(taken(values.texts, chosen[others]), taken(filled.view(TEXT), cells[others]))
+    listed = set(places[others[~agrees]].tolist())
+    columns = {name: entities[name].to_arrow() for name in FIXED} | {LIVE: entities["live"].to_arrow()}
+    for place in np.flatnonzero(np.bincount(places)).tolist():
+        if (name := values.properties[place]) in FIXED:  # `name` gives way to the name that is displayed
             continue
         if place in listed:
-            column = _lists(values[chosen[places[chosen] == place]], entities.height)
+            columns[name] = _lists(batch.changes.values[chosen[places == place]], count)
         else:
-            column = filled.slice(place * entities.height, entities.height)
-        columns.append(column.alias(names[place]))
-    return pl.DataFrame(columns)
+            columns[name] = filled.slice(place * count, count)
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -91,14 +81,21 @@ def with_lists(frame: pl.DataFrame, names: set[str]) -> pl.DataFrame:
     )
 
 
-def _lists(rows: pl.DataFrame, count: int) -> pl.Series:
+def _lists(rows: pl.DataFrame, count: int) -> pa.Array:
     """Each entity's distinct values of one property, from a row for each record that states one."""
     lists = rows.group_by("entity").agg(pl.col("value").unique(maintain_order=True))
-    return _spread(lists["value"], np.arange(lists.height), integers(lists["entity"]), count)
+    return _or_null(
+        lists["value"].to_arrow(), _spread(np.arange(lists.height), integers(lists["entity"]), count)
+    )
 
 
-def _spread(values: pl.Series, rows: Integers, cells: Integers, count: int) -> pl.Series:
-    """Puts the value of each row in its cell, among `count` cells that are otherwise null."""
+def _spread(rows: Integers, cells: Integers, count: int) -> Integers:
+    """Puts each row in its cell, among `count` cells that otherwise hold -1."""
     row_of_cell = np.full(count, -1)
     row_of_cell[cells] = rows
-    return values.gather(pl.Series(row_of_cell).cast(pl.UInt32, strict=False))  # which makes -1 null
+    return row_of_cell
+
+
+def _or_null(items: pa.Array, rows: Integers) -> pa.Array:
+    """The item in each row, and null for -1."""
+    return taken(pa.concat_arrays([pa.nulls(1, items.type), items]), rows + 1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import apsw
 
-from clew.model.changes import ChangeBatch
+from clew.stores.batch import Batch
 from clew.stores.graph import GraphReader, Key, Link
 from clew.stores.sqlite import END_OF_TIME, SqliteStore, insert, microseconds, select
 
@@ -37,10 +37,9 @@ class EmbeddedGraph(SqliteStore[GraphReader]):
     schema = SCHEMA
     contents = ("SELECT * FROM edges ORDER BY rowid", "SELECT * FROM identifiers ORDER BY rowid")
 
-    def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
+    def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         changes, now = batch.changes, microseconds(batch.recorded_at)
-        ids = changes.entities["id"]
-        replaced = json.dumps(ids.filter(changes.entities["version"] > 1).to_list())
+        ids, replaced = changes.entities["id"], json.dumps(batch.ids_where(batch.versions > 1))
         for table, stated in (("edges", changes.edges), ("identifiers", changes.identifiers)):
             connection.execute(
                 f"""UPDATE {table} SET known_to = ?

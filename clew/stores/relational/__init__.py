@@ -1,8 +1,9 @@
 """The relational store: every version of every entity, whole."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 
@@ -44,8 +45,13 @@ class Entity:
     founder_life: int
     records: Mapping[Origin, int]
     """Each with its life. A source that reuses an id starts another record, of a later life."""
-    values: Mapping[str, tuple[Value, ...]]
-    """By property, the chosen ones first."""
+    read_values: Callable[[], Mapping[str, tuple[Value, ...]]] = field(repr=False, compare=False)
+    """Most queries show no values, which take longer to decode than all the rest."""
+
+    @cached_property
+    def values(self) -> Mapping[str, tuple[Value, ...]]:
+        """By property, the chosen ones first."""
+        return self.read_values()
 
     def chosen(self, property_name: str) -> list[str]:
         return [value.value for value in self.values.get(property_name, ()) if value.chosen]

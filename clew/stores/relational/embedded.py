@@ -10,9 +10,9 @@ from functools import lru_cache, partial
 import apsw
 import numpy as np
 
-from clew.model.changes import ChangeBatch
 from clew.stores import blocks, index
-from clew.stores.frames import integers, texts
+from clew.stores.batch import Batch
+from clew.stores.frames import integers, side_by_side, texts
 from clew.stores.index import Index, Term
 from clew.stores.relational import Entity, Origin, RelationalReader, Version, pages
 from clew.stores.relational.pages import PAGE_ENTITIES, Page
@@ -37,23 +37,23 @@ class EmbeddedRelational(SqliteStore[RelationalReader]):
     schema = SCHEMA + index.SCHEMA
     contents = ("SELECT * FROM batches ORDER BY first_page",)
 
-    def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
+    def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         entities, records = batch.changes.entities, batch.changes.records
         if entities.is_empty():
             return
-        contents, properties = pages.encode(batch.changes)
+        contents = pages.encode(batch)
         first_page = connection.execute("SELECT coalesce(max(page) + 1, 0) FROM pages").get
         connection.execute(
             "INSERT INTO batches VALUES (?, ?, ?)",
-            (first_page, microseconds(batch.recorded_at), " ".join(properties)),
+            (first_page, microseconds(batch.recorded_at), " ".join(batch.values.properties)),
         )
-        stored = map(blocks.compressed, contents)
+        stored = blocks.keep(connection, contents)
         connection.executemany("INSERT INTO pages VALUES (?, ?)", enumerate(stored, first_page))
 
         numbers = first_page * PAGE_ENTITIES + np.arange(entities.height)
-        origins = records["source"] + BETWEEN + records["id"]
-        Index(connection, IDS).add(Pairs.of(texts(entities["id"]), numbers))
-        Index(connection, ORIGINS).add(Pairs.of(texts(origins), numbers[integers(records["entity"])]))
+        origins = side_by_side([texts(records["source"]), texts(records["id"])], BETWEEN.encode())
+        Index(connection, IDS).add(Pairs.of(batch.ids, numbers))
+        Index(connection, ORIGINS).add(Pairs.of(origins, numbers[integers(records["entity"])]))
 
     def _reader(self, connection: apsw.Connection) -> RelationalReader:
         return _Reader(connection)
@@ -62,7 +62,7 @@ class EmbeddedRelational(SqliteStore[RelationalReader]):
         yield from super()._rows(connection)
         yield from index.contents(connection)
         for (block,) in connection.execute("SELECT block FROM pages ORDER BY page"):
-            yield blocks.expanded(block)
+            yield blocks.content(connection, block)
 
 
 class _Reader:
@@ -114,4 +114,4 @@ class _Reader:
 def _page(connection: apsw.Connection, number: int) -> Page:
     [(recorded_at, properties)] = select(connection, BATCH_OF_PAGE, number)
     [(block,)] = select(connection, "SELECT block FROM pages WHERE page = ?", number)
-    return Page(blocks.expanded(block), properties.split(), moment(recorded_at))
+    return Page(blocks.content(connection, block), properties.split(), moment(recorded_at))

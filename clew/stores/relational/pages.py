@@ -1,69 +1,88 @@
-"""A page: a few versions of entities, each with its records and values, as one text.
+"""A page: a few versions of entities, each with its records and values.
 
-A version has four parts: its fields, its records, its values and its claims. A record is a source, an id and
-a life. A claim is a number that packs a record, a property and flags, and is about the next value unless it
-is REPEATED. Every byte is encrypted twice on its way to the disk, so spelling those out would be costly.
+A version's text has three parts: its fields, its records and its values. A record is a source, an id and a
+life. After all the texts come the versions' claims. A claim is a number that packs a record, a property and
+flags, and is about the next value unless it is REPEATED.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from clew.model.changes import ENTITIES, Changes
+from clew.model.changes import ENTITIES
+from clew.stores.batch import Batch
 from clew.stores.frames import (
-    TEXT,
-    arrow,
-    categories,
+    Integers,
     integers,
     joined,
-    repeats,
-    stable_order,
+    narrowed,
+    packed,
+    pieces,
+    side_by_side,
     starts,
+    stored_numbers,
+    taken,
     texts,
+    unpacked,
 )
 from clew.stores.relational import Entity, Origin, Value, Version
 
-# Reading one entity decrypts and expands its whole page, and a write pays for each page.
+# Reading one entity decrypts its whole page, and a write pays for each page.
 PAGE_ENTITIES = 32
 BETWEEN_VERSIONS, BETWEEN_PARTS, BETWEEN_FIELDS = b"\xfd", b"\xfe", b"\xff"
+FIELDS, RECORDS, VALUES = range(3)
 EDIT = 0  # an entity's records are numbered from 1
 CHOSEN, INVALID, AMBIGUOUS, REPEATED, FLAGS = 1, 2, 4, 8, 16
+_COUNT = np.dtype("<u4")
 
 
-def encode(changes: Changes) -> tuple[list[bytes], list[str]]:
-    """The pages of a batch's entities, and the properties in the order in which those pages number them."""
-    count, values = changes.entities.height, changes.values
-    owners, first_records = integers(values["entity"]), starts(integers(changes.records["entity"]), count)
-    properties, places = categories(values["property"])
-    record = values["record"].to_numpy() - first_records[owners] + 1
-    record = np.where(np.isnan(record), EDIT, record).astype(np.int64)
-    repeated = repeats(values)
-    flags = (
-        values["chosen"].to_numpy() * CHOSEN
-        + (values["status"] == "invalid").to_numpy() * INVALID
-        + (values["status"] == "ambiguous").to_numpy() * AMBIGUOUS
-        + repeated * REPEATED
-    )
-    claims = (record * len(properties) + places) * FLAGS + flags
-    order = stable_order(owners)
-    spelt_out = order[~repeated[order]]
+def encode(batch: Batch) -> list[bytes]:
+    """The pages of a batch's entities. They number the properties as the batch's values do."""
+    entities, records, values = batch.changes.entities, batch.changes.records, batch.values
+    count = entities.height
+    first_records, first_claims = starts(integers(records["entity"]), count), starts(values.owners, count)
+    order = values.owners.argsort(kind="stable")  # which has only to merge the properties' sorted rows
+    spelt_out = order[~values.repeated[order]]
+    first_values = starts(values.owners[~values.repeated], count)
     parts = [
-        _fields_of(changes.entities, ENTITIES),
-        joined(_fields_of(changes.records, ("source", "id", "life")), first_records, BETWEEN_FIELDS),
-        joined(texts(values["value"].gather(spelt_out)), starts(owners[spelt_out], count), BETWEEN_FIELDS),
-        joined(_spelt(arrow(claims[order])), starts(owners, count), BETWEEN_FIELDS),
+        _fields_of(entities, ENTITIES),
+        joined(_fields_of(records, ("source", "id", "life")), first_records, BETWEEN_FIELDS),
+        joined(taken(values.texts, spelt_out), first_values, BETWEEN_FIELDS),
     ]
     cuts = np.append(np.arange(0, count, PAGE_ENTITIES), count)
-    return joined(_side_by_side(parts, BETWEEN_PARTS), cuts, BETWEEN_VERSIONS).to_pylist(), properties
+    return packed(
+        [
+            joined(side_by_side(parts, BETWEEN_PARTS), cuts, BETWEEN_VERSIONS),
+            pieces(np.diff(first_claims).astype(_COUNT), cuts),
+            pieces(narrowed(_claims(batch, first_records))[order], first_claims[cuts]),
+        ]
+    )
+
+
+def _claims(batch: Batch, first_records: Integers) -> Integers:
+    values = batch.values
+    record = batch.changes.values["record"].to_numpy() - first_records[values.owners] + 1
+    record = np.where(np.isnan(record), EDIT, record).astype(np.int64)
+    masks = {
+        CHOSEN: values.chosen,
+        INVALID: values.invalid,
+        AMBIGUOUS: values.ambiguous,
+        REPEATED: values.repeated,
+    }
+    flags = sum(mask * np.uint8(flag) for flag, mask in masks.items())
+    claims: Integers = (record * len(values.properties) + values.places) * FLAGS + flags
+    return claims
 
 
 class Page:
     def __init__(self, content: bytes, properties: Sequence[str], recorded_at: datetime) -> None:
-        self._versions = content.split(BETWEEN_VERSIONS)
+        versions, self._claim_counts, self._claims = unpacked(content, 3)
+        self._versions = versions.split(BETWEEN_VERSIONS)
         self._properties = properties
         self._recorded_at = recorded_at
 
@@ -76,7 +95,7 @@ class Page:
 
     def entity(self, row: int) -> Entity:
         head = self._head(row)
-        records, values, claims = map(_fields, self._versions[row].split(BETWEEN_PARTS)[1:])
+        records = self._part(row, RECORDS)
         origins = tuple(map(Origin, records[::3], records[1::3]))
         return Entity(
             id=head["id"],
@@ -88,18 +107,21 @@ class Page:
             founder=Origin(head["founder_source"], head["founder_id"]),
             founder_life=int(head["founder_life"]),
             records=dict(zip(origins, map(int, records[2::3]), strict=True)),
-            values=self._values(values, claims, origins),
+            read_values=partial(self._values, row, origins),
         )
 
     def _head(self, row: int) -> dict[str, str]:
-        return dict(zip(ENTITIES, _fields(self._versions[row].partition(BETWEEN_PARTS)[0]), strict=True))
+        return dict(zip(ENTITIES, self._part(row, FIELDS), strict=True))
 
-    def _values(
-        self, values: list[str], claims: list[str], records: tuple[Origin, ...]
-    ) -> dict[str, tuple[Value, ...]]:
+    def _part(self, row: int, place: int) -> list[str]:
+        part = self._versions[row].split(BETWEEN_PARTS)[place]
+        return [field.decode() for field in part.split(BETWEEN_FIELDS)] if part else []
+
+    def _values(self, row: int, records: tuple[Origin, ...]) -> dict[str, tuple[Value, ...]]:
+        bounds = [0, *np.frombuffer(self._claim_counts, _COUNT).cumsum().tolist()]
         stated: dict[str, dict[str, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
-        unread, text = iter(values), ""
-        for claim in map(int, claims):
+        unread, text = iter(self._part(row, VALUES)), ""
+        for claim in stored_numbers(self._claims, bounds[-1])[bounds[row] : bounds[row + 1]].tolist():
             if not claim & REPEATED:
                 text = next(unread, "")  # a part that is one empty text looks like one that has none
             record, name = divmod(claim // FLAGS, len(self._properties))
@@ -123,20 +145,5 @@ def _value(name: str, text: str, flags: dict[int, int], records: tuple[Origin, .
     )
 
 
-def _fields(part: bytes) -> list[str]:
-    return [field.decode() for field in part.split(BETWEEN_FIELDS)] if part else []
-
-
 def _fields_of(frame: pl.DataFrame, names: Iterable[str]) -> pa.Array:
-    return _side_by_side([_spelt(frame[name].to_arrow()) for name in names], BETWEEN_FIELDS)
-
-
-def _spelt(column: pa.Array) -> pa.Array:
-    return (column if column.type == pa.large_string() else column.cast(pa.large_string())).view(TEXT)
-
-
-def _side_by_side(columns: list[pa.Array], separator: bytes) -> pa.Array:
-    """One text for each row, in which a null is empty."""
-    import pyarrow.compute as pc
-
-    return pc.binary_join_element_wise(*columns, arrow([separator])[0], null_handling="replace")
+    return side_by_side([texts(frame[name]) for name in names], BETWEEN_FIELDS)

@@ -12,9 +12,9 @@ from pathlib import Path
 import apsw
 import numpy as np
 
-from clew.model.changes import ChangeBatch
 from clew.stores import index
-from clew.stores.frames import Integers, among, arrow, integers, texts
+from clew.stores.batch import Batch
+from clew.stores.frames import Integers, among, listed
 from clew.stores.index import Index, Term
 from clew.stores.runs import Pairs
 from clew.stores.search import Hit, Hits, SearchReader, lexicon, terms
@@ -52,27 +52,26 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
         super().__init__(folder, key_for)
         self._lexicon = lexicon.Lexicon()
 
-    def _write(self, connection: apsw.Connection, batch: ChangeBatch) -> None:
+    def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         entities = batch.changes.entities
         if entities.is_empty():
             return
         by_term, by_id = Index(connection, TERMS), Index(connection, POSTINGS)
-        versions = integers(entities["version"])
-        known = [Term(entity) for entity in entities["id"].filter(versions > 1)]
+        versions, known = batch.versions, list(map(Term, batch.ids_where(batch.versions > 1)))
         earlier = by_id.find(known)
         replaced = np.array([earlier[entity].max() for entity in known], np.int64)
 
         numbers = np.empty_like(versions)
         numbers[versions > 1] = replaced % DOCUMENTS // LENGTHS
-        numbers[versions == 1] = _numbered(connection, entities["id"].filter(versions == 1).to_list())
+        numbers[versions == 1] = _numbered(connection, batch.ids_where(versions == 1))
         documents = terms.documents(batch)
         lengths = np.where(documents.name_lengths, documents.name_lengths.clip(max=LENGTHS), LENGTHS) - 1
         postings = (versions - 1) * DOCUMENTS + numbers * LENGTHS + lengths
 
         stated = replace(documents.terms, numbers=postings[documents.terms.numbers])
-        retired = Pairs(arrow([REPLACED.encode()]), np.zeros_like(replaced), replaced)
+        retired = Pairs(listed([REPLACED.encode()]), np.zeros_like(replaced), replaced)
         by_term.add(Pairs.concatenated([stated, retired]))
-        by_id.add(Pairs.of(texts(entities["id"]), postings))
+        by_id.add(Pairs.of(batch.ids, postings))
         self._lexicon.add(connection, documents.words)
         _count_replaced(connection, len(replaced))
 

@@ -8,7 +8,7 @@ from clew.model.errors import InputError
 from clew.stores.frames import Integers
 from clew.stores.index import Term
 from clew.stores.search.matches import NOTHING, Matches, best, every
-from clew.stores.search.terms import EMAIL_MARK, NAME_MARK, PHONE_MARK, URL_START, folded
+from clew.stores.search.terms import EMAIL_MARK, NAME_MARK, PHONE_MARK, URL_START, WORD_MARK, folded
 
 MOST_CHARACTERS = 1000
 MOST_WORDS = 50
@@ -76,13 +76,15 @@ class Ranking:
     def _joined(self, words: list[str]) -> Matches:
         """The words as one, as a code, a date or a name such as DeLuca is indexed."""
         joined = "".join(words)
-        return self._costed([(Term(NAME_MARK + joined), 0), (Term(joined), OUTSIDE_NAME * len(words))])
+        return self._costed(
+            [(Term(NAME_MARK + joined), 0), (Term(WORD_MARK + joined), OUTSIDE_NAME * len(words))]
+        )
 
     def _word(self, word: str) -> Matches:
         spellings = [(Term(word), 0), (Term(word, prefix=True), PREFIX), *self._misspellings(word)]
         in_name = [(Term(NAME_MARK + term.text, term.prefix), cost) for term, cost in spellings]
         elsewhere = [
-            (term, cost + OUTSIDE_NAME)
+            (Term(WORD_MARK + term.text, term.prefix), cost + OUTSIDE_NAME)
             for term, cost in spellings
             if not term.prefix or len(word) >= SHORTEST_PREFIX
         ]
