@@ -3,7 +3,7 @@
 import shutil
 import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache
 
@@ -14,35 +14,46 @@ from clew.hub.encryption import new_key
 from clew.model.errors import DamageError
 from clew.model.progress import Progress
 from clew.service.storage import Storage
-from clew.stores import Store, open_stores
+from clew.stores import Batch, Store, open_stores
+from clew.stores.feed import Feed
+
+# Each store starts when the one before has finished, or has had this many seconds. Small jobs then take
+# turns, where side by side they would only fight over the interpreter's lock.
+HEAD_START = 0.02
 
 
 def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress, *, anew: bool = False) -> None:
     """Brings the stores to the head of the change log, side by side. `anew` empties each of them first."""
     head = len(storage.changes.entries())
-    behind = [store for store in stores if anew or not _is_at(store, head)]
+    offsets = {store: 0 if anew else _offset(store) for store in stores}
+    behind = [store for store, offset in offsets.items() if anew or offset != head]
     if not behind:
         return
+    feed = Feed(storage.changes.batch, {store.name: offsets[store] or 0 for store in behind})
     stopping = threading.Event()
 
     def follow(store: Store) -> None:
-        with _lock(storage, store):
+        with feed.serving(store.name), _lock(storage, store):
             if anew:
                 store.clear()
             with _mendable(store):
                 start, end = store.offset(), len(storage.changes.entries())
                 if start > end:
                     raise DamageError(f"The {store.name} store is ahead of the change log.")
-            for batch in storage.changes.batches(start, end):
+            for offset in range(start + 1, end + 1):
                 if stopping.is_set():
                     return
+                batch = feed.take(store.name, offset)
                 with _mendable(store):
                     store.apply(batch)
-                progress(f"Storing: {store.name}", (batch.offset - start) / (end - start))
+                progress(f"Storing: {store.name}", (offset - start) / (end - start))
 
     with ThreadPoolExecutor(len(behind)) as pool:
-        followers = [pool.submit(follow, store) for store in behind]
         try:
+            followers = []
+            for store in behind:
+                followers.append(pool.submit(follow, store))
+                wait(followers[-1:], HEAD_START)
             failures = [follower.exception() for follower in followers]
         finally:
             stopping.set()  # so that an interrupt waits for one batch, and not for the whole load
@@ -73,11 +84,11 @@ def find_faults(storage: Storage, progress: Progress) -> list[str]:
     return faults
 
 
-def _is_at(store: Store, offset: int) -> bool:
+def _offset(store: Store) -> int | None:
     try:
-        return store.offset() == offset
+        return store.offset()
     except DamageError:  # which its follower will report, without holding up the others
-        return False
+        return None
 
 
 def _unresolved_records(storage: Storage) -> list[str]:
@@ -101,7 +112,7 @@ def _store_faults(storage: Storage, store: Store, replica: Store, progress: Prog
         return [str(error)]
     if offset <= len(storage.changes.entries()):
         for batch in storage.changes.batches(0, offset):
-            replica.apply(batch)
+            replica.apply(Batch.of(batch))
             progress(f"Checking: {store.name}", batch.offset / offset)
         if replica.digest() == digest:
             return []
