@@ -4,21 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from clew.hub.choosing import choose
+from clew.hub.choosing import Asserted, Field, Flags, choose
 from clew.hub.records import Records
+from clew.hub.rows import ABSENT, NO_NUMBERS, Numbers, numbered, spanned, taken
 from clew.model import changes, cleaned
 from clew.model.changes import Changes
-from clew.model.threads import each
+from clew.model.threads import ahead
 from clew.model.vocabulary import Property, Vocabulary
 
 # Large enough that a store's work per batch dwarfs its commit, and small enough to hold in 100 MB.
 BATCH_ENTITIES = 50_000
-_NO_VALUES = cleaned.VALUES.to_frame()
-
-Field = tuple[str, str]
-"""A type, and one of its properties."""
+_TEXTS = ["value", "key", "status"]
+_ALTERNATIVE = cleaned.STATUS.categories.index_of("alternative")
+_NO_TEXTS = cleaned.VALUES.to_frame()[_TEXTS]
 
 
 @dataclass(frozen=True)
@@ -27,122 +28,145 @@ class Assembled:
     properties: dict[str, dict[str, Property]]
 
 
-class Assembly:
-    """Lines everything up by entity once, so that each batch is a slice.
+class _ByRecord:
+    """A frame's rows, which can be picked by their `record`."""
 
-    `entities` has the next version of each entity to assemble, without its name, and `owners` the row of
-    that frame for each record, or null for a record that is not wanted.
+    def __init__(self, frame: pl.DataFrame, records: int) -> None:
+        record = frame["record"].to_numpy()
+        if (record[1:] < record[:-1]).any():
+            frame = frame.sort("record", maintain_order=True)
+        self._frame = frame[frame.columns[1:]]
+        self._bounds = np.zeros(records + 1 if len(record) else 0, np.int32)
+        if len(record):
+            np.bincount(record, minlength=records).cumsum(out=self._bounds[1:])
+
+    def of(self, records: Numbers) -> tuple[Numbers, pl.DataFrame]:
+        """These records' rows, in their order, and for each its record's place among them."""
+        if self._frame.is_empty():
+            return NO_NUMBERS, self._frame
+        first = self._bounds[records]
+        size = self._bounds[records + 1] - first
+        return np.arange(len(records)).repeat(size), taken(self._frame, spanned(first, size))
+
+
+class Assembly:
+    """`entities` has the next version of each entity to assemble, without its name.
+
+    `owners` has the row of that frame for each record, or `ABSENT` for a record that is not wanted.
     """
 
     def __init__(
         self,
         entities: pl.DataFrame,
-        owners: pl.Series,
+        owners: Numbers,
         records: Records,
         edits: dict[Field, pl.DataFrame],
         vocabulary: Vocabulary,
     ) -> None:
-        self._entities = entities
-        self._vocabulary = vocabulary
-        self._records = (
-            records.origins.with_row_index("record")
-            .with_columns(entity=owners)
-            .drop_nulls("entity")
-            .sort("entity", "source", "id")
-        )
-        self._places = pl.repeat(None, len(owners), dtype=pl.UInt32, eager=True).scatter(
-            self._records["record"], pl.int_range(self._records.height, dtype=pl.UInt32, eager=True)
-        )
-        self._identifiers = self._lined_up(records.identifiers)
-        self._edges = self._lined_up(records.edges)
-        self._values: dict[Field, pl.DataFrame] = {}
-        self._leaders: dict[Field, pl.Series] = {}
-        fields = [
-            ((type_name, name), declared)
+        self._entities, self._owners, self._vocabulary = entities, owners, vocabulary
+        self._origins = records.origins[["source", "id", "life", "clue", "recency"]]
+        self._identifiers = _ByRecord(records.identifiers, len(owners))
+        self._edges = _ByRecord(records.edges, len(owners))
+        self._values = {field: _ByRecord(frame, len(owners)) for field, frame in records.values.items()}
+        self._edits = {field: _ByRecord(frame, len(owners)) for field, frame in edits.items()}
+        self._fields = [
+            (type_name, name)
             for type_name, entity_type in vocabulary.types.items()
-            for name, declared in entity_type.properties.items()
+            for name in entity_type.properties
             if (type_name, name) in records.values or (type_name, name) in edits
         ]
-        followed = {(type_name, declared.follows) for (type_name, _), declared in fields}
-
-        def chosen(stated: tuple[Field, Property]) -> tuple[Field, pl.DataFrame]:
-            field, declared = stated
-            # Taken out of `records`, so that the values are never in memory twice.
-            asserted = self._asserted(records.values.pop(field, _NO_VALUES), edits.get(field))
-            leaders = self._leaders.get((field[0], declared.follows or ""))
-            asserted = asserted.with_columns(
-                chosen=choose(asserted, self._records, declared, vocabulary, leaders)
-            )
-            if field in followed:
-                agreeing = asserted.join(asserted.filter("chosen"), on=["entity", "key"], how="semi")
-                self._leaders[field] = agreeing["record"].drop_nulls()
-            return field, asserted.drop("key").drop_nulls("value")
-
-        for following in (False, True):
-            wave = (stated for stated in fields if bool(stated[1].follows) == following)
-            self._values |= each(chosen, wave, self._records.height)
 
     def batches(self) -> Iterator[Assembled]:
-        for start in range(0, self._entities.height, BATCH_ENTITIES):
-            yield self._batch(start, start + BATCH_ENTITIES)
+        return ahead(self._batch, range(0, self._entities.height, BATCH_ENTITIES))
 
-    def _lined_up(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The rows of wanted records, renumbered as in `_records` and in that order, with their entities."""
-        frame = frame.with_columns(record=self._places.gather(frame["record"])).drop_nulls("record")
-        frame = frame.sort("record", maintain_order=True)
-        return frame.select(self._records["entity"].gather(frame["record"]), pl.all())
+    def _batch(self, start: int) -> Assembled:
+        entities = self._entities[start : start + BATCH_ENTITIES]
+        numbers, records = self._members(start, start + entities.height)
+        owners = records["entity"].to_numpy()
+        asserted = self._asserted(numbers, owners)
+        chosen = choose(asserted, records, self._vocabulary)
 
-    def _asserted(self, values: pl.DataFrame, edits: pl.DataFrame | None) -> pl.DataFrame:
-        asserted = self._lined_up(values.filter(pl.col("status") != "alternative"))
-        if edits is None:
-            return asserted
-        latest = self._lined_up(edits).filter(pl.col("offset") == pl.col("offset").max().over("entity"))
-        latest = latest.with_columns(record=pl.lit(None, pl.UInt32)).drop("offset")
-        return pl.concat([latest, asserted]).sort("entity", maintain_order=True)
+        def lined_up(rows: _ByRecord) -> pl.DataFrame:
+            record, frame = rows.of(numbers)
+            return pl.DataFrame([numbered("entity", owners[record]), numbered("record", record), *frame])
 
-    def _batch(self, start: int, end: int) -> Assembled:
-        first_record = self._records["entity"].search_sorted(start)
-
-        def sliced(frame: pl.DataFrame) -> pl.DataFrame:
-            rows = frame[frame["entity"].search_sorted(start) : frame["entity"].search_sorted(end)]
-            return rows.with_columns(pl.col("entity") - start, pl.col("record") - first_record)
-
-        values = {key: rows for key, frame in self._values.items() if not (rows := sliced(frame)).is_empty()}
+        names = pl.Series("property", [name for _, name in self._fields], pl.Categorical)
+        values = pl.DataFrame(
+            [
+                numbered("entity", asserted.entity),
+                numbered("record", asserted.record),
+                taken(names, asserted.field),
+                asserted.texts["value"],
+                asserted.texts["status"],
+                pl.Series("chosen", chosen),
+            ]
+        )
         properties: dict[str, dict[str, Property]] = defaultdict(dict)
-        long = [changes.VALUES.to_frame()]
-        for (type_name, name), rows in values.items():
+        for number in np.bincount(asserted.field).nonzero()[0]:
+            type_name, name = self._fields[number]
             properties[type_name][name] = self._vocabulary.types[type_name].properties[name]
-            long.append(
-                rows.with_columns(property=pl.lit(name, pl.Categorical)).select(changes.VALUES.names())
-            )
-        entities = self._entities[start:end]
         batch = Changes(
-            entities=entities.with_columns(name=self._names(entities.height, values)).select(
-                changes.ENTITIES.names()
-            ),
-            records=sliced(self._records).select(changes.RECORDS.names()),
-            values=pl.concat(long),
-            identifiers=sliced(self._identifiers),
-            edges=sliced(self._edges),
+            entities=entities.with_columns(self._names(entities.height, asserted, chosen)),
+            records=records[changes.RECORDS.names()],
+            values=values.drop_nulls("value") if values["value"].has_nulls() else values,
+            identifiers=lined_up(self._identifiers),
+            edges=lined_up(self._edges),
         )
         return Assembled(batch, dict(properties))
 
-    def _names(self, count: int, values: dict[Field, pl.DataFrame]) -> pl.Series:
+    def _members(self, start: int, end: int) -> tuple[Numbers, pl.DataFrame]:
+        """The numbers and origins of some entities' records, sorted by entity, source and id."""
+        numbers = np.flatnonzero((self._owners >= start) & (self._owners < end))
+        owners = numbered("entity", self._owners[numbers] - start)
+        records = taken(self._origins, numbers).hstack([owners, numbered("number", numbers)])
+        records = records.sort("entity", "source", "id")
+        return records["number"].to_numpy(), records
+
+    def _asserted(self, numbers: Numbers, owners: Numbers) -> Asserted:
+        found = [self._field(field, numbers, owners) for field in self._fields]
+        entity, record, texts = zip((NO_NUMBERS, NO_NUMBERS, _NO_TEXTS), *found, strict=True)
+        asserted = Asserted(
+            self._fields,
+            np.arange(len(found)).repeat([len(own) for own in entity[1:]]),
+            np.concatenate(entity),
+            np.concatenate(record),
+            pl.concat(texts),
+        )
+        readings = asserted.status == _ALTERNATIVE
+        return asserted[np.flatnonzero(~readings)] if readings.any() else asserted
+
+    def _field(
+        self, field: Field, numbers: Numbers, owners: Numbers
+    ) -> tuple[Numbers, Numbers, pl.DataFrame]:
+        """The entity, record and texts of each value, with an entity's latest edit before its records'."""
+        record, texts = self._values[field].of(numbers) if field in self._values else (NO_NUMBERS, _NO_TEXTS)
+        if field not in self._edits:
+            return owners[record], record, texts
+        anchors, edits = self._edits[field].of(numbers)
+        edits = edits.with_columns(entity=owners[anchors])
+        latest = edits.filter(pl.col("offset") == pl.col("offset").max().over("entity"))
+        entity = np.append(latest["entity"].to_numpy(), owners[record])
+        order = entity.argsort(kind="stable")
+        record = np.append(np.full(latest.height, ABSENT), record)
+        return entity[order], record[order], taken(latest[_TEXTS].vstack(texts), order)
+
+    def _names(self, count: int, asserted: Asserted, chosen: Flags) -> pl.Series:
         """Each entity's displayed properties, joined by spaces, or else its `name`."""
 
-        def chosen(type_name: str, name: str) -> pl.Series:
-            column = pl.repeat(None, count, dtype=pl.String, eager=True)
-            if (type_name, name) not in values:
-                return column
-            rows = values[type_name, name].filter("chosen")
-            rows = rows.filter(pl.col("entity").ne_missing(pl.col("entity").shift()))
-            return column.scatter(rows["entity"], rows["value"])
+        def shown(field: Field) -> pl.Expr:
+            """Each entity's first chosen value."""
+            start, end = asserted.field.searchsorted(np.arange(2) + self._fields.index(field))
+            rows = np.flatnonzero(chosen[start:end])[::-1] + start
+            first = np.full(count, ABSENT)
+            first[asserted.entity[rows]] = rows
+            return pl.lit(taken(asserted.texts["value"], first))
 
-        names = [pl.lit(pl.repeat(None, count, dtype=pl.String, eager=True))]
-        for type_name in {type_name for type_name, _ in values}:
-            if parts := [
-                pl.lit(chosen(type_name, name)) for name in self._vocabulary.types[type_name].display
-            ]:
-                names.append(pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None))
-            names.append(pl.lit(chosen(type_name, "name")))
-        return pl.select(pl.coalesce(names)).to_series()
+        names = [pl.lit(pl.Series(dtype=pl.String).clear(count))]
+        for type_name in {type_name for type_name, _ in self._fields}:
+            displayed = ((type_name, name) for name in self._vocabulary.types[type_name].display)
+            if parts := [shown(field) for field in displayed if field in self._fields]:
+                joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+                names.append(pl.when(joined != "").then(joined))
+            if (type_name, "name") in self._fields:
+                names.append(shown((type_name, "name")))
+        return pl.select(name=pl.coalesce(names)).to_series()

@@ -1,4 +1,4 @@
-"""The catalogue: the order of both logs' entries, and every key, wrapped by the master key."""
+"""The catalogue: the order of both logs' entries, their small segments, and every key, wrapped."""
 
 import threading
 import time
@@ -18,6 +18,7 @@ CREATE TABLE IF NOT EXISTS entry (
     PRIMARY KEY (log, offset)
 );
 CREATE TABLE IF NOT EXISTS key (name TEXT PRIMARY KEY, wrapped BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS segment (name TEXT PRIMARY KEY, sealed BLOB NOT NULL);
 """
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -37,8 +38,10 @@ class Catalogue:
         self._connection = database.connect(path, key)
         self._select(_SCHEMA)
 
-    def append(self, log: str, bodies: Sequence[bytes], keys: Mapping[str, bytes]) -> int:
-        """Commits entries together with their segments' keys, and returns the last offset.
+    def append(
+        self, log: str, bodies: Sequence[bytes], keys: Mapping[str, bytes], segments: Mapping[str, bytes]
+    ) -> int:
+        """Commits entries together with their segments' keys and the small segments. Returns the last offset.
 
         Offsets are given under the write lock, so a log's order is the order of its commits.
         """
@@ -57,6 +60,7 @@ class Catalogue:
                 )
             for name, key in keys.items():
                 self._keep(name, key)
+            self._connection.executemany("INSERT INTO segment VALUES (?, ?)", segments.items())
         return int(offset)
 
     def rows(self, log: str, after: int) -> list[Row]:
@@ -74,6 +78,10 @@ class Catalogue:
         for (wrapped,) in self._select("SELECT wrapped FROM key WHERE name = ?", name):
             return unseal(self._master_key, wrapped, name)
         raise DamageError(f"{self._path} has no key for {name}.")
+
+    def segment(self, name: str) -> bytes | None:
+        """The sealed segment, unless it is large and so has a file."""
+        return next((row[0] for row in self._select("SELECT sealed FROM segment WHERE name = ?", name)), None)
 
     def lasting_key(self, name: str) -> bytes:
         """The key of that name, made on first use."""

@@ -1,67 +1,174 @@
-"""Chooses an entity's value for one property from those that its records and stewards assert."""
+"""Chooses entities' values, for all properties at once, from those that records and stewards assert."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from clew.hub.rows import ABSENT, Numbers, taken
+from clew.model.cleaned import STATUS
 from clew.model.vocabulary import Property, ValueType, Vocabulary
 
 _SHORT_NAME_LENGTH = 2  # "J" or "J."
+_VALID, _INVALID = (STATUS.categories.index_of(status) for status in ("valid", "invalid"))
+_CONTEST_BITS = np.uint64(28)
+
+Flags = NDArray[np.bool_]
+Field = tuple[str, str]
+"""A type, and one of its properties."""
 
 
-def choose(
-    asserted: pl.DataFrame,
-    records: pl.DataFrame,
-    declared: Property,
-    vocabulary: Vocabulary,
-    leaders: pl.Series | None,
-) -> pl.Series:
-    """Whether each row holds a chosen value.
+@dataclass(frozen=True)
+class Asserted:
+    """Values, sorted by field, entity and record. An entity's values for one field make a contest."""
 
-    `asserted` has entity, record, value, key and status, sorted by entity and record. A steward's edit has
-    no record, and no value if it clears the property. `records` has each record's source and recency, and
-    `leaders` lists the records that gave the value of the property which this one follows.
-    """
-    entity, value, edited = pl.col("entity"), pl.col("value"), pl.col("record").is_null()
-    usable = (pl.col("status") != "invalid") & value.is_not_null()
+    fields: Sequence[Field]
+    field: Numbers
+    entity: Numbers
+    record: Numbers
+    """`ABSENT` for a steward's edit, which has no value if it clears the property."""
+    texts: pl.DataFrame
+    """`value`, `key` and `status`."""
+
+    def __getitem__(self, rows: Numbers) -> "Asserted":
+        return Asserted(
+            self.fields, self.field[rows], self.entity[rows], self.record[rows], taken(self.texts, rows)
+        )
+
+    @cached_property
+    def status(self) -> Numbers:
+        return self.texts["status"].to_physical().fill_null(_INVALID).to_numpy()
+
+    @cached_property
+    def contest(self) -> Numbers:
+        opens = np.ones(len(self.field), bool)
+        opens[1:] = (self.field[1:] != self.field[:-1]) | (self.entity[1:] != self.entity[:-1])
+        contests: Numbers = opens.cumsum() - 1
+        return contests
+
+
+def choose(asserted: Asserted, records: pl.DataFrame, vocabulary: Vocabulary) -> Flags:
+    """Whether each row holds a chosen value. `records` has each record's source and recency."""
+    values, contest = asserted.texts["value"], asserted.contest
+    cleared = values.is_null().to_numpy()
+    chosen: Flags = (asserted.status != _INVALID) & ~cleared
     # Most entities have one value, or several records that agree on it. Only the rest need ranking.
-    disputed = asserted.filter((entity == entity.shift()) & value.ne_missing(value.shift()))["entity"]
-    in_dispute = asserted["entity"].is_in(disputed.implode())
-    rivals = asserted.with_row_index("row").filter(in_dispute).filter(usable | value.is_null())
-    if rivals.is_empty():
-        return asserted.select(usable.alias("chosen")).to_series()
-
-    rivals = rivals.with_columns(
-        records.select(pl.col("source", "recency").gather(rivals["record"])).get_columns(),
-    ).with_columns(key=pl.coalesce("key", "value"), leads=pl.col("record").is_in(_listed(leaders)))
-    ranked = rivals.sort(entity, edited, *_merits(declared, vocabulary), descending=True, nulls_last=True)
-    if declared.many:
-        best = ranked.filter(edited == edited.any().over(entity)).unique(["entity", "key"], keep="first")
-    else:
-        best = ranked.filter(entity.ne_missing(entity.shift()))
-    rows = rivals.join(best, on=["entity", "value"], how="semi")["row"]
-    return asserted.select((usable & ~in_dispute).alias("chosen")).to_series().scatter(rows, True)
+    disputes = (contest[1:] == contest[:-1]) & values[1:].ne_missing(values[:-1]).to_numpy()
+    disputed = np.zeros(len(contest), bool)
+    disputed[contest[1:][disputes]] = True
+    if len(rows := np.flatnonzero(disputed[contest] & (chosen | cleared))):
+        rivals = _Rivals(asserted[rows], records, vocabulary)
+        rivals.note_leaders(asserted, chosen & ~disputed[contest])
+        chosen[rows] &= rivals.winners()
+    return chosen
 
 
-def _merits(declared: Property, vocabulary: Vocabulary) -> list[pl.Expr]:
-    """What makes a value better, weightiest first. More is better in each."""
-    rules = {
-        "priority": _trust(declared.priority or vocabulary.priority),
-        "frequent": pl.len().over("entity", "key"),
-        "recent": pl.col("recency"),
-    }
-    merits = [pl.col("status") == "valid", pl.col("leads")]
-    if declared.type == ValueType.GIVEN_NAME:
-        merits.append(pl.col("value").str.len_chars() > _SHORT_NAME_LENGTH)
-    merits += [rules[rule] for rule in declared.choose or vocabulary.choose]
-    # Last, the commonest spelling and then the first record, so that ties fall to one record throughout.
-    return [*merits, pl.len().over("entity", "value"), -pl.col("row").cast(pl.Int64)]
+class _Rivals:
+    """The values of disputed contests."""
+
+    def __init__(self, asserted: Asserted, records: pl.DataFrame, vocabulary: Vocabulary) -> None:
+        self._asserted, self._records, self._vocabulary = asserted, records, vocabulary
+        self._declared = [vocabulary.types[type_name].properties[name] for type_name, name in asserted.fields]
+        value = pl.col("value")
+        measures = asserted.texts.select(
+            spelling=value.hash(),
+            key=pl.coalesce("key", value).hash(),
+            length=value.str.len_chars().fill_null(0),
+        )
+        self._spelling, self._key = (self._alike(measures[name].to_numpy()) for name in ("spelling", "key"))
+        self._length = measures["length"].to_numpy()
+        leaders = [
+            (field[0], own.follows) for field, own in zip(asserted.fields, self._declared, strict=True)
+        ]
+        numbers = {field: number for number, field in enumerate(set(leaders) & set(asserted.fields))}
+        self._follows = np.array([numbers.get(leader, ABSENT) for leader in leaders])[asserted.field]
+        self._followed = np.array([numbers.get(field, ABSENT) for field in asserted.fields])
+        # By followed field and record. The last row and column stand for other fields, and for edits.
+        self._leading = np.zeros((len(numbers) + 1, records.height + 1), bool)
+
+    def note_leaders(self, asserted: Asserted, chosen: Flags) -> None:
+        """Notes which records gave a chosen value, where another field follows that."""
+        self._leading[self._followed[asserted.field[chosen]], asserted.record[chosen]] = True
+
+    def winners(self) -> Flags:
+        """Whether each row has a value that wins."""
+        follower = self._follows != ABSENT
+        best = self._best(np.flatnonzero(~follower), np.zeros(len(follower), bool))
+        self.note_leaders(self._asserted, _shared(self._key, best))
+        leads = self._leading[self._follows, self._asserted.record]
+        return _shared(self._spelling, np.append(best, self._best(np.flatnonzero(follower), leads)))
+
+    def _best(self, rows: Numbers, leads: Flags) -> Numbers:
+        """Of the rows of some whole contests, one for each value that is chosen."""
+        asserted = self._asserted
+        rows = _highest(rows, asserted.contest, asserted.record == ABSENT)
+        many = np.array([declared.many for declared in self._declared])[asserted.field]
+        places = np.where(many, len(many) + self._key, asserted.contest)
+        for merit in (asserted.status == _VALID, leads, *self._merits):
+            rows = _highest(rows, places, merit)
+        return rows
+
+    @cached_property
+    def _merits(self) -> list[Numbers | Flags]:
+        """What else makes a value better, weightiest first. More is better in each."""
+        given = np.array([declared.type == ValueType.GIVEN_NAME for declared in self._declared])
+        spelt_out = given[self._asserted.field] & (self._length > _SHORT_NAME_LENGTH)
+        # Last, the commonest spelling and then the first record, so that ties fall to one record throughout.
+        return [spelt_out, *self._rules(), _counts(self._spelling), -np.arange(len(spelt_out))]
+
+    def _rules(self) -> Iterator[Numbers]:
+        """The merit of each row under its own field's first rule, then under its second, and so on."""
+        asserted = self._asserted
+        merits = {
+            "priority": self._trust(),
+            "frequent": _counts(self._key),
+            "recent": self._records["recency"].to_physical().to_numpy()[asserted.record],
+        }
+        rules = [declared.choose or self._vocabulary.choose for declared in self._declared]
+        for place in range(max(map(len, rules))):
+            applies = (np.array([own[place : place + 1] == (rule,) for own in rules]) for rule in merits)
+            yield np.select([flags[asserted.field] for flags in applies], list(merits.values()))
+
+    def _trust(self) -> Numbers:
+        orders = [self._priority(declared) for declared in self._declared]
+        trust = np.zeros(len(self._key), np.int64)
+        for sources in set(orders) - {()}:
+            ranks = {source: len(sources) - rank for rank, source in enumerate(sources)}
+            trusted = self._records["source"].replace_strict(ranks, default=0).to_numpy()
+            rows = np.array([own == sources for own in orders])[self._asserted.field]
+            trust[rows] = trusted[self._asserted.record[rows]]
+        return trust
+
+    def _priority(self, declared: Property) -> tuple[str, ...]:
+        return declared.priority or self._vocabulary.priority
+
+    def _alike(self, hashes: NDArray[np.uint64]) -> Numbers:
+        """A number for each row, which those of one contest share if they have one hash."""
+        marks = self._asserted.contest.astype(np.uint64) << (64 - _CONTEST_BITS) | hashes >> _CONTEST_BITS
+        order = marks.argsort(kind="stable")  # which is quick, as they are nearly in order
+        numbers = np.empty(len(marks), np.int64)
+        numbers[order] = np.append(0, marks[order][1:] != marks[order][:-1]).cumsum()
+        return numbers
 
 
-def _trust(sources: Sequence[str]) -> pl.Expr:
-    ranks = {source: len(sources) - rank for rank, source in enumerate(sources)}
-    return pl.col("source").replace_strict(ranks, default=0, return_dtype=pl.Int32)
+def _highest(rows: Numbers, places: Numbers, merits: Numbers | Flags) -> Numbers:
+    """The rows that have as much merit as any that compete for their place."""
+    place, merit = places[rows], merits[rows].astype(np.int64)
+    most = np.full(2 * len(places), np.iinfo(np.int64).min)
+    np.maximum.at(most, place, merit)
+    highest: Numbers = rows[merit == most[place]]
+    return highest
 
 
-def _listed(records: pl.Series | None) -> pl.Series:
-    return (pl.Series(dtype=pl.UInt32) if records is None else records).implode()
+def _counts(numbers: Numbers) -> Numbers:
+    return np.bincount(numbers)[numbers]
+
+
+def _shared(numbers: Numbers, rows: Numbers) -> Flags:
+    """Whether each row has the number of one of these."""
+    held = np.zeros(len(numbers), bool)
+    held[numbers[rows]] = True
+    return held[numbers]

@@ -21,6 +21,11 @@ class Counts(Document):
     deleted: int = 0
     """Records that a snapshot no longer held. They are not rows, so they stand outside the sum."""
 
+    @property
+    def turnover(self) -> int:
+        """How many records came, changed or went."""
+        return self.accepted + self.deleted
+
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: count + getattr(other, name) for name, count in self})
 

@@ -5,8 +5,6 @@ import polars as pl
 from clew.model.changes import Changes
 from clew.model.vocabulary import Property
 
-FINGERPRINTS = pl.Schema({"id": pl.String(), "fingerprint": pl.UInt64()})
-
 
 def fingerprints(batch: Changes, properties: dict[str, dict[str, Property]]) -> pl.DataFrame:
     """A hash of all that each entity says. It holds within one process, and is never stored."""

@@ -52,11 +52,14 @@ def open_catalogue(folder: Path) -> Catalogue:
             f"The master key does not open the hub in {folder}. Check CLEW_KEY, CLEW_KEY_FILE and {KEY_FILE}."
         ) from None
     path = folder / CATALOGUE_FILE
-    # A new, empty catalogue would disown every segment.
-    if (folder / "journal").exists() and not (path.exists() and path.stat().st_size):
-        raise DamageError(f"{path} is missing or empty. Restore the hub's folder from a copy.")
     with locked(folder / "locks" / "create"):
-        return Catalogue(path, key, master_key)
+        # The journal's folder shows that there has been a catalogue, which an empty one must not replace.
+        if (folder / "journal").exists() and not (path.exists() and path.stat().st_size):
+            raise DamageError(f"{path} is missing or empty. Restore the hub's folder from a copy.")
+        catalogue = Catalogue(path, key, master_key)
+        with reporting("create", folder / "journal"):
+            (folder / "journal").mkdir(mode=0o700, exist_ok=True)
+    return catalogue
 
 
 def _wrapped_catalogue_key(path: Path) -> bytes:

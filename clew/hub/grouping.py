@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from clew.hub.entries import Merge, Split, Training
 from clew.hub.journal import JournalState
 from clew.hub.matching import Constraint, Population, group_by_identifiers, match
 from clew.hub.models import model_of, training_in_force
 from clew.hub.records import Records
+from clew.hub.rows import Numbers
 from clew.model.progress import Progress
 
 
 @dataclass(frozen=True)
 class Grouping:
-    groups: pl.Series
+    groups: Numbers
     """A label for each record, shared by those that are one entity."""
     trainings: list[Training]
     """The models that had to be learnt."""
@@ -40,7 +40,7 @@ def group_records(records: Records, state: JournalState, progress: Progress) -> 
                     Training(type=type_name, model=learnt, basis=state.last_act, records=len(members))
                 )
         groups[members] = labels - labels.min() + groups.max() + 1
-    return Grouping(pl.Series("group", groups), trainings)
+    return Grouping(groups, trainings)
 
 
 def population_of(records: Records, type_name: str, state: JournalState) -> Population:

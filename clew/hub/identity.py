@@ -1,143 +1,209 @@
-"""Gives each group of records its lasting id, and says what happened to every id."""
+"""Gives each group of records its lasting id, and says what happened to every id.
+
+An id is a row of the head's `known`, and a record one of `members`. Groups are numbered from 0.
+"""
 
 import os
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from clew.hub.changelog import Head
+from clew.hub.rows import ABSENT, Numbers, numbered, places, taken, through
+from clew.hub.versions import Head
 from clew.model.changes import CHANGE, ENTITIES
-from clew.model.clues import ORIGIN, origin_hash
+from clew.model.clues import FOUNDER, ORIGIN, origin_hashes
 
 ID_LENGTH = 12
 # Crockford's base 32, in which no two signs look alike.
 _SIGNS = np.frombuffer(b"0123456789abcdefghjkmnpqrstvwxyz", np.uint8)
-_FOUNDER = [f"founder_{name}" for name in ORIGIN]
-_LAST = [f"last_{name}" for name in ORIGIN]
-_HEIR = [f"heir_{name}" for name in ORIGIN]
+_CHANGES = CHANGE.categories.cast(CHANGE).alias("change")
+_CREATED, _UPDATED, _MERGED, _SPLIT, _DELETED = range(5)
+
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Identities:
-    groups: pl.DataFrame
-    """A row per group: `group`, the columns of its next version other than the name, and `regrouped`,
-    which is false if it has the very clues that it had."""
-    retired: pl.DataFrame
-    """The last version of each entity that was merged away or deleted (ENTITIES)."""
+    versions: pl.DataFrame
+    """The next version, without its name, of each id that may have changed (ENTITIES)."""
+    owners: Numbers
+    """Each record's row of `versions`, or `ABSENT`."""
+    doubtful: pl.DataFrame
+    """Each id that has the very clues that it had, with the `offset` of its last version."""
+    types: pl.Series
+    """Each group's type."""
 
 
-def identify(members: pl.DataFrame, head: Head) -> Identities:
-    """`members` has the origin, clue, type and group of each record that is new or still in `head`."""
-    before = head.links.select(origin=origin_hash(), was="entity", was_clue="clue")
-    members = members.with_columns(origin=origin_hash()).join(before, on="origin", how="left")
-    sizes = head.links.group_by(id="entity").len("size")
-    claims = _claims(members, head.known).join(sizes, on="id", how="left")
-    winners = _winners(claims)
-    groups = (
-        members.group_by("group")
-        .agg(
-            pl.col("type", *ORIGIN).first().name.prefix("first_"),
-            records=pl.len(),
-            same_clues=(pl.col("clue") == pl.col("was_clue")).sum(),
-            carried=pl.col("was").count(),
-        )
-        .join(
-            winners.select("group", "id", "version", "live", "size", "type", *_FOUNDER),
-            on="group",
-            how="left",
-        )
-    )
-    moves = members.drop_nulls("was").join(winners.select("group", now="id"), on="group", how="left")
-    moves = moves.filter(pl.col("was").ne_missing(pl.col("now")))
-    gained = pl.col("group").is_in(moves["group"].implode())
-    lost = pl.col("id").is_in(moves["was"].implode())
-    was_live = pl.col("live").fill_null(False)
-    unaltered = (pl.col("same_clues") == pl.col("records")) & (pl.col("size") == pl.col("records"))
-    change = (
-        pl.when(~was_live)
-        .then(pl.when(pl.col("carried") > 0).then(pl.lit("split")).otherwise(pl.lit("created")))
-        .when(gained)
-        .then(pl.lit("merged"))
-        .when(lost)
-        .then(pl.lit("split"))
-        .otherwise(pl.lit("updated"))
-    )
-    nameless = groups["id"].is_null().arg_true()
-    ids = groups["id"].clone().scatter(nameless, _new_ids(len(nameless), head.known["id"]))
-    return Identities(
-        groups.select(
-            "group",
-            id=ids,
-            version=pl.col("version").fill_null(0) + 1,
-            change=change.cast(CHANGE),
-            type=pl.col("first_type").cast(pl.String),
-            live=True,
-            merged_into=pl.lit(None, pl.String),
-            **{f"founder_{name}": pl.coalesce(f"founder_{name}", f"first_{name}") for name in ORIGIN},
-            regrouped=~(was_live & unaltered & ~gained),
-        ),
-        _retired(head, claims, winners),
-    )
+def identify(members: pl.DataFrame, labels: Numbers, restated: Flags, head: Head) -> Identities:
+    """`members` has the origin, clue and type of each record that is new or still in `head`.
 
-
-def _claims(members: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
-    """Each id, with the group that it would go to: the one that holds its founding record.
-
-    Where that record is gone, a live id stays with most of the entity's other records, and has
-    one of them as its `heir`.
+    For each of them, `labels` names its group, and `restated` says if the same clue may read differently.
     """
-    places = members.select("group", "was", pl.col(*ORIGIN).name.prefix("heir_"))
-    founders = known.with_columns(origin=origin_hash("founder_"))
-    founded = founders.join(members.select("origin", "group"), on="origin").drop("origin")
-    orphans = known.filter("live").join(founded, on="id", how="anti")
-    heirs = (
-        orphans.join(places, left_on="id", right_on="was")
-        .sort(pl.len().over("id", "group"), *_HEIR, descending=[True, False, False, False])
-        .filter(pl.col("id").is_first_distinct())
-    )
-    return pl.concat([founded, heirs], how="diagonal")
+    return _Identification(members, labels, head).identities(restated)
 
 
-def _winners(claims: pl.DataFrame) -> pl.DataFrame:
-    """The id that each claimed group takes: the oldest live one, or else the one last retired."""
-    seniority = pl.when("live").then(-pl.col("born").cast(pl.Int64)).otherwise("offset")
-    contested = pl.col("group").is_duplicated()
-    ranked = claims.filter(contested).sort(
-        "live", seniority, pl.col("size").fill_null(0), "id", descending=True
-    )
-    return pl.concat([claims.filter(~contested), ranked.filter(pl.col("group").is_first_distinct())])
+class _Identification:
+    def __init__(self, members: pl.DataFrame, labels: Numbers, head: Head) -> None:
+        self._members, self._head, self._known = members, head, head.known
+        self._group, self._first = _groups(labels)
+        self._live: Flags = head.known["live"].to_numpy()
+        hashes = origin_hashes(members) if head.known.height else pl.repeat(0, members.height, eager=True)
+        link = places(hashes, origin_hashes(head.links))
+        self._was = through(head.holders, link)
+        self._same_clue = through(head.links["clue"].to_numpy(), link) == members["clue"].to_numpy()
+        self._claimant = self._with_heirs(places(origin_hashes(head.known, FOUNDER), hashes))
+        self._claimed = through(self._group, self._claimant)
+        self._id = self._winners()
+
+    def identities(self, restated: Flags) -> Identities:
+        change, regrouped = self._changes()
+        touched = np.flatnonzero(regrouped | (self._count(restated) > 0))
+        versions = self._next_versions(touched, change[touched])
+        if len(losers := np.setdiff1d(np.flatnonzero(self._live), self._id)):
+            versions = versions.vstack(self._last_versions(losers))
+        order = versions["id"].arg_sort().to_numpy()
+        rows = np.full(len(self._first), ABSENT)
+        rows[touched] = _inverse(order)[: len(touched)]
+        doubtful = taken(self._known[["id", "offset"]], self._id[touched[~regrouped[touched]]])
+        types = taken(self._members["type"], self._first)
+        return Identities(taken(versions, order), rows[self._group], doubtful, types)
+
+    def _with_heirs(self, founders: Numbers) -> Numbers:
+        """The record that takes each id with it: its founder.
+
+        Where that is gone, a live id stays with most of the entity's other records, and one is its heir.
+        """
+        orphaned = np.append(founders == ABSENT, False)[self._was]
+        if not orphaned.any():
+            return founders
+        heirs = (
+            self._members.with_row_index("record")
+            .select("record", *ORIGIN, was=self._was, group=self._group)
+            .filter(orphaned)
+            .sort(pl.len().over("was", "group"), *ORIGIN, descending=[True, False, False, False])
+            .filter(pl.col("was").is_first_distinct())
+        )
+        claimants = founders.copy()
+        claimants[heirs["was"].to_numpy()] = heirs["record"].to_numpy()
+        return claimants
+
+    def _winners(self) -> Numbers:
+        """The id that each group takes, of those that claim it: the oldest live one, or the last retired."""
+        claims = np.flatnonzero(self._claimed != ABSENT)
+        winners = np.full(len(self._first), ABSENT)
+        winners[self._claimed[claims]] = claims
+        if (outbid := claims[winners[self._claimed[claims]] != claims]).size:
+            rivals = np.flatnonzero(np.isin(self._claimed, self._claimed[outbid]))
+            seniority = pl.when("live").then(-pl.col("born").cast(pl.Int64)).otherwise("offset")
+            best = (
+                taken(self._known, rivals)
+                .with_columns(row=rivals, group=self._claimed[rivals])
+                .sort("live", seniority, "size", "id", descending=True)
+                .filter(pl.col("group").is_first_distinct())
+            )
+            winners[best["group"].to_numpy()] = best["row"].to_numpy()
+        return winners
+
+    def _changes(self) -> tuple[Numbers, Flags]:
+        """What has happened to each group, and whether it has other clues than its id had."""
+        carried = self._was != ABSENT
+        moved = carried & (self._was != self._id[self._group])
+        was_live = np.append(self._live, False)[self._id]
+        gained, lost = self._count(moved) > 0, np.isin(self._id, self._was[moved])
+        change = np.select(
+            [~was_live & gained, ~was_live, gained, lost], [_SPLIT, _CREATED, _MERGED, _SPLIT], _UPDATED
+        )
+        size = through(self._known["size"].to_numpy(), self._id)
+        unaltered = (self._count(self._same_clue) == size) & (np.bincount(self._group) == size)
+        return change, ~was_live | gained | ~unaltered
+
+    def _count(self, records: Flags) -> Numbers:
+        """How many of these records each group has."""
+        return np.bincount(self._group[records], minlength=len(self._first))
+
+    def _next_versions(self, groups: Numbers, change: Numbers) -> pl.DataFrame:
+        ids, first = self._id[groups], self._first[groups]
+        new = ids == ABSENT
+        # Each group is tied to its old id's founder or else to its own first record.
+        tied = self._known[["id", *FOUNDER]].vstack(
+            _founders(self._members, first[new]).insert_column(0, _new_ids(int(new.sum()), self._known["id"]))
+        )
+        return _versions(
+            taken(tied, np.where(new, self._known.height + new.cumsum() - 1, ids)),
+            np.append(self._known["version"].to_numpy(), 0)[ids],
+            change,
+            taken(self._members["type"], first).cast(pl.String),
+            live=True,
+        )
+
+    def _last_versions(self, ids: Numbers) -> pl.DataFrame:
+        """An id that retires without its founder is tied to another of its records, which can revive it."""
+        losers, successors = taken(self._known, ids), through(self._id, self._claimed[ids])
+        held = self._head.links.with_columns(
+            founded=origin_hashes(self._head.links)
+            == taken(origin_hashes(self._known, FOUNDER), self._head.holders),
+            holder=self._head.holders,
+        )
+        last = (
+            held.filter(np.isin(self._head.holders, ids))
+            .sort("holder", ~pl.col("founded"), *ORIGIN)
+            .filter(pl.col("holder").is_first_distinct())
+        )
+        merged, ties = successors != ABSENT, last[ORIGIN.names()].vstack(self._members[ORIGIN.names()])
+        tied = _founders(ties, np.where(merged, len(ids) + self._claimant[ids], np.arange(len(ids))))
+        versions = _versions(
+            tied.insert_column(0, losers["id"]),
+            losers["version"].to_numpy(),
+            np.where(merged, _MERGED, _DELETED),
+            losers["type"],
+            live=False,
+        )
+        return versions.with_columns(merged_into=taken(self._known["id"], successors))
 
 
-def _retired(head: Head, claims: pl.DataFrame, winners: pl.DataFrame) -> pl.DataFrame:
-    """An id that retires without its founder is tied to another of its last records, which can revive it."""
-    losers = head.known.filter("live").join(winners, on="id", how="anti")
-    successors = claims.select("id", "group", *_HEIR).join(
-        winners.select("group", successor="id"), on="group"
-    )
-    held = head.links.select(pl.col(*ORIGIN).name.prefix("last_"), id="entity").join(losers, on="id")
-    held = held.sort(origin_hash("last_") != origin_hash("founder_"), *_LAST).unique("id", keep="first")
-    losers = held.join(successors, on="id", how="left")
-    tied = (
-        pl.when(pl.col("successor").is_null()).then(last).otherwise(pl.coalesce(heir, founder)).alias(founder)
-        for last, heir, founder in zip(_LAST, _HEIR, _FOUNDER, strict=True)
-    )
-    change = pl.when(pl.col("successor").is_null()).then(pl.lit("deleted")).otherwise(pl.lit("merged"))
-    return losers.with_columns(
-        *tied,
-        version=pl.col("version") + 1,
-        change=change.cast(CHANGE),
-        name=pl.lit(None, pl.String),
-        live=False,
-        merged_into="successor",
-    ).select(ENTITIES.names())
+def _versions(
+    tied: pl.DataFrame, last: Numbers, change: Numbers, types: pl.Series, *, live: bool
+) -> pl.DataFrame:
+    """`tied` has each id and its founder, and `last` its last version, or 0."""
+    nothing = pl.Series(dtype=pl.String).clear(tied.height)
+    columns = [
+        numbered("version", last + 1),
+        taken(_CHANGES, change),
+        types,
+        nothing.alias("name"),
+        pl.Series("live", np.full(tied.height, live)),
+        nothing.alias("merged_into"),
+    ]
+    return tied.hstack(columns)[ENTITIES.names()]
 
 
-def _new_ids(count: int, taken: pl.Series) -> pl.Series:
+def _founders(origins: pl.DataFrame, rows: Numbers) -> pl.DataFrame:
+    founders = taken(origins[ORIGIN.names()], rows)
+    founders.columns = FOUNDER
+    return founders
+
+
+def _groups(labels: Numbers) -> tuple[Numbers, Numbers]:
+    """Each record's group, and each group's first record."""
+    first = np.full(labels.max(initial=0) + 1, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    used = first < len(labels)
+    return (used.cumsum() - 1)[labels], first[used]
+
+
+def _inverse(order: Numbers) -> Numbers:
+    inverse = np.empty(len(order), np.int64)
+    inverse[order] = np.arange(len(order))
+    return inverse
+
+
+def _new_ids(count: int, used: pl.Series) -> pl.Series:
     """Random ids that start with a letter, so that no spreadsheet takes one for a number."""
     while True:
         draws = np.frombuffer(os.urandom(count * ID_LENGTH), np.uint8).reshape(count, ID_LENGTH) % 32
         draws[:, 0] |= 16
         ids = pl.Series("id", _SIGNS[draws].view(f"S{ID_LENGTH}").ravel(), pl.Binary).cast(pl.String)
-        if ids.n_unique() == count and not taken.is_in(ids.implode()).any():
+        if ids.clone().append(used).n_unique() == count + len(used):
             return ids

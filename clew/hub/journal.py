@@ -1,9 +1,9 @@
 """The clue journal, and what its entries add up to at any offset."""
 
 import threading
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,6 +16,8 @@ from pydantic import TypeAdapter
 from clew.hub.catalogue import Catalogue
 from clew.hub.entries import Act, Decision, Extend, JournalEntry, Load, Part, Remap, Retrain, Training, Undo
 from clew.hub.log import Log, Logged, Segments
+from clew.hub.outline import Loads, Outline, parts_of
+from clew.hub.postings import Entries as Hashes
 from clew.hub.postings import Postings, packed, rows_of
 from clew.model.clues import CLUES
 from clew.model.errors import NotFoundError
@@ -23,72 +25,107 @@ from clew.model.mapping import Mapping, with_kept_properties
 from clew.model.vocabulary import Vocabulary
 
 Kind = TypeVar("Kind")
+Entries = Sequence[Logged[JournalEntry]]
+Parts = Sequence[Logged[Part]]
 
 _EARLIER_STATES = 16
+_NO_CLUES = pl.Schema({**CLUES, "stands": pl.Boolean()}).to_frame()
 
 
 class Journal(Log[JournalEntry]):
     def __init__(self, folder: Path, catalogue: Catalogue) -> None:
         super().__init__("journal", folder, catalogue, TypeAdapter(JournalEntry))
-        self._latest = JournalState((), self)
+        self._latest = JournalState((), Outline(), self)
         self._earlier: dict[tuple[int, ...], JournalState] = {}
-        self._indexed: dict[str, int] = {}
-        self._ids = Postings()
+        self._directories: dict[str, _Directory] = defaultdict(_Directory)
         self._indexing = threading.Lock()
 
     def state(self) -> "JournalState":
-        entries = self.entries()
         state = self._latest
-        if len(state.entries) != len(entries):
-            state = self._latest = JournalState(entries, self)
+        entries = self.entries()
+        if news := entries[len(state.entries) :]:
+            self._remember(state)
+            state = self._latest = JournalState(entries, state.outline.extended(news), self)
         return state
 
-    def earlier(self, offset: int, later: tuple[Logged[JournalEntry], ...]) -> "JournalState":
+    def earlier(self, state: "JournalState", offset: int, later: Entries) -> "JournalState":
         """The few earlier states that are in use are kept, with all that they have worked out."""
-        key = (offset, *(logged.offset for logged in later))
-        state = self._earlier.pop(key, None) or JournalState(self.entries()[:offset], self, later)
-        self._earlier = dict(list(self._earlier.items())[-_EARLIER_STATES:]) | {key: state}
-        return state
+        known = self._earlier.get((offset, *(logged.offset for logged in later)))
+        found = known or JournalState(state.entries[:offset], state.outline.until(offset), self, later)
+        self._remember(found)
+        return found
 
-    def clues_of(self, segments: Segments, ids: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
-        """Some records' clues, by segment. It remembers each segment's ids, to pass it over next time."""
+    def clues_of(self, parts: Parts, ids: pl.Series) -> list[tuple[int, pl.DataFrame]]:
+        """Some records' clues, with their loads' offsets, from all the parts of one source up to some offset.
+
+        It remembers each segment's ids, to pass it over next time.
+        """
         with self._indexing:
-            holding = set(rows_of(self._ids.find(ids.hash().to_numpy())).tolist())
-            wanted = [s for s in segments if s not in self._indexed or self._indexed[s] in holding]
-        for segment, frame in zip(wanted, self.frames(tuple(wanted)), strict=True):
-            with self._indexing:
-                if segment not in self._indexed:
-                    number = self._indexed[segment] = len(self._indexed)
-                    self._ids.add(packed(frame["id"].hash().to_numpy(), np.array(number)))
-            yield segment, frame.filter(pl.col("id").is_in(ids.implode()))
+            directory, found = self._directories[parts[0].entry.source], []
+            for number in np.unique(rows_of(directory.ids.find(ids.hash().to_numpy()))).tolist():
+                offset, segment = directory.segments[number]
+                if offset <= parts[-1].offset:
+                    found += [(offset, _among(frame, ids)) for frame in self.frames((segment,))]
+            for part in parts[directory.parts :]:
+                hashes = []
+                for frame in self.frames(part.entry.clues):
+                    hashes.append(frame["id"].hash().to_numpy())
+                    found.append((part.offset, _among(frame, ids)))
+                directory.file(part, hashes)
+        return [(offset, frame) for offset, frame in found if frame.height]
+
+    def _remember(self, state: "JournalState") -> None:
+        key = (len(state.entries), *(logged.offset for logged in state.later))
+        others = [item for item in list(self._earlier.items()) if item[0] != key]
+        self._earlier = dict(others[-_EARLIER_STATES:]) | {key: state}
+
+
+@dataclass
+class _Directory:
+    """Which segments hold which of one source's ids, for its first so many parts."""
+
+    parts: int = 0
+    segments: list[tuple[int, str]] = field(default_factory=list)
+    """Each with the offset of its load."""
+    ids: Postings = field(default_factory=Postings)
+
+    def file(self, part: Logged[Part], hashes: list[Hashes]) -> None:
+        for segment, own in zip(part.entry.clues, hashes, strict=True):
+            self.ids.add(packed(own, np.array(len(self.segments))))
+            self.segments.append((part.offset, segment))
+        self.parts += 1
+
+
+def _among(clues: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    return clues.filter(pl.col("id").is_in(ids.implode()))
 
 
 @dataclass(frozen=True)
 class JournalState:
     """The journal up to one offset. An entry that was undone counts as never made."""
 
-    entries: Sequence[Logged[JournalEntry]]
+    entries: Entries
+    outline: Outline
     journal: Journal | None
     """None before the hub exists."""
-    later: Sequence[Logged[JournalEntry]] = ()
+    later: Entries = ()
     """Models that were learnt for this state, and so follow it in the journal."""
 
     @classmethod
     def empty(cls) -> "JournalState":
-        return cls((), None)
+        return cls((), Outline(), None)
 
     def at(self, offset: int, models: Iterable[int] = ()) -> "JournalState":
         """As it was at that offset, with the models at these later ones, which were learnt for it."""
         later = tuple(self.entries[at - 1] for at in sorted(models) if at > offset)
         if self.journal is None or (offset >= len(self.entries) and not later):
             return self
-        return self.journal.earlier(offset, later)
+        return self.journal.earlier(self, offset, later)
 
     def supposing(self, act: JournalEntry) -> "JournalState":
         """As it would be if the act came next."""
-        return JournalState(
-            [*self.entries, Logged(len(self.entries) + 1, datetime.now(UTC), act)], self.journal
-        )
+        logged = Logged(len(self.entries) + 1, datetime.now(UTC), act)
+        return JournalState([*self.entries, logged], self.outline.extended([logged]), self.journal)
 
     def frames(self, segments: Segments) -> Iterable[pl.DataFrame]:
         return self.journal.frames(segments) if self.journal else ()
@@ -101,34 +138,34 @@ class JournalState:
     @cached_property
     def undone(self) -> frozenset[int]:
         offsets = set()
-        for logged in reversed(self.entries):  # newest first, since an undo can be undone too
+        for logged in reversed(self.outline.notable):  # newest first, since an undo can be undone too
             if isinstance(logged.entry, Undo) and logged.offset not in offsets:
                 offsets.add(logged.entry.offset)
         return frozenset(offsets)
 
     def standing(self, kind: type[Kind]) -> list[Logged[Kind]]:
         """The entries of this kind that are not undone, oldest first."""
+        entries = self.entries if issubclass(Load, kind) else self.outline.notable
         return [
             Logged(logged.offset, logged.recorded_at, logged.entry)
-            for logged in (*self.entries, *self.later)
+            for logged in (*entries, *self.later)
             if isinstance(logged.entry, kind) and logged.offset not in self.undone
         ]
 
     @cached_property
-    def sources(self) -> dict[str, list[Logged[Part]]]:
+    def sources(self) -> dict[str, Parts]:
         """Each source, by name, with the parts of its standing loads."""
-        return {
-            source: standing
-            for source, parts in sorted(self._parts.items())
-            if (standing := [part for part in parts if part.offset not in self.undone])
-        }
+        parts: dict[str, Parts] = {s: self.outline.loads[s].parts for s in sorted(self.outline.loads)}
+        for source in {part.entry.source for part in self._parts_at(self.undone)}:
+            parts[source] = [part for part in parts[source] if part.offset not in self.undone]
+        return {source: standing for source, standing in parts.items() if standing}
 
     @cached_property
     def mappings(self) -> dict[str, Mapping]:
         """Each source's latest standing mapping. Later loads keep the one of an undone first load alive."""
         standing: dict[str, Mapping] = {}
         loaded: dict[str, Mapping] = {}
-        for logged in self.entries:
+        for logged in self.outline.notable:
             if isinstance(logged.entry, Load):
                 needed = {s for s in logged.entry.mappings if s in self.sources}
                 loaded |= {
@@ -188,9 +225,11 @@ class JournalState:
 
     def columns(self, source: str) -> list[str]:
         """Every column that the source was ever loaded with."""
-        return list(
-            dict.fromkeys(name for part in self._parts.get(source, ()) for name in part.entry.columns)
-        )
+        return list(self._loads(source).columns)
+
+    @property
+    def last_position(self) -> int:
+        return max((loads.parts[-1].entry.position for loads in self.outline.loads.values()), default=0)
 
     @cached_property
     def last_parts(self) -> dict[tuple[str, str | None, str | None], Logged[Part]]:
@@ -200,30 +239,33 @@ class JournalState:
 
     def parts_since(self, earlier: "JournalState") -> list[Logged[Part]]:
         """The parts that stand now and did not then, or the other way round."""
-        flipped = self.undone ^ earlier.undone
-        return [
-            part
-            for parts in self._parts.values()
-            for part in parts
-            if (
-                part.offset not in self.undone
-                if part.offset > len(earlier.entries)
-                else part.offset in flipped
-            )
-        ]
+        then = len(earlier.entries)
+        new = (
+            part for loads in self.outline.loads.values() for part in loads.parts[loads.count_until(then) :]
+        )
+        flipped = self._parts_at(offset for offset in self.undone ^ earlier.undone if offset <= then)
+        return flipped + [part for part in new if part.offset not in self.undone]
+
+    def turnover_since(self, earlier: "JournalState") -> Counter[str]:
+        """By source, how many clues those parts hold."""
+        then = len(earlier.entries)
+        clues = Counter[str]()
+        for source, loads in self.outline.loads.items():
+            clues[source] = loads.turnovers[-1] - loads.turnovers[loads.count_until(then)]
+        for part in self._parts_at(self.undone ^ earlier.undone):
+            clues[part.entry.source] += part.entry.counts.turnover * (1 if part.offset <= then else -1)
+        return clues
 
     def clues(self, source: str, ids: pl.Series | None = None) -> pl.DataFrame:
         """Every clue of the source, or of some of its ids, oldest first, and whether it `stands`."""
-        parts = self._parts.get(source, [])
-        stands = {segment: part.offset not in self.undone for part in parts for segment in part.entry.clues}
-        found: Iterable[tuple[str, pl.DataFrame]]
-        if ids is None or self.journal is None:
-            found = zip(stands, self.frames(tuple(stands)), strict=True)
+        parts = self._loads(source).parts
+        if ids is None or self.journal is None or not parts:
+            found = [(part.offset, frame) for part in parts for frame in self.frames(part.entry.clues)]
         else:
-            found = self.journal.clues_of(tuple(stands), ids)
-        frames = (frame.with_columns(stands=stands[segment]) for segment, frame in found)
-        clues = pl.concat([pl.Schema({**CLUES, "stands": pl.Boolean()}).to_frame(), *frames], how="diagonal")
-        if any(part.offset in self._ever_undone for part in parts):
+            found = self.journal.clues_of(parts, ids)
+        frames = (frame.with_columns(stands=offset not in self.undone) for offset, frame in found)
+        clues = pl.concat([_NO_CLUES, *frames], how="diagonal")
+        if found and any(part.entry.source == source for part in self._parts_at(self._ever_undone)):
             # A load that repeated a clue keeps it standing, and puts it after whatever came between.
             repeated = (
                 frame.with_columns(repeated=pl.lit(part.entry.position, pl.Int64))
@@ -239,28 +281,29 @@ class JournalState:
 
     def records(self, source: str, ids: pl.Series | None = None) -> pl.DataFrame:
         """The clue that stands for each of the source's live records."""
-        return latest(self.clues(source, ids)).filter(~pl.col("deleted"))
+        return upserts(latest(self.clues(source, ids)))
 
     @cached_property
     def _ever_undone(self) -> set[int]:
-        return {logged.entry.offset for logged in self.entries if isinstance(logged.entry, Undo)}
+        return {logged.entry.offset for logged in self.outline.notable if isinstance(logged.entry, Undo)}
 
-    @cached_property
-    def _parts(self) -> dict[str, list[Logged[Part]]]:
-        parts = defaultdict(list)
-        for logged in self.entries:
-            if isinstance(logged.entry, Load):
-                for part in logged.entry.parts:
-                    parts[part.source].append(Logged(logged.offset, logged.recorded_at, part))
-        return dict(parts)
+    def _loads(self, source: str) -> Loads:
+        return self.outline.loads.get(source) or Loads()
+
+    def _parts_at(self, offsets: Iterable[int]) -> list[Logged[Part]]:
+        return [part for offset in sorted(offsets) for part in parts_of(self.entries[offset - 1])]
 
 
 def latest(clues: pl.DataFrame) -> pl.DataFrame:
     """Of what `JournalState.clues` gave, the last clue that stands for each id, be it a delete."""
-    standing = clues.filter("stands")
+    standing = clues if clues["stands"].all() else clues.filter("stands")
     if standing["position"].n_unique() <= 1:  # one load holds each id once
         return standing
     return standing.filter(pl.col("id").is_last_distinct())
+
+
+def upserts(clues: pl.DataFrame) -> pl.DataFrame:
+    return clues.filter(~pl.col("deleted")) if clues["deleted"].any() else clues
 
 
 @lru_cache(maxsize=8)

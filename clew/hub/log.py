@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import polars as pl
 from pydantic import TypeAdapter
@@ -27,6 +27,8 @@ Segments = tuple[str, ...]
 
 # A segment is sealed and read whole, so this bounds the memory and the time that one look-up takes.
 SEGMENT_BYTES = 16 * 2**20
+# A smaller frame is kept in the catalogue, so that a small change costs one sync of the disk and no file.
+FILE_BYTES = 16 * 2**10
 _AT_ONCE = 4  # segments that are being read, or are waiting to be written
 
 
@@ -56,10 +58,12 @@ class Log(Generic[Entry]):
                 ]
             return self._read
 
-    def append(self, *entries: Entry, keys: dict[str, bytes] | None = None) -> int:
+    def append(
+        self, *entries: Entry, keys: dict[str, bytes] | None = None, small: dict[str, bytes] | None = None
+    ) -> int:
         """Commits the entries together, durably, and returns the last one's offset."""
         bodies = [self._adapter.dump_json(entry) for entry in entries]
-        return self._catalogue.append(self._name, bodies, keys or {})
+        return self._catalogue.append(self._name, bodies, keys or {}, small or {})
 
     @contextmanager
     def draft(self, *, wait: bool = True) -> Iterator["Draft[Entry]"]:
@@ -92,18 +96,16 @@ class Log(Generic[Entry]):
         return faults
 
     def write_segment(self, segment: str, frame: pl.DataFrame, key: bytes) -> None:
-        buffer = io.BytesIO()
-        # The oldest level is plain Arrow, which any later version reads.
-        frame.write_ipc(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
-        write_durably(self._folder / segment, seal(key, buffer.getbuffer(), segment))
+        write_durably(self._folder / segment, _sealed(segment, frame, key, "lz4"))
 
     def _unsealed(self, segment: str) -> bytes:
         path = self._folder / segment
         advice = "Restore that file from a copy of the hub."
-        if not path.exists():
-            raise DamageError(f"The segment {path} is missing. {advice}")
-        with reporting("read", path):
-            sealed = path.read_bytes()
+        if (sealed := self._catalogue.segment(segment)) is None:
+            if not path.exists():
+                raise DamageError(f"The segment {path} is missing. {advice}")
+            with reporting("read", path):
+                sealed = path.read_bytes()
         key = self._catalogue.key(segment)
         try:
             return unseal(key, sealed, segment)
@@ -133,31 +135,44 @@ class Draft(Generic[Entry]):
         self._note = note
         self._writers = writers
         self._keys: dict[str, bytes] = {}
+        self._small: dict[str, bytes] = {}
         self._writing: list[Future[None]] = []
 
     def stage(self, frame: pl.DataFrame) -> Segments:
         """Returns while the segments are still being written."""
         segments = []
         for piece in pieces(frame) if frame.height else ():
-            if not self._keys:
+            segments.append(name := f"{self._name}-{len(self._keys)}.seg")
+            key = self._keys[name] = new_key()
+            if piece.estimated_size() < FILE_BYTES:
+                self._small[name] = _sealed(name, piece, key, "uncompressed")
+                continue
+            if not self._writing:
                 with reporting("write", self._note):
                     self._note.write_text(self._name)
-            segments.append(f"{self._name}-{len(self._keys)}.seg")
-            key = self._keys[segments[-1]] = new_key()
-            self._writing.append(self._writers.submit(self._log.write_segment, segments[-1], piece, key))
+            self._writing.append(self._writers.submit(self._log.write_segment, name, piece, key))
             self._finish(leaving=_AT_ONCE)
         return tuple(segments)
 
     def commit(self, *entries: Entry) -> int:
         self._finish(leaving=0)
-        return self._log.append(*entries, keys=self._keys)
+        return self._log.append(*entries, keys=self._keys, small=self._small)
 
     def _finish(self, leaving: int) -> None:
         while len(self._writing) > leaving:
             self._writing.pop(0).result()
 
 
+def _sealed(
+    segment: str, frame: pl.DataFrame, key: bytes, compression: Literal["lz4", "uncompressed"]
+) -> bytes:
+    buffer = io.BytesIO()
+    # The oldest level is plain Arrow, which any later version reads.
+    frame.write_ipc(buffer, compression=compression, compat_level=pl.CompatLevel.oldest())
+    return seal(key, buffer.getbuffer(), segment)
+
+
 def pieces(frame: pl.DataFrame) -> list[pl.DataFrame]:
     """The frame in slices of a segment's size, and at least one."""
     count = int(frame.estimated_size()) // SEGMENT_BYTES + 1
-    return list(frame.iter_slices(frame.height // count + 1)) or [frame]
+    return list(frame.iter_slices(frame.height // count + 1)) if count > 1 else [frame]

@@ -15,13 +15,12 @@ from clew.hub.matching import Population
 from clew.hub.matching.index import Index
 from clew.hub.matching.reforming import reform
 from clew.hub.models import model_of
-from clew.hub.postings import Entries, Numbers, Postings
+from clew.hub.postings import Entries, Postings
 from clew.hub.records import Records, clean_clues, read_records
 from clew.hub.roster import Roster
-from clew.model.clues import ORIGIN, Origin
+from clew.hub.rows import NO_NUMBERS, Numbers
+from clew.model.clues import Origin, origins_in
 from clew.model.progress import Progress
-
-_NOBODY: Numbers = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -84,25 +83,24 @@ class Memory:
     def population(self, type_name: str, numbers: Numbers) -> Population:
         return population_of(self.roster.take(numbers), type_name, self.state)
 
-    def advance(self, state: JournalState, turnover: Turnover) -> tuple[Numbers, list[Origin]]:
+    def advance(self, state: JournalState, turnover: Turnover) -> tuple[Numbers, pl.DataFrame]:
         """Moves on to a later state. Returns the live records that it can affect, and those that it took."""
         before, self.state = self.state, state
         leaving = self.roster.named(turnover.names)
-        self.roster.retire(leaving["record"].to_numpy())
+        self.roster.retire(leaving)
         added = self.roster.add(turnover.records)
         coming = turnover.records.origins.with_columns(record=pl.Series(added))
-        seeds = [_NOBODY]
+        seeds = [NO_NUMBERS]
         for type_name in {*leaving["type"], *coming["type"]}:
             gone, come = (frame.filter(type=type_name)["record"].to_numpy() for frame in (leaving, coming))
             seeds.append(self.index(type_name).update(gone, come, partial(self.population, type_name)))
 
-        taken = list(map(Origin._make, leaving.select(ORIGIN.names()).iter_rows()))
         then, now = ({logged.offset: logged.entry for logged in view.decisions} for view in (before, state))
         redecided = [origin for offset in then.keys() ^ now.keys() for origin in (then | now)[offset].named]
-        seeds.append(self.roster.numbers([*redecided, *self._named_with(taken)]))
-        return np.concatenate(seeds), taken
+        seeds.append(self.roster.numbers([*redecided, *self._named_with(origins_in(leaving))]))
+        return np.concatenate(seeds), leaving
 
-    def reform(self, seeds: Numbers) -> tuple[Records, pl.Series]:
+    def reform(self, seeds: Numbers) -> tuple[Records, Numbers]:
         """The records of the components that hold the seeds, and their groups."""
         groups: dict[int, int] = {}
         while len(seeds := np.setdiff1d(seeds, list(groups))):
@@ -124,13 +122,12 @@ class Memory:
             groups |= dict(zip(numbers.tolist(), (labels + first).tolist(), strict=True))
             seeds = np.concatenate(others)
         numbers = np.array(sorted(groups), np.int64)
-        return self.roster.take(numbers), pl.Series("group", [groups[n] for n in numbers.tolist()], pl.Int64)
+        return self.roster.take(numbers), np.array([groups[n] for n in numbers.tolist()], np.int64)
 
     def _decided(self, numbers: Numbers) -> Numbers:
         if not self.state.decisions:
-            return _NOBODY
-        origins = map(Origin._make, self.roster.origins(numbers).select(ORIGIN.names()).iter_rows())
-        return self.roster.numbers(self._named_with(origins))
+            return NO_NUMBERS
+        return self.roster.numbers(self._named_with(origins_in(self.roster.origins(numbers))))
 
     def _named_with(self, origins: Iterable[Origin]) -> set[Origin]:
         wanted = set(origins)

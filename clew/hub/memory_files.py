@@ -22,6 +22,7 @@ from clew.hub.postings import Postings
 from clew.hub.roster import Roster
 from clew.model.documents import Document
 from clew.model.errors import DamageError, StorageError
+from clew.model.threads import each
 
 _CONTENTS = "contents"
 
@@ -34,6 +35,7 @@ class _Contents(Document):
     recorded_at: datetime
     """Of the journal's entry at that offset, in case the journal was restored and has since grown again."""
     frames: dict[str, list[str]]
+    fields: list[tuple[str, str]]
     live: list[str]
     postings: dict[str, dict[str, list[str]]]
 
@@ -67,6 +69,7 @@ class MemoryFiles:
                 recorded_at=memory.state.entries[-1].recorded_at,
                 models=tuple(logged.offset for logged in memory.state.trainings.values()),
                 frames={name: written(frame) for name, frame in memory.roster.frames().items()},
+                fields=memory.roster.fields,
                 live=filed(memory.roster.live),
                 postings={
                     t: {n: filed(p) for n, p in index.postings.items()} for t, index in memory.indexes.items()
@@ -80,7 +83,7 @@ class MemoryFiles:
         """The saved memory, at whichever earlier state of the journal it reflects."""
 
         def read(names: list[str]) -> pl.DataFrame:
-            return pl.concat((pl.read_ipc(io.BytesIO(self._read(name))) for name in names), rechunk=True)
+            return pl.concat(each(lambda name: pl.read_ipc(self._read(name)), names))
 
         def filed(names: list[str]) -> Postings:
             return Postings(read(names)["entry"].to_numpy())
@@ -94,9 +97,8 @@ class MemoryFiles:
             state = journal.at(contents.offset, contents.models)
             if state.entries[-1].recorded_at != contents.recorded_at:
                 return None
-            roster = Roster(
-                {name: read(names) for name, names in contents.frames.items()}, filed(contents.live)
-            )
+            frames = {name: read(names) for name, names in contents.frames.items()}
+            roster = Roster(frames, contents.fields, filed(contents.live))
             postings = {t: {n: filed(p) for n, p in named.items()} for t, named in contents.postings.items()}
         except (DamageError, OSError, ValidationError):
             return None

@@ -23,12 +23,11 @@ def training_in_force(state: JournalState, type_name: str) -> Logged[Training] |
         return training
     if _reading(then, then, type_name) != _reading(state, then, type_name):
         return None
-    parts = (part.entry for part in state.parts_since(then))
     mappings = then.mappings | state.mappings
     turnover = sum(
-        part.counts.accepted + part.counts.deleted
-        for part in parts
-        if part.source in mappings and type_name in mappings[part.source].types
+        clues
+        for source, clues in state.turnover_since(then).items()
+        if source in mappings and type_name in mappings[source].types
     )
     return training if turnover <= MATERIAL_CHANGE * training.entry.records else None
 

@@ -1,13 +1,12 @@
 """An index from hashes to row numbers, as a large sorted array and two small ones for recent changes."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.hub.rows import Numbers, spanned
+
 Entries = NDArray[np.uint64]
 """Each holds the high bits of a hash, and a row number in its low bits."""
-Numbers = NDArray[np.integer[Any]]
 
 ROW_BITS = np.uint64(28)
 _ROW_MASK = (np.uint64(1) << ROW_BITS) - np.uint64(1)
@@ -22,12 +21,6 @@ def packed(hashes: Entries, rows: Numbers) -> Entries:
 
 def rows_of(entries: Entries) -> Numbers:
     return (entries & _ROW_MASK).astype(np.int32)
-
-
-def spanned(first: Numbers, size: Numbers) -> Numbers:
-    """All the positions in the runs that start at `first`."""
-    positions: Numbers = np.arange(size.sum()) + np.repeat(first - np.cumsum(size) + size, size)
-    return positions
 
 
 class Postings:

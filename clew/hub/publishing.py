@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from clew.hub.assembly import Assembled, Assembly
-from clew.hub.changelog import BatchEntry, ChangeLog, Head, Totals, stage_batch
+from clew.hub.changelog import BatchEntry, ChangeLog, Totals, stage_batch
 from clew.hub.edits import edited_values
 from clew.hub.entries import Edit
-from clew.hub.fingerprints import FINGERPRINTS, fingerprints, only
-from clew.hub.identity import identify
+from clew.hub.fingerprints import fingerprints, only
+from clew.hub.identity import Flags, identify
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
 from clew.hub.records import Records
+from clew.hub.rows import Numbers
+from clew.hub.versions import Head
 from clew.model.changes import Changes
-from clew.model.clues import ORIGIN
 from clew.model.progress import Progress
 
 STAGE = "Choosing values"
@@ -29,7 +31,7 @@ class Reformed:
     state: JournalState
     models: dict[str, int]
     records: Records
-    groups: pl.Series
+    groups: Numbers
     head: Head
     """The entities that these records, and the ones that have gone, were in or had founded."""
 
@@ -39,28 +41,21 @@ def publish(
 ) -> None:
     progress(STAGE, 0)
     state, records, head = reformed.state, reformed.records, reformed.head
-    members = records.origins.select(*ORIGIN, "clue", "type", reformed.groups)
-    identities = identify(members, head)
-    restated = reformed.groups.filter(_restated(records, before, state))
-    touched = identities.groups.filter(pl.col("regrouped") | pl.col("group").is_in(restated.implode()))
-    entities = pl.concat([touched, identities.retired], how="diagonal").sort("id")
-    rows = entities.select("group").with_row_index("entity")
-    owners = members.select("group").join(rows, on="group", how="left", maintain_order="left")["entity"]
+    identities = identify(records.origins, reformed.groups, _restated(records, before, state), head)
+    versions, last = identities.versions, log.totals()
     totals = Totals(
         resolved=state.last_act,
-        records=_recounted(log.totals().records, head.links["source"], members["source"]),
-        entities=_recounted(
-            log.totals().entities, head.known.filter("live")["type"], identities.groups["type"]
-        ),
+        records=_recounted(last.records, head.links["source"], records.origins["source"]),
+        entities=_recounted(last.entities, head.known["type"].filter(head.known["live"]), identities.types),
         models=reformed.models,
     )
-    assembly = Assembly(entities, owners, records, edited_values(state, records), state.vocabulary)
+    assembly = Assembly(versions, identities.owners, records, edited_values(state, records), state.vocabulary)
 
     entries, done = [], 0
-    for batch in _really_changed(assembly.batches(), touched.filter(~pl.col("regrouped")), head, log):
+    for batch in _really_changed(assembly.batches(), identities.doubtful, log):
         entries.append(stage_batch(draft, batch.changes, batch.properties, totals))
         done += batch.changes.entities.height
-        progress(STAGE, done / entities.height)
+        progress(STAGE, done / versions.height)
     # Even a run that changes nothing leaves an entry, which says how far the journal is resolved.
     draft.commit(*entries or [stage_batch(draft, Changes.empty(), {}, totals)])
     progress(STAGE, 1)
@@ -71,27 +66,31 @@ def _recounted(counts: dict[str, int], old: pl.Series, new: pl.Series) -> dict[s
     return dict(sorted((Counter(counts) + come - gone).items()))
 
 
-def _restated(records: Records, before: JournalState, state: JournalState) -> pl.Series:
+def _restated(records: Records, before: JournalState, state: JournalState) -> Flags:
     """Whether each record's entity could read differently with the very same clues."""
     # An edit moves on when its record goes, so any record that an edit names can be affected.
     edits = (logged.entry for view in (before, state) for logged in view.decisions)
     edited = records.numbers(origin for edit in edits if isinstance(edit, Edit) for origin in edit.records)
-    return records.origins["source"].is_in(state.restated_since(before)).scatter(list(edited.values()), True)
+    restated = np.zeros(records.origins.height, bool)
+    restated[list(edited.values())] = True
+    if sources := state.restated_since(before):
+        restated |= records.origins["source"].is_in(sources).to_numpy()
+    return restated
 
 
 def _really_changed(
-    batches: Iterator[Assembled], doubtful: pl.DataFrame, head: Head, log: ChangeLog
+    batches: Iterator[Assembled], doubtful: pl.DataFrame, log: ChangeLog
 ) -> Iterator[Assembled]:
     """Leaves out each doubtful entity that has come out just as its last version was."""
-    offsets = head.known.join(doubtful, on="id", how="semi").select("id", "offset")
-    last = [FINGERPRINTS.to_frame()]
-    for (offset,), ids in offsets.group_by("offset"):
+    if doubtful.is_empty():
+        yield from batches
+        return
+    last = []
+    for (offset,), ids in doubtful.group_by("offset"):
         logged = log.batch(offset)
         last.append(fingerprints(only(logged.changes, ids["id"]), logged.properties))
     known = pl.concat(last)
     for batch in batches:
-        if not known.is_empty():
-            changed = fingerprints(batch.changes, batch.properties).join(known, on=known.columns, how="anti")
-            batch = replace(batch, changes=only(batch.changes, changed["id"]))
-        if not batch.changes.entities.is_empty():
-            yield batch
+        changed = fingerprints(batch.changes, batch.properties).join(known, on=known.columns, how="anti")
+        if not changed.is_empty():
+            yield replace(batch, changes=only(batch.changes, changed["id"]))

@@ -8,9 +8,9 @@ import polars as pl
 
 from clew.clean import clean_records
 from clew.hub.journal import JournalState
-from clew.hub.postings import Numbers
+from clew.hub.rows import Numbers
 from clew.model import cleaned
-from clew.model.clues import ORIGIN, Origin, origin_hash, origin_hashes, raw_rows
+from clew.model.clues import ORIGIN, Origin, origin_frame, origin_hashes, raw_rows
 from clew.model.progress import Progress
 
 ORIGINS = pl.Schema(
@@ -54,8 +54,8 @@ class Records:
         """The number of each of these records that is live."""
         if not (listed := list(origins)):
             return {}
-        wanted = origin_hashes(listed)
-        found = self.origins.with_row_index().filter(origin_hash().is_in(wanted.implode()))
+        wanted = origin_hashes(origin_frame(listed))
+        found = self.origins.with_row_index().filter(origin_hashes(self.origins).is_in(wanted.implode()))
         return {Origin(*origin): record for record, *origin in found.select("index", *ORIGIN).iter_rows()}
 
 

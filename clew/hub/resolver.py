@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-import polars as pl
 
 from clew.hub.changelog import ChangeLog
 from clew.hub.grouping import group_records
@@ -15,7 +14,7 @@ from clew.hub.memory_files import MemoryFiles
 from clew.hub.models import training_in_force
 from clew.hub.publishing import Reformed, publish
 from clew.hub.records import read_records
-from clew.model.clues import ORIGIN, Origin, origin_hash, origin_hashes
+from clew.model.clues import ORIGIN, origins_in
 from clew.model.progress import Progress
 
 # Following a change costs about a hundred times what its record costs in matching everything (measured at a
@@ -66,7 +65,7 @@ class Resolver:
 
     def _turnover(self, before: JournalState, state: JournalState) -> Turnover | None:
         """What has changed, if that is little and everything else is read and matched as it was."""
-        changed = sum(p.entry.counts.accepted + p.entry.counts.deleted for p in state.parts_since(before))
+        changed = state.turnover_since(before).total()
         if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
             return None
         # The index can only take a record out under the properties that it was filed with.
@@ -91,13 +90,12 @@ class Resolver:
 
     def _touched(self, before: JournalState, state: JournalState, turnover: Turnover) -> Reformed:
         memory = self._recalled(before)
-        seeds, taken = memory.advance(state, turnover)
-        gone = origin_hashes(taken)
+        seeds, gone = memory.advance(state, turnover)
         # An id goes back to its founding record when that returns, so its present holders are touched too.
-        tied = self._log.head_near(turnover.records.origins.select(origin_hash()).to_series())
-        holders = memory.roster.numbers(map(Origin._make, tied.links.select(ORIGIN.names()).iter_rows()))
+        tied = self._log.head_near(turnover.records.origins)
+        holders = memory.roster.numbers(origins_in(tied.links))
         records, groups = memory.reform(np.append(seeds, holders))
-        head = self._log.head_near(pl.concat([gone, records.origins.select(origin_hash()).to_series()]))
+        head = self._log.head_near(gone[ORIGIN.names()].vstack(records.origins[ORIGIN.names()]))
         self._memory = memory
         return Reformed(state, self._log.totals().models, records, groups, head)
 

@@ -1,120 +1,125 @@
 """Cleaned records that can be fetched by number and found by origin, as they come and go."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from clew.hub.postings import Numbers, Postings, packed, rows_of, spanned
+from clew.hub.postings import Entries, Postings, packed, rows_of
 from clew.hub.records import Records
+from clew.hub.rows import NO_NUMBERS, GrowingFrame, Numbers, numbered, spanned, taken
 from clew.model import cleaned
-from clew.model.clues import Origin, origin_hash, origin_hashes
+from clew.model.clues import Origin, name_hashes, origin_frame, origin_hashes
 
-_NAME = pl.struct("source", "id").hash()
-_FRAMES = ("origins", "values", "identifiers", "edges")
-
-
-@dataclass(frozen=True)
-class _Shelf:
-    """The frames of `Records`, each sorted by `record`, with all the values in one that has a `field`."""
-
-    frames: dict[str, pl.DataFrame]
-
-    @classmethod
-    def of(cls, records: Records, first: int) -> Self:
-        fields = (
-            frame.with_columns(field=pl.lit(".".join(name), pl.Categorical))
-            for name, frame in records.values.items()
-        )
-        values = pl.concat([pl.Schema({**cleaned.VALUES, "field": pl.Categorical()}).to_frame(), *fields])
-        frames = (records.origins.with_row_index("record"), values, records.identifiers, records.edges)
-        renumbered = (
-            f.with_columns(pl.col("record") + first).sort("record", maintain_order=True) for f in frames
-        )
-        return cls({name: frame.rechunk() for name, frame in zip(_FRAMES, renumbered, strict=True)})
-
-    def __add__(self, later: "_Shelf") -> "_Shelf":
-        return _Shelf(
-            {name: pl.concat([self.frames[name], later.frames[name]], rechunk=True) for name in _FRAMES}
-        )
-
-    def take(self, name: str, numbers: Numbers) -> pl.DataFrame:
-        frame = self.frames[name]
-        if frame.is_empty():
-            return frame
-        held = frame["record"].to_numpy()
-        first = np.searchsorted(held, numbers)
-        size = np.searchsorted(held, numbers, side="right") - first
-        return frame[spanned(first, size)]
+_HELD = ("values", "identifiers", "edges")
+_NO_VALUES = cleaned.VALUES.to_frame()
 
 
 class Roster:
-    """A record's number stands for one of its clues. A change retires the number, and gives the next."""
+    """A record's number stands for one of its clues. A change retires the number, and gives the next.
 
-    def __init__(self, frames: dict[str, pl.DataFrame], live: Postings) -> None:
-        self._settled = _Shelf(frames)
-        self._recent = _Shelf({name: frame.clear() for name, frame in frames.items()})
+    It has the frames of `Records`, with all the values in one, whose `field` is a place in `fields`.
+    A record's rows in each frame are adjacent, and `origins` says where they start and how many they are.
+    """
+
+    def __init__(
+        self, frames: dict[str, pl.DataFrame], fields: list[tuple[str, str]], live: Postings
+    ) -> None:
+        self._frames = {name: GrowingFrame(frame) for name, frame in frames.items()}
+        self.fields = fields
         self.live = live
-        self._count = frames["origins"].height
+        self._made_with = self._count
 
     @classmethod
     def of(cls, records: Records) -> Self:
-        names = records.origins.select(_NAME).to_series().to_numpy()
-        return cls(_Shelf.of(records, 0).frames, Postings(np.sort(packed(names, np.arange(len(names))))))
+        fields = list(records.values)
+        live = Postings(np.sort(_filed(records.origins, np.arange(records.origins.height))))
+        return cls(_shelved(records, fields, dict.fromkeys(_HELD, 0)), fields, live)
 
     def frames(self) -> dict[str, pl.DataFrame]:
-        return (self._settled + self._recent if self.recent else self._settled).frames
+        return {name: frame.whole for name, frame in self._frames.items()}
 
     @property
     def recent(self) -> int:
         """How many records have been added since it was made."""
-        return self._recent.frames["origins"].height
+        return self._count - self._made_with
 
     def add(self, records: Records) -> Numbers:
-        numbers = np.arange(self._count, self._count + records.origins.height)
-        self._recent += _Shelf.of(records, self._count)
-        self._count += len(numbers)
-        self.live.add(packed(records.origins.select(_NAME).to_series().to_numpy(), numbers))
+        numbers = np.arange(records.origins.height) + self._count
+        self.fields += [field for field in records.values if field not in self.fields]
+        heights = {name: frame.height for name, frame in self.frames().items()}
+        for name, frame in _shelved(records, self.fields, heights).items():
+            self._frames[name].add(frame)
+        self.live.add(_filed(records.origins, numbers))
         return numbers
 
-    def retire(self, numbers: Numbers) -> None:
-        origins = self.origins(numbers)
-        self.live.remove(packed(origins.select(_NAME).to_series().to_numpy(), origins["record"].to_numpy()))
+    def retire(self, origins: pl.DataFrame) -> None:
+        """Takes what `named` gave."""
+        self.live.remove(_filed(origins, origins["record"].to_numpy()))
 
     def named(self, names: pl.DataFrame) -> pl.DataFrame:
         """The origins, with `record` numbers, of the live records that have these sources and ids."""
-        hashes = names.select(_NAME).to_series()
-        return self.origins(rows_of(self.live.find(hashes.to_numpy()))).filter(_NAME.is_in(hashes.implode()))
+        hashes = name_hashes(names).to_numpy()
+        found = self.origins(rows_of(self.live.find(hashes)))
+        return (
+            taken(found, np.isin(name_hashes(found).to_numpy(), hashes).nonzero()[0])
+            if found.height
+            else found
+        )
 
     def numbers(self, origins: Iterable[Origin]) -> Numbers:
         if not (listed := list(origins)):
-            return np.empty(0, np.int64)
-        names = pl.DataFrame([o[:2] for o in listed], {"source": pl.String, "id": pl.String}, orient="row")
-        return (
-            self.named(names)
-            .filter(origin_hash().is_in(origin_hashes(listed).implode()))["record"]
-            .to_numpy()
-        )
+            return NO_NUMBERS
+        found = self.named(wanted := origin_frame(listed))
+        numbers: Numbers = found["record"].to_numpy()[np.isin(origin_hashes(found), origin_hashes(wanted))]
+        return numbers
 
     def origins(self, numbers: Numbers) -> pl.DataFrame:
-        return self._take("origins", np.unique(numbers))
+        numbers = np.unique(numbers)
+        return taken(self._frames["origins"].whole, numbers).hstack([numbered("record", numbers)])
 
     def take(self, numbers: Numbers) -> Records:
-        """The records with these numbers, which must be rising, renumbered from 0."""
+        """The records with these numbers, renumbered from 0."""
+        origins = taken(self._frames["origins"].whole, numbers)
 
-        def taken(name: str) -> pl.DataFrame:
-            frame = self._take(name, numbers)
-            places = np.searchsorted(numbers, frame["record"].to_numpy()).astype(np.uint32)
-            return frame.replace_column(0, pl.Series("record", places))
+        def held(name: str) -> pl.DataFrame:
+            first, size = (
+                origins[f"{name} {bound}"].to_numpy().astype(np.int64) for bound in ("first", "size")
+            )
+            rows = taken(self._frames[name].whole, spanned(first, size))
+            return rows.insert_column(0, numbered("record", np.arange(len(numbers)).repeat(size)))
 
-        fields = taken("values").partition_by("field", as_dict=True, include_key=False)
-        values = {
-            (str(f).partition(".")[0], str(f).partition(".")[2]): frame for (f,), frame in fields.items()
-        }
-        return Records(taken("origins").drop("record"), values, taken("identifiers"), taken("edges"))
+        values, identifiers, edges = map(held, _HELD)
+        field = values.drop_in_place("field").to_numpy()
+        values, size = taken(values, field.argsort(kind="stable")), np.bincount(field)
+        spans = zip(self.fields, (size.cumsum() - size).tolist(), size.tolist(), strict=False)
+        by_field = {name: values.slice(first, rows) for name, first, rows in spans if rows}
+        return Records(origins, by_field, identifiers, edges)
 
-    def _take(self, name: str, numbers: Numbers) -> pl.DataFrame:
-        numbers = numbers.astype(np.uint32)  # as the column is, or a search would convert all of that
-        return self._settled.take(name, numbers).vstack(self._recent.take(name, numbers))
+    @property
+    def _count(self) -> int:
+        return self._frames["origins"].whole.height
+
+
+def _shelved(
+    records: Records, fields: list[tuple[str, str]], heights: dict[str, int]
+) -> dict[str, pl.DataFrame]:
+    """The records' frames, for a roster whose own have these heights."""
+    numbers = np.array([fields.index(name) for name in records.values], np.uint16)
+    field = pl.Series("field", numbers.repeat([frame.height for frame in records.values.values()]))
+    values = pl.concat([_NO_VALUES, *records.values.values()]).hstack([field])
+    frames, bounds = {}, []
+    for name, frame in zip(_HELD, (values, records.identifiers, records.edges), strict=True):
+        record = frame["record"].to_numpy()
+        frames[name] = taken(frame[frame.columns[1:]], record.argsort(kind="stable"))
+        size = np.bincount(record, minlength=records.origins.height)
+        bounds += [
+            numbered(f"{name} first", size.cumsum() - size + heights[name]),
+            numbered(f"{name} size", size),
+        ]
+    return frames | {"origins": records.origins.hstack(bounds)}
+
+
+def _filed(origins: pl.DataFrame, numbers: Numbers) -> Entries:
+    return packed(name_hashes(origins).to_numpy(), numbers)

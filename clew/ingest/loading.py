@@ -75,8 +75,7 @@ class LoadPlan:
         self._options = options
         self._state = state
         self._sources = by_source(tables, options.source, state)
-        positions = (part.entry.position for part in state.parts_since(JournalState.empty()))
-        self._position = max(time.time_ns() // 1000, max(positions, default=0) + 1)
+        self._position = max(time.time_ns() // 1000, state.last_position + 1)
 
         progress("Mapping", 0)
         if options.source is None:

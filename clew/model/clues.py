@@ -1,6 +1,6 @@
 """Clues as the journal holds them, and the names by which records are known."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -32,15 +32,26 @@ class Origin(NamedTuple):
 
 
 ORIGIN = pl.Schema({"source": pl.String(), "id": pl.String(), "life": pl.UInt32()})
+FOUNDER = [f"founder_{name}" for name in ORIGIN]
+"""The columns that name the record to which an entity's id is tied."""
 
 
-def origin_hash(prefix: str = "") -> pl.Expr:
-    """One number for a record's name, for joins and look-ups. Like every Polars hash, it is not lasting."""
-    return pl.struct(pl.col(prefix + name).alias(name) for name in ORIGIN).hash()
+def origin_frame(origins: Iterable[Origin]) -> pl.DataFrame:
+    return pl.DataFrame(list(origins), ORIGIN, orient="row")
 
 
-def origin_hashes(origins: Iterable[Origin]) -> pl.Series:
-    return pl.DataFrame(list(origins), ORIGIN, orient="row").select(origin_hash()).to_series()
+def origins_in(frame: pl.DataFrame) -> list[Origin]:
+    return list(map(Origin._make, frame[ORIGIN.names()].iter_rows()))
+
+
+def origin_hashes(frame: pl.DataFrame, columns: Sequence[str] = tuple(ORIGIN)) -> pl.Series:
+    """One number for each record's name, for joins and look-ups. No Polars hash is lasting."""
+    return frame[columns].hash_rows()
+
+
+def name_hashes(frame: pl.DataFrame, columns: Sequence[str] = tuple(ORIGIN)) -> pl.Series:
+    """The same for a source and an id, whichever life they have."""
+    return origin_hashes(frame, columns[:2])
 
 
 def marked(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """Spreads independent work over the cores. numpy, Polars and rapidfuzz release the interpreter's lock."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import polars as pl
@@ -26,5 +27,24 @@ def each(
         return list(threads.map(work, items))
 
 
+def ahead(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """As `each`, for results that are too large to hold all at once: only the next few are worked on."""
+    if len(items) < 2:
+        yield from map(work, items)
+        return
+    with pool() as threads:
+        started: deque[Future[Result]] = deque()
+        for item in items:
+            started.append(threads.submit(work, item))
+            if len(started) == _threads():
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+
+
 def pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(min(pl.thread_pool_size(), MOST_THREADS))
+    return ThreadPoolExecutor(_threads())
+
+
+def _threads() -> int:
+    return min(pl.thread_pool_size(), MOST_THREADS)

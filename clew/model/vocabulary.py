@@ -5,6 +5,7 @@ from enum import StrEnum
 from importlib.resources import files
 from typing import Annotated, Literal, Self
 
+import yaml
 from pydantic import StringConstraints
 
 from clew.model.documents import Document
@@ -94,7 +95,7 @@ class Vocabulary(Document):
     def core(cls, extension: "Vocabulary | None" = None) -> Self:
         """The built-in vocabulary, with a user's extension if there is one."""
         text = files("clew.model").joinpath("core.yaml").read_bytes()
-        written = cls.from_yaml(text, "The core vocabulary")
+        written = cls.from_data(yaml.load(text, yaml.CBaseLoader), "The core vocabulary")
         return (written._overlaid(extension) if extension else written)._inherited()
 
     def entity_type(self, name: str) -> EntityType:

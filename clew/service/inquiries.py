@@ -38,5 +38,5 @@ class Inquiries:
         state, head = self.storage.journal.state().supposing(retraining), self.storage.changes.head()
         records = read_records(state, self.storage.progress)
         groups = group_records(records, state, self.storage.progress).groups
-        grouped = records.origins.select("source", "id", groups)
+        grouped = records.origins.select("source", "id", group=groups)
         return evaluation.preview(head.links, head.known.select("id", "name"), grouped)

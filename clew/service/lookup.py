@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from clew.hub.changelog import ChangeLog, Head
-from clew.model.clues import ORIGIN, Origin, origin_hashes
+from clew.hub.changelog import ChangeLog
+from clew.hub.versions import Head
+from clew.model.clues import FOUNDER, Origin, origin_frame, origins_in
 from clew.model.errors import NotFoundError
 
 
@@ -26,7 +27,7 @@ def find_entity(log: ChangeLog, name: str) -> Found:
     next_id = None if colon else name
     while next_id and not (head := log.head_of(next_id)).known.is_empty():
         known = head.known.row(0, named=True)
-        founder = Origin(*(known[f"founder_{part}"] for part in ORIGIN))
+        founder = Origin(*(known[part] for part in FOUNDER))
         if found := _found(head, next_id, founder) if known["live"] else _holder(log, founder):
             return found
         next_id = known["merged_into"]
@@ -36,12 +37,12 @@ def find_entity(log: ChangeLog, name: str) -> Found:
 
 
 def _holder(log: ChangeLog, origin: Origin) -> Found | None:
-    head = log.head_near(origin_hashes([origin]))
+    head = log.head_near(origin_frame([origin]))
     entities = head.links.filter(**origin._asdict())["entity"]
     return _found(head, entities[0], origin) if len(entities) else None
 
 
 def _found(head: Head, entity: str, first: Origin) -> Found:
-    records = map(Origin._make, head.links.filter(entity=entity).select(ORIGIN.names()).iter_rows())
+    records = origins_in(head.links.filter(entity=entity))
     type_name, offset = head.known.filter(id=entity).select("type", "offset").row(0)
     return Found(entity, type_name, offset, tuple(sorted(records, key=lambda o: (o != first, o))))

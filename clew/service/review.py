@@ -6,7 +6,6 @@ from typing import cast
 
 import polars as pl
 
-from clew.hub.changelog import Head
 from clew.hub.edits import edited_values
 from clew.hub.entries import Edit, Merge, Split
 from clew.hub.grouping import population_of
@@ -14,7 +13,8 @@ from clew.hub.journal import JournalState
 from clew.hub.matching.doubts import doubts
 from clew.hub.models import model_of
 from clew.hub.records import Records, read_records
-from clew.model.clues import Origin, origin_hash
+from clew.hub.versions import Head
+from clew.model.clues import Origin, origin_hashes
 from clew.model.progress import Progress
 
 REVIEW = pl.Schema(
@@ -34,10 +34,10 @@ Item = dict[str, object]
 def review_queue(state: JournalState, head: Head, progress: Progress) -> pl.DataFrame:
     """Stewards' decisions that are in question come first, then pairs, by what an answer should mend."""
     records = read_records(state, progress)
-    entities = head.links.select("entity", origin=origin_hash())
+    entities = head.links.select("entity", origin=origin_hashes(head.links))
     names = head.known.select(entity="id", name=pl.col("name").fill_null("no name"))
     held = (
-        records.origins.with_columns(origin=origin_hash(), named=_NAMED)
+        records.origins.with_columns(origin=origin_hashes(records.origins), named=_NAMED)
         .join(entities, on="origin", how="left", maintain_order="left")
         .join(names, on="entity", how="left", maintain_order="left")
     )

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from clew import Hub
+from clew.hub.log import FILE_BYTES
 from clew.model.errors import DamageError
 from tests.hubs import BILLING, CRM, clew, command, data, groups, history, raw
 
@@ -20,9 +21,10 @@ from tests.hubs import BILLING, CRM, clew, command, data, groups, history, raw
 DYING = """
 import contextlib, itertools, os, signal, sys
 from clew.cli import main
-from clew.hub import database
+from clew.hub import database, log
 
 steps, last = itertools.count(1), int(sys.argv.pop(1))
+log.FILE_BYTES = int(sys.argv.pop(1))
 
 def step():
     if next(steps) == last:
@@ -45,12 +47,22 @@ main()
 EXPECTED = [["billing:b1", "crm:1"], ["billing:b2"], ["crm:2"], ["crm:3"]]
 
 
+@pytest.fixture
+def in_files(monkeypatch):
+    """Gives even the smallest segment a file."""
+    monkeypatch.setattr("clew.hub.log.FILE_BYTES", 0)
+
+
 @pytest.mark.parametrize("first", [1, 2, 3, 4])
-def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(tmp_path, write, first):
+@pytest.mark.parametrize("file_bytes", [0, FILE_BYTES], ids=["in files", "in the catalogue"])
+def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(
+    tmp_path, write, monkeypatch, first, file_bytes
+):
+    monkeypatch.setattr("clew.hub.log.FILE_BYTES", file_bytes)
     files = write("crm.csv", CRM), write("billing.csv", BILLING)
     for step in itertools.count(first, 4):
         folder = tmp_path / f"hub{step}"
-        dying = [sys.executable, "-c", DYING, str(step), "ingest", "--hub", folder, *files]
+        dying = [sys.executable, "-c", DYING, str(step), str(file_bytes), "ingest", "--hub", folder, *files]
         ended = subprocess.run(dying, capture_output=True, check=False)
         if ended.returncode == 0:
             break
@@ -60,9 +72,9 @@ def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(tmp_path, wr
             assert groups(hub) == EXPECTED
             assert history(hub, "crm:1") == ["created"]
             assert hub.verify() == []
-            assert len(list((folder / "journal").iterdir())) == len(files)
+            assert len(list((folder / "journal").iterdir())) == (0 if file_bytes else len(files))
             assert len(list((folder / "mappings").glob("*.yaml"))) == len(files)
-    assert step > 12
+    assert step > 10
 
 
 @pytest.mark.parametrize("journalled", [False, True], ids=["in the journal", "in a store"])
@@ -98,7 +110,7 @@ def swapped(path):
 
 @pytest.mark.parametrize("damage", [flipped, swapped, lambda p: p.write_bytes(b""), lambda p: p.unlink()])
 @pytest.mark.parametrize(("log", "read"), [("journal", Hub.records), ("changes", Hub.rebuild)])
-def test_a_damaged_segment_is_reported_and_never_skipped(loaded, log, read, damage):
+def test_a_damaged_segment_is_reported_and_never_skipped(in_files, loaded, log, read, damage):
     segment = min((loaded.folder / log).iterdir())
     damage(segment)
     with pytest.raises(DamageError, match=segment.name):
@@ -107,13 +119,21 @@ def test_a_damaged_segment_is_reported_and_never_skipped(loaded, log, read, dama
     assert segment.name in fault
 
 
-def test_a_lost_catalogue_is_reported_and_costs_no_segment(loaded, write):
+def test_a_lost_catalogue_is_reported_and_costs_no_segment(in_files, loaded, write):
     loaded.close()
     segments = sorted((loaded.folder / "journal").iterdir())
     (loaded.folder / "catalogue.db").unlink()
     with pytest.raises(DamageError, match=r"catalogue\.db"):
         loaded.ingest(write("crm.csv", CRM))
     assert sorted((loaded.folder / "journal").iterdir()) == segments
+
+
+def test_a_lost_catalogue_is_reported_though_no_segment_has_a_file(loaded):
+    loaded.close()
+    assert not list(loaded.folder.glob("*/*.seg"))
+    (loaded.folder / "catalogue.db").unlink()
+    with pytest.raises(DamageError, match=r"catalogue\.db"):
+        loaded.status()
 
 
 def test_processes_that_race_to_create_and_load_one_hub_count_each_row_once(hub, write):
@@ -146,7 +166,7 @@ def test_a_query_during_writes_sees_every_store_at_one_offset(loaded):
     assert seen <= {("Sheffield", 0, 0), ("Hull", 0, 0), ("Ripon", 1, 1)}
 
 
-def test_an_older_catalogue_put_back_by_mistake_costs_no_segment(loaded, write):
+def test_an_older_catalogue_put_back_by_mistake_costs_no_segment(in_files, loaded, write):
     loaded.close()
     catalogue = loaded.folder / "catalogue.db"
     older = catalogue.read_bytes()

@@ -22,6 +22,9 @@ def test_no_value_is_in_plaintext_in_the_folder(hub, write, monkeypatch):
         return [marker for marker in markers if any(marker.lower() in content for content in files)]
 
     assert found(hub) == []
+    monkeypatch.setattr("clew.hub.log.FILE_BYTES", 0)
+    with Hub(hub.folder.with_name("in files")) as in_files:
+        assert found(in_files) == []
     monkeypatch.setattr("clew.hub.log.seal", lambda key, plain, label: bytes(plain))
     monkeypatch.setattr("clew.hub.log.unseal", lambda key, sealed, label: sealed)
     with Hub(hub.folder.with_name("bare")) as bare:

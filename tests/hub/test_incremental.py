@@ -60,7 +60,7 @@ def from_scratch(hub):
     records = read_records(state, unwatched)
     grouping = group_records(records, state, unwatched)
     assert not grouping.trainings
-    named = records.origins.select(grouping.groups, name=pl.concat_str("source", "id", separator=":"))
+    named = records.origins.select(group=grouping.groups, name=pl.concat_str("source", "id", separator=":"))
     return sorted(named.group_by("group").agg(pl.col("name").sort())["name"].to_list())
 
 

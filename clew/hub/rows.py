@@ -1,0 +1,63 @@
+"""Picks rows by number. On a few rows a call to Polars costs far more than its work, and numpy's does not."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.integer[Any]]
+Rows = TypeVar("Rows", pl.DataFrame, pl.Series)
+
+ABSENT = -1
+NO_NUMBERS: Numbers = np.empty(0, np.int64)
+# A growing frame joins up its last rows until they are this many, since each piece has a fixed cost.
+_JOINED_ROWS = 2_000
+
+
+def numbered(name: str, numbers: Numbers) -> pl.Series:
+    """Row numbers as a column, in which `ABSENT` is null."""
+    column = pl.Series(name, numbers.astype(np.uint32))
+    absent = (numbers == ABSENT).nonzero()[0]
+    return column.scatter(absent, None) if len(absent) else column
+
+
+def taken(rows: Rows, numbers: Numbers) -> Rows:
+    """Gives nulls for `ABSENT`."""
+    if isinstance(rows, pl.Series):
+        return taken(rows.to_frame(), numbers).to_series()
+    return rows[numbered("", numbers)] if len(numbers) else rows.clear()
+
+
+def places(wanted: pl.Series, among: pl.Series) -> Numbers:
+    """Where each wanted value is among some distinct ones, or `ABSENT`."""
+    if wanted.is_empty() or among.is_empty():
+        return np.full(len(wanted), ABSENT)
+    return wanted.replace_strict(among, pl.Series(np.arange(len(among))), default=ABSENT).to_numpy()
+
+
+def through(lookup: Numbers, numbers: Numbers) -> Numbers:
+    """`lookup[numbers]`, in which `ABSENT` stays absent."""
+    return np.append(lookup, ABSENT)[numbers]
+
+
+def spanned(first: Numbers, size: Numbers) -> Numbers:
+    """All the positions in the runs that start at `first`."""
+    positions: Numbers = np.arange(size.sum()) + (first - size.cumsum() + size).repeat(size)
+    return positions
+
+
+class GrowingFrame:
+    """Takes rows at its end, at a cost that does not grow with it."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._settled, self._recent = frame, frame.clear()
+        self.whole = frame
+
+    def add(self, rows: pl.DataFrame) -> None:
+        if rows.is_empty():
+            return
+        self._recent = self._recent.vstack(rows).rechunk()
+        self.whole = self._settled.vstack(self._recent)
+        if self._recent.height >= _JOINED_ROWS:
+            self._settled, self._recent = self.whole, rows.clear()
