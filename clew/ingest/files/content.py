@@ -16,7 +16,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _UNPACKING_STEP = 1 << 24
 _SPLITTING_STEP = 1 << 20  # Splitting copies the text several times, so it is done in pieces.
 _LINE_END = re.compile(r"\r\n?|\n")
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def open_content(path: Path) -> BinaryIO:

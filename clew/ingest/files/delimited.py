@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from clew.ingest.files import limits
@@ -33,14 +34,16 @@ def _batches(lines: pl.Series, dialect: Dialect) -> Iterator[Batch]:
     while not is_last:
         rows = lines.slice(start, size)
         numbers = pl.int_range(start + 1, start + 1 + len(rows), dtype=pl.UInt32, eager=True).alias("line")
-        irregular = (~rows.str.contains(regular)).arg_true().to_list()
         repairs = _Repairs(lines, start, dialect)
-        if irregular:
-            rows = repairs.apply(rows, irregular)
-            rows, numbers = rows.drop_nulls(), numbers.filter(rows.is_not_null())
+        cells = _parse_if_plain(rows, dialect)
+        if cells is None:
+            if irregular := (~rows.str.contains(regular)).arg_true().to_list():
+                rows = repairs.apply(rows, irregular)
+                rows, numbers = rows.drop_nulls(), numbers.filter(rows.is_not_null())
+            cells = _parse(_joined(rows, dialect), dialect, ragged=True)
         start += max(size, repairs.lines_read)
         is_last = start >= len(lines)
-        yield dialect.grid.batch(_parse(rows, dialect), numbers, repairs.rejects, is_last)
+        yield dialect.grid.batch(cells, numbers, repairs.rejects, is_last)
 
 
 def _regular_line(dialect: Dialect) -> str:
@@ -53,18 +56,39 @@ def _regular_line(dialect: Dialect) -> str:
     )
 
 
-def _parse(rows: pl.Series, dialect: Dialect) -> list[pl.Series]:
+def _parse_if_plain(rows: pl.Series, dialect: Dialect) -> list[pl.Series] | None:
+    """Spares matching each line: with no quotes, the right sum of cells and no long row, none is short."""
+    if rows.head(_SAMPLE_LINES).str.contains('"', literal=True).any():
+        return None
+    content = _joined(rows, dialect)
+    separators = np.count_nonzero(np.frombuffer(content, np.uint8) == ord(dialect.separator))
+    # At the very end of a text, Polars overlooks a spare separator.
+    if b'"' in content or not content.endswith(b"\n") or separators != (len(rows) + 1) * (dialect.width - 1):
+        return None
+    try:
+        return _parse(content, dialect, ragged=False)
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        return None
+
+
+def _joined(rows: pl.Series, dialect: Dialect) -> bytes:
     # A header of our own keeps Polars from looking for a byte-order mark or compression in the first row.
     header = dialect.separator.join(f"c{position}" for position in range(dialect.width))
     if rows.str.ends_with("\r").any():
         rows = rows.str.replace(r"\r$", "\n")
-    content = pl.concat([pl.Series(rows.name, [f"{header}\n"]), rows]).str.join("").cast(pl.Binary).item()
+    content: bytes = (
+        pl.concat([pl.Series(rows.name, [f"{header}\n"]), rows]).str.join("").cast(pl.Binary).item()
+    )
+    return content
+
+
+def _parse(content: bytes, dialect: Dialect, ragged: bool) -> list[pl.Series]:
     cells = pl.read_csv(
         content,
         separator=dialect.separator,
         infer_schema=False,
         empty_string_is_null=False,
-        truncate_ragged_lines=True,
+        truncate_ragged_lines=ragged,
     )
     return cells.get_columns()
 

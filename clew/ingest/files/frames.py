@@ -9,8 +9,9 @@ import polars as pl
 
 from clew.ingest.files import limits
 from clew.ingest.files.content import size_of
-from clew.ingest.files.names import ColumnNames, header_names
+from clew.ingest.files.names import ColumnNames, header_names, withheld_header
 from clew.ingest.files.nesting import column_leaves, flat_rows
+from clew.ingest.files.rejects import rejects_frame
 from clew.model.errors import InputError
 from clew.model.tables import Batch, Table
 
@@ -57,14 +58,14 @@ def read_parquet(file: BinaryIO) -> Iterator[Table]:
 
 def _batches(headers: Sequence[str], pieces: Iterable[_Columns]) -> Iterator[Batch]:
     keys, names = header_names(headers), ColumnNames()
-    line = 1
+    line, rejects = 1, withheld_header(headers, line=0)
     for columns in pieces:
-        leaves = (column_leaves(column, (key,)) for key, column in zip(keys, columns, strict=True))
+        leaves = (column_leaves(column, (key,), names) for key, column in zip(keys, columns, strict=True))
         rows = flat_rows(chain.from_iterable(leaves), names)
         lines = pl.int_range(line, line + rows.height, dtype=pl.UInt32, eager=True).alias("line")
         limits.check_cells(rows, lines)
-        yield Batch(rows, lines)
-        line += rows.height
+        yield Batch(rows, lines, rejects_frame(rejects))
+        line, rejects = line + rows.height, []
 
 
 def _naming_frame(batches: Iterator[Batch]) -> Iterator[Batch]:

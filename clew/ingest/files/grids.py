@@ -8,7 +8,7 @@ import polars as pl
 
 from clew.ingest.files import limits
 from clew.ingest.files.headers import Row, Start
-from clew.ingest.files.names import header_names
+from clew.ingest.files.names import header_names, withheld_header
 from clew.ingest.files.rejects import Reject, rejects_frame
 from clew.model.tables import Batch
 
@@ -25,6 +25,8 @@ class Grid:
     margins: frozenset[str]
     """Columns that seem to be only layout, having no name and no value in the first rows."""
     notes: tuple[str, ...]
+    withheld: Sequence[Reject]
+    """The header, if it names people."""
 
     @classmethod
     def of(cls, sample: Sequence[Row], start: Start, width: int) -> "Grid":
@@ -37,12 +39,19 @@ class Grid:
         notes = []
         if start.titles:
             notes.append(f"Passed over the title above line {table[0].line}.")
-        if not start.has_header:
+        if start.in_doubt:
+            notes.append(
+                f"Line {table[0].line} could be a header or data, so it is loaded as a record and the "
+                "columns are numbered. If it is a header, give a column a usual name, such as `name` or `id`."
+            )
+        elif not start.has_header:
             notes.append(f"Line {table[0].line} looks like data, not a header, so the columns are numbered.")
+        withheld = withheld_header(header, table[0].line)
         renamed = [name for cell, name in zip(header, names, strict=True) if cell.strip() not in {"", name}]
         if renamed:
-            notes.append(f"Renamed repeated or reserved headers to {', '.join(renamed)}.")
-        return cls(header, names, margins, tuple(notes))
+            kinds = "repeated, reserved or personal" if withheld else "repeated or reserved"
+            notes.append(f"Renamed {kinds} headers to {', '.join(renamed)}.")
+        return cls(header, names, margins, tuple(notes), withheld)
 
     def batch(
         self, cells: Sequence[pl.Series], lines: pl.Series, rejects: Sequence[Reject], is_last: bool
@@ -50,7 +59,10 @@ class Grid:
         """Leaves out blank rows, repeats of the header, totals, and margins that are still empty."""
         rows = pl.DataFrame(dict(zip(self.names, cells, strict=True)))
         kept = ~(_equal(rows, [""] * rows.width) | _equal(rows, self.header))
-        rows, lines = rows.filter(kept), lines.filter(kept)
+        if not kept.all():
+            rows, lines = rows.filter(kept), lines.filter(kept)
+        if is_last:
+            rejects = [*rejects, *self.withheld]
         if is_last and rows.height > 1 and _is_totals(last := list(rows.row(-1))):
             rejects = [*rejects, Reject(lines[-1], "A row of totals, not a record.", ",".join(last), last)]
             rows, lines = rows.head(-1), lines.head(-1)

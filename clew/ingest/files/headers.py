@@ -7,15 +7,29 @@ from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
 
+from clew.ingest.files.labels import Wording, states_type, wording
+
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 30
 _MAX_WIDE_TITLES = 2
 _ROWS_COMPARED = 30
+_COLUMNS_COMPARED = 100
+_WORDINGS_COMPARED = 10
+_FEWEST_ALIKE = 5
+_SLIPS = 0.1
+_LONGEST_IDENTIFIER = 100
+_USES_OF_CATEGORY = 20
 
 _PLACEHOLDERS = frozenset({"", "-", "?", "n/a", "na", "nan", "none", "null", "unknown", "tbd", "#n/a"})
 _YEAR = re.compile(r"(19|20)\d\d")
 _NUMERIC = re.compile(r"[-+(]?[\d\s.,:/()TZ+-]*\d[\d\s.,:/()TZ+-]*")
 _DIGITS = re.compile(r"\d+")
+_PERIOD = re.compile(r"(19|20)\d\d[-/.][01]\d([-/.][0-3]\d)?")
+_IDENTIFIER = re.compile(r"(?=.*(_|[a-z]{3}[A-Z]|\d))\w+|[a-z]{1,2}|[A-Z]{1,2}|(?i:[b-df-hj-np-tv-xz]+)")
+
+# The weight of one cell's evidence. Two numbers above numbers do not outweigh one clear header.
+_SURE, _CLEAR, _FAIR, _SOME, _SLIGHT = 16, 9, 6, 4, 1
+_KNOWN_VALUES = (Wording.LIKE_NAME, Wording.VALUE)
 
 
 @dataclass(frozen=True)
@@ -34,13 +48,30 @@ class Start:
     titles: int
     """How many of the rows lie above the table."""
     has_header: bool
+    in_doubt: bool = False
+    """Nothing shows what the first row is. As data, it is neither lost nor written to a mapping file."""
+
+
+class _Style(NamedTuple):
+    case: str
+    coded: bool
+    """Written as programmers write names: c1, xq, FLD_07, custNm."""
 
 
 class _Votes(NamedTuple):
-    as_header: int
-    """How many of a row's cells are words above a column of numbers, dates, emails or codes."""
-    as_data: int
-    """How many are like the values below them."""
+    as_header: int = 0
+    """For words above numbers, dates, emails or codes, and for usual headers."""
+    as_unlike: int = 0
+    """For unknown words in another style than those below."""
+    as_data: int = 0
+    """For cells with the form of those below, that come again there, or that are known names or places."""
+    as_alike: int = 0
+    """For unknown words in the style of those below, as a header in an unknown language may be too."""
+
+    @property
+    def is_data(self) -> bool:
+        against = self.as_data + min(self.as_alike, _SOME)
+        return against > 0 and against >= self.as_header + self.as_unlike
 
 
 def find_start(rows: Sequence[Row]) -> Start:
@@ -49,12 +80,12 @@ def find_start(rows: Sequence[Row]) -> Start:
     for position in range(1, min(len(rows), _MAX_TITLE_ROWS + 1)):
         if _are_titles(rows[titles:position], rows[position], rows[position + 1 :]):
             titles = position
-    return Start(titles, has_header=not looks_like_data(rows[titles], rows[titles + 1 :]))
+    votes = _votes(rows[titles], rows[titles + 1 :])
+    return Start(titles, has_header=not votes.is_data, in_doubt=votes.is_data and not votes.as_data)
 
 
 def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
-    as_header, as_data = _votes(row, below)
-    return as_data > 2 * as_header
+    return _votes(row, below).is_data
 
 
 def _are_titles(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
@@ -63,44 +94,95 @@ def _are_titles(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
         return False
     fullest = max(title.filled for title in above)
     after_gap = row.line > above[-1].line + above[-1].line_count
-    if _is_clear_header(row, below):
-        return fullest < row.filled or (after_gap and row.filled > 1)
+    if fullest >= row.filled and not after_gap and fullest > 1:
+        return False
+    votes = _votes(row, below)
+    if votes.as_header >= _CLEAR and not votes.as_data:
+        return fullest < row.filled or (after_gap and (row.filled > 1))
     usual_width = median_low(len(other.cells) for other in [row, *below])
     if fullest == 1 and all(len(title.cells) < min(usual_width, len(row.cells)) for title in above):
         return True
     # With nothing but words below it, a header shows only by being much fuller than what is above.
     much_fuller = fullest < row.filled if after_gap else 2 * fullest < row.filled or fullest == 1 < row.filled
-    return much_fuller and len(row.cells) <= usual_width and _votes(row, below).as_data == 0
+    return much_fuller and len(row.cells) <= usual_width and not votes.is_data
 
 
 def _hold_data(rows: Sequence[Row], below: Sequence[Row]) -> bool:
     """Titles are short, as are export details such as `Date,2024-01-31`, and unlike the table's rows."""
     if sum(row.filled > 2 for row in rows) > _MAX_WIDE_TITLES:
         return True
-    return any(row.filled > 1 and looks_like_data(row, below) for row in rows)
-
-
-def _is_clear_header(row: Row, below: Sequence[Row]) -> bool:
-    as_header, as_data = _votes(row, below)
-    return as_header > 0 and as_data == 0
+    votes = (_votes(row, below) for row in rows if row.filled > 1)
+    return any(each.is_data and each.as_data for each in votes)
 
 
 def _votes(row: Row, below: Sequence[Row]) -> _Votes:
-    compared = [other.cells for other in below[:_ROWS_COMPARED] if other.cells != row.cells]
-    as_header = as_data = 0
-    for position, cell in enumerate(row.cells):
-        if cell.strip().lower() in _PLACEHOLDERS:
-            continue
-        column = [cells[position] for cells in compared if position < len(cells) and cells[position].strip()]
-        shape, shapes = _shape(cell), [_shape(value) for value in column]
-        if shape is None:
-            as_header += 2 * shapes.count(None) < len(shapes)
-            as_data += 2 * column.count(cell) > len(column) > 1
-        elif shape in shapes or (not compared and shape in {"number", "email"}):
-            as_data += 1
-        elif shape == "year" and shapes:
-            as_header += 1
-    return _Votes(as_header, as_data)
+    others = [other.cells for other in below if other.cells != row.cells]
+    votes = [_Votes()]
+    # Where files were joined the header comes again, and in a narrow table so do rows.
+    repeats = len(below) - len(others)
+    for position, cell in enumerate(map(str.strip, row.cells[:_COLUMNS_COMPARED])):
+        if cell.lower() not in _PLACEHOLDERS:
+            column = (cells[position].strip() for cells in others if position < len(cells))
+            votes.append(_vote(cell, list(filter(None, column)), repeats, alone=not others))
+    return _Votes(*map(sum, zip(*votes, strict=True)))
+
+
+def _vote(cell: str, column: Sequence[str], repeats: int, alone: bool) -> _Votes:
+    """`column` leaves out the `repeats` of the whole row. `alone`: the table has no other row."""
+    compared = column[:_ROWS_COMPARED]
+    shape, shapes = _shape(cell), [_shape(value) for value in compared]
+    if shape is None and 2 * shapes.count(None) < len(shapes):
+        return _Votes(as_header=_CLEAR)
+    if shape is None:
+        return _vote_on_words(cell, column, repeats)
+    if shape in shapes or (alone and shape in {"number", "period", "email"}):
+        return _Votes(as_data=_SURE if shape == "email" else _SOME)
+    if (shape == "year" and shapes) or (shape in {"period", "email"} and set(shapes) == {"number"}):
+        return _Votes(as_header=_CLEAR)
+    if shape in {"number", "year", "period"}:
+        return _Votes()
+    if len(set(shapes)) == 1 and _IDENTIFIER.fullmatch(cell):
+        return _Votes(as_unlike=_SOME)
+    if shapes and None not in shapes and len(_DIGITS.findall(cell)) > 1:
+        return _Votes(as_alike=_SOME)
+    return _vote_on_words(cell, column, repeats)
+
+
+def _vote_on_words(cell: str, column: Sequence[str], repeats: int) -> _Votes:
+    kind = wording(cell)
+    if kind is Wording.PERSONAL:
+        return _Votes(as_data=_SURE)
+    # A usual header may come once more by chance.
+    if column.count(cell) > (kind is Wording.HEADER):
+        return _Votes(as_data=_FAIR)
+    if states_type(cell) and any(map(states_type, column[:_WORDINGS_COMPARED])):
+        return _Votes(as_data=_FAIR)
+    if kind is Wording.HEADER:
+        return _Votes(as_header=_CLEAR)
+    # Quill Company above Acme Company is one more of the same.
+    if kind is Wording.LIKE_HEADER and kind not in map(wording, column[:_WORDINGS_COMPARED]):
+        return _Votes(as_header=_SOME)
+    styles = [_style(value) for value in column] or [_Style("mixed", coded=False)]
+    style = _style(cell)
+    # A few values look like codes by a slip of the finger.
+    if styles.count(style) <= (_SLIPS * len(styles) if style.coded else 0):
+        return _Votes(as_unlike=0 if kind in _KNOWN_VALUES else _SOME)
+    if kind in _KNOWN_VALUES:
+        return _Votes(as_data=_FAIR)
+    if not repeats and _stands_out(cell, column):
+        return _Votes(as_unlike=_SOME)
+    return _Votes(as_alike=_SOME if " " in cell else _SLIGHT)
+
+
+def _style(cell: str) -> _Style:
+    case = "lower" if cell.islower() else "upper" if cell.isupper() else "mixed"
+    return _Style(case, coded=bool(_IDENTIFIER.fullmatch(cell[:_LONGEST_IDENTIFIER])))
+
+
+def _stands_out(cell: str, column: Sequence[str]) -> bool:
+    """Whether it is one word above phrases, or the only one of its kind above a few values that repeat."""
+    lone_word = " " not in cell and len(column) >= _FEWEST_ALIKE and all(" " in value for value in column)
+    return lone_word or 0 < _USES_OF_CATEGORY * len(set(column)) <= len(column)
 
 
 def _shape(cell: str) -> str | None:
@@ -108,6 +190,8 @@ def _shape(cell: str) -> str | None:
     cell = cell.strip()
     if _YEAR.fullmatch(cell):
         return "year"
+    if _PERIOD.fullmatch(cell):
+        return "period"
     if len(cell) < 40 and _NUMERIC.fullmatch(cell):
         return "number"
     if "@" in cell[1:] and "." in cell:

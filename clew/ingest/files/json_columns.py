@@ -1,8 +1,10 @@
 """Recognises a table that JSON holds by its columns, as pandas and many APIs write one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from clew.ingest.files.labels import are_data
 
 _ROW_KEYS = ("data", "rows", "values")
 _LABEL = re.compile(r"\d|.@|^-")
@@ -20,15 +22,15 @@ def records_of_columns(document: dict[str, Any]) -> list[list[tuple[str, Any]]] 
     if not _is_list_of(columns, dict) or any(column.keys() != columns[0].keys() for column in columns):
         return None
     labels = list(columns[0])
-    if not labels or not all(map(is_label, labels)):
+    if not labels or not are_labels(labels):
         return None
     rows = [[label, *(column[label] for column in columns)] for label in labels]
     return _under([label_name(labels, document), *document], rows)
 
 
-def is_label(key: str) -> bool:
-    """Whether a key looks like a record's id, rather than the name of a field."""
-    return bool(_LABEL.search(key))
+def are_labels(keys: Sequence[str]) -> bool:
+    """Whether keys look like the ids or names of records, rather than the names of fields."""
+    return all(map(_LABEL.search, keys)) or are_data(keys)
 
 
 def label_name(labels: Iterable[str], fields: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Finds the records in a JSON document, and decodes them one at a time with the line of each."""
+"""Finds the records in a JSON document, and cuts out the text of each, with its line."""
 
 import json
 import re
@@ -6,10 +6,14 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import polars as pl
 
 from clew.ingest.files import limits
-from clew.ingest.files.json_columns import is_label, label_name, records_of_columns
+from clew.ingest.files.json_columns import are_labels, label_name, records_of_columns
+from clew.ingest.files.json_cursor import Cursor, Run, Span, keeping_repeats
+from clew.ingest.files.labels import Wording, are_data, stand_in, wording
 
 # An array under one of these keys holds the records, whatever stands beside it.
 _RECORD_KEYS = frozenset({"data", "records", "results", "rows", "value", "hits", "features"})
@@ -17,45 +21,17 @@ _RECORD_KEYS = frozenset({"data", "records", "results", "rows", "value", "hits",
 _IDENTIFYING_KEY = re.compile(r"(?i:(.*[_ ])?id|.*name|e-?mail|title)|.*[a-z]I[dD]")
 _MOST_DETAILS = 20
 
-_SPACE = re.compile(r"[ \t\r\n]*")
-
-
-def _keeping_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        limits.check_columns(len(pairs))
-        members = {}
-        for key, value in pairs:
-            # Names are trimmed and then numbered, so a space makes this a column of its own.
-            while key in members:
-                key += " "
-            members[key] = value
-    return members
-
-
-DECODER = json.JSONDecoder(
-    object_pairs_hook=_keeping_repeats, parse_int=str, parse_float=str, parse_constant=str, strict=False
-)
-
-
-class Item(NamedTuple):
-    line: int
-    text: str
-    value: Any
+BATCH_ITEMS = 20_000
+# Where each item starts, as a line and as a character of the document, and its JSON.
+_ITEMS = pl.Schema({"line": pl.UInt32(), "start": pl.Int64(), "text": pl.String()})
 
 
 @dataclass(frozen=True)
 class Records:
-    items: Iterator[Item]
+    items: Iterator[pl.DataFrame]
     name: str | None = None
     """Set where the document holds several lists of records."""
     notes: tuple[str, ...] = ()
-
-
-class _Span(NamedTuple):
-    start: int
-    end: int
-    value: Any
 
 
 class _Collection(NamedTuple):
@@ -79,17 +55,16 @@ class _Outline(NamedTuple):
 
 def find_records(text: str) -> list[Records]:
     """The items of an array, the records that an object wraps, or else the top-level objects themselves."""
-    start = _skip_space(text, 0)
-    cursor = _Cursor(text, start)
+    cursor = Cursor(text)
     if cursor.is_at("{"):
         collections = _outline(cursor, ()).collections
         if cursor.position == len(text):
             if wrapped := _holding_records(collections):
                 return [_wrapped_records(text, each, named=len(wrapped) > 1) for each in wrapped]
-            if rows := records_of_columns(_Cursor(text, start).value().value):
-                records = map(_keeping_repeats, rows)
-                return [Records(Item(1, json.dumps(record), record) for record in records)]
-    return [Records(_items(text, _top_level(text, start)))]
+            if rows := records_of_columns(Cursor(text).value().value):
+                spans = (Span(0, json.dumps(record), record) for record in map(keeping_repeats, rows))
+                return [Records(_items(text, spans))]
+    return [Records(_items(text, Cursor(text).top_level()))]
 
 
 def _holding_records(found: list[_Collection]) -> list[_Collection]:
@@ -99,7 +74,8 @@ def _holding_records(found: list[_Collection]) -> list[_Collection]:
 
 
 def _wrapped_records(text: str, collection: _Collection, named: bool) -> Records:
-    name, cursor = ".".join(collection.keys), _Cursor(text, collection.start)
+    name = ".".join(stand_in(key) if wording(key) is Wording.PERSONAL else key for key in collection.keys)
+    cursor = Cursor(text, collection.start)
     notes = []
     if collection.keys:
         notes.append(f"Read the records under {name!r}, and passed over the rest of the object around them.")
@@ -109,28 +85,17 @@ def _wrapped_records(text: str, collection: _Collection, named: bool) -> Records
     return Records(_items(text, spans), name if named else None, tuple(notes))
 
 
-def _labelled(cursor: "_Cursor", label: str) -> Iterator[_Span]:
+def _labelled(cursor: Cursor, label: str) -> Iterator[Span]:
     for _ in cursor.between("{", "}"):
         start, key = cursor.position, cursor.key()
-        _, end, value = cursor.value()
-        if isinstance(value, dict):
-            value = _keeping_repeats([(label, key), *value.items()])
-        yield _Span(start, end, value)
+        value = cursor.value().value
+        record = keeping_repeats(
+            [(label, key), *(value.items() if type(value) is dict else [("value", value)])]
+        )
+        yield Span(start, json.dumps(None if value is None else record), record)
 
 
-def _top_level(text: str, start: int) -> Iterator[_Span]:
-    """Several values may follow one another, as the pages of an API or the output of jq do."""
-    cursor = _Cursor(text, start)
-    if not text.startswith(("[", "{"), start):
-        raise json.JSONDecodeError("Expecting an array or an object", text, start)
-    while cursor.position < len(text):
-        if cursor.is_at("["):
-            yield from cursor.elements()
-        else:
-            yield cursor.value()
-
-
-def _outline(cursor: "_Cursor", keys: tuple[str, ...]) -> _Outline:
+def _outline(cursor: Cursor, keys: tuple[str, ...]) -> _Outline:
     """Steps over the object that the cursor is at."""
     limits.check_depth(len(keys))
     start, identified, only_objects = cursor.position, False, True
@@ -145,13 +110,20 @@ def _outline(cursor: "_Cursor", keys: tuple[str, ...]) -> _Outline:
             found += members[-1].collections
         elif cursor.is_at("["):
             array_start, only_objects = cursor.position, False
-            objects = [isinstance(span.value, dict) for span in cursor.elements()]
-            if any(objects) or not objects:
-                found.append(_Collection((*keys, key), array_start, len(objects)))
+            length, has_objects = 0, False
+            for span in cursor.elements():
+                length += len(span.texts) if isinstance(span, Run) else 1
+                has_objects |= isinstance(span, Run) or isinstance(span.value, dict)
+            if has_objects or not length:
+                found.append(_Collection((*keys, key), array_start, length))
         else:
             only_objects &= cursor.value().value is None
             identified |= bool(_IDENTIFYING_KEY.fullmatch(key))
-    if members and only_objects and not identified and _are_records(fields, members):
+    if members and only_objects:
+        keyed = not identified and _are_records(fields, members)
+    else:
+        keyed = not identified and bool(found or not keys) and are_data(fields)
+    if keyed:
         label = label_name(fields, {field for member in members for field in member.fields})
         found = [_Collection(keys, start, len(fields), label=label)]
     return _Outline(fields, identified, [c._replace(in_record=c.in_record or identified) for c in found])
@@ -159,65 +131,48 @@ def _outline(cursor: "_Cursor", keys: tuple[str, ...]) -> _Outline:
 
 def _are_records(keys: list[str], members: list[_Outline]) -> bool:
     """Whether objects are records under their ids, and not the parts of one record or of a wrapper."""
-    if all(map(is_label, keys)):
+    if are_labels(keys):
         # A page or a year may stand over records of its own.
-        return any(member.identified or not member.collections for member in members)
+        return any(member.identified or not member.collections for member in members) or are_data(keys)
     named = sum(member.identified for member in members)
     (_, sharing), *_ = Counter(frozenset(member.fields) for member in members).most_common(1)
-    return 2 * named > len(members) > 1 and (2 * sharing > len(members) or len(members) > _MOST_DETAILS)
+    if 2 * named > len(members) > 1:
+        return 2 * sharing > len(members) or len(members) > _MOST_DETAILS
+    # Alike objects under words that are no headers, such as user names, and not columns of labelled cells.
+    if sharing < max(2, len(members) / 2) or any(each.collections for each in members):
+        return False
+    worded = {wording(key) for key in keys[:_MOST_DETAILS]}
+    return not worded & {Wording.HEADER, Wording.LIKE_HEADER} and not are_labels(members[0].fields)
 
 
-def _items(text: str, spans: Iterable[_Span]) -> Iterator[Item]:
+def _items(text: str, spans: Iterable[Span | Run]) -> Iterator[pl.DataFrame]:
     line_end = "\n" if "\n" in text else "\r"
     line, counted_to = 1, 0
-    for start, end, value in spans:
-        line += text.count(line_end, counted_to, start)
-        counted_to = start
-        yield Item(line, text[start:end], value)
+    spans = iter(spans)
+    while True:
+        runs, singles, count = [], [], 0
+        for span in spans:
+            line += text.count(line_end, counted_to, span.start)
+            counted_to = span.start
+            if isinstance(span, Run):
+                runs.append(_items_of_run(span, line, line_end))
+                count += len(span.texts)
+            else:
+                singles.append((line, span.start, span.text))
+            if count + len(singles) >= BATCH_ITEMS:
+                break
+        if not runs and not singles:
+            return
+        yield pl.concat([pl.DataFrame(singles, _ITEMS, orient="row"), *runs]).sort(
+            "start", maintain_order=True
+        )
 
 
-def _skip_space(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
+def _items_of_run(run: Run, line: int, line_end: str) -> pl.DataFrame:
+    def before(sizes: pl.Series) -> pl.Series:
+        return sizes.cast(pl.Int64).cum_sum() - sizes
 
-
-class _Cursor:
-    """Steps through the outer arrays and objects, which `json` can only decode whole. It rests on a token."""
-
-    def __init__(self, text: str, position: int) -> None:
-        self._text = text
-        self.position = position
-
-    def is_at(self, mark: str) -> bool:
-        return self._text.startswith(mark, self.position)
-
-    def value(self) -> _Span:
-        start = self.position
-        value, end = DECODER.raw_decode(self._text, start)
-        self.position = _skip_space(self._text, end)
-        return _Span(start, end, value)
-
-    def key(self) -> str:
-        if not self.is_at('"'):
-            raise json.JSONDecodeError("Expecting a key in double quotes", self._text, self.position)
-        key: str = self.value().value
-        self._take(":")
-        return key
-
-    def elements(self) -> Iterator[_Span]:
-        for _ in self.between("[", "]"):
-            yield self.value()
-
-    def between(self, opening: str, closing: str) -> Iterator[None]:
-        """Pauses at each member, for the caller to step over it."""
-        self._take(opening)
-        while not self.is_at(closing):
-            yield
-            if not self.is_at(closing):
-                self._take(",")
-        self._take(closing)
-
-    def _take(self, mark: str) -> None:
-        if not self.is_at(mark):
-            raise json.JSONDecodeError(f"Expecting {mark!r}", self._text, self.position)
-        self.position = _skip_space(self._text, self.position + 1)
+    lines = before(run.texts.str.count_matches(line_end, literal=True)) + line
+    starts = before(run.texts.str.len_chars()) + run.start
+    texts = run.texts.str.strip_chars_end(", \t\r\n")
+    return pl.DataFrame({"line": lines, "start": starts, "text": texts}, _ITEMS)

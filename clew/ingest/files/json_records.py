@@ -1,24 +1,26 @@
-"""Reads JSON and JSON Lines, keeping numbers as they were typed."""
+"""Reads JSON and JSON Lines, keeping numbers as they were typed. Python decodes only unusual records."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from clew.ingest.files import limits
 from clew.ingest.files.content import split_lines
-from clew.ingest.files.json_documents import DECODER, Item, find_records
+from clew.ingest.files.json_cursor import DECODER
+from clew.ingest.files.json_documents import BATCH_ITEMS, find_records
+from clew.ingest.files.json_shapes import Shapes
 from clew.ingest.files.names import ColumnNames
-from clew.ingest.files.nesting import flat_rows, object_leaves
+from clew.ingest.files.nesting import Leaf, column_leaves, flat_rows, object_leaves
 from clew.ingest.files.rejects import Reject, rejects_frame
 from clew.model.errors import InputError
 from clew.model.tables import Batch, Table
 
-_BATCH_ROWS = 20_000
+_EXAMPLES = 100  # A batch with more unusual records than this teaches their shape.
 _SCALARS = (str, bool)  # Numbers are decoded as text.
 
 _OBJECT_THEN_MORE = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
@@ -28,14 +30,26 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _VALUE = re.compile(r'"((?:[^"\\]|\\.)*+)(?:"(\s*:)?|$)|([^\s"{}\[\],:]+)')
 
 
+class _Item(NamedTuple):
+    line: int
+    text: str
+    value: Any
+
+
+# Takes a row of a frame of items.
+_Decoder = Callable[..., _Item | Reject]
+
+
 def read_json(text: str, named_as_lines: bool) -> Iterator[Table]:
     if _holds_lines(text, named_as_lines):
-        yield Table(_batches(_line_items(split_lines(text))))
+        yield Table(_batches(_line_items(split_lines(text)), _decode_line))
         return
     with _explaining():
         found = find_records(text)
     for records in found:
-        yield Table(_batches(records.items), sheet=records.name, notes=records.notes)
+        yield Table(
+            _batches(records.items, partial(_decode_item, text)), sheet=records.name, notes=records.notes
+        )
 
 
 def _holds_lines(text: str, named_as_lines: bool) -> bool:
@@ -46,36 +60,88 @@ def _holds_lines(text: str, named_as_lines: bool) -> bool:
     return not (is_array or _OBJECT_OVER_LINES.match(text))
 
 
-def _line_items(lines: pl.Series) -> Iterator[Item | Reject]:
-    for start in range(0, len(lines), _BATCH_ROWS):
-        for number, line in enumerate(lines.slice(start, _BATCH_ROWS).to_list(), start + 1):
-            if line.isspace():
-                continue
-            text = line.rstrip("\r\n")
-            try:
-                yield Item(number, text, DECODER.decode(text.removeprefix("\ufeff")))
-            except json.JSONDecodeError as error:
-                if text == line and text.lstrip().startswith("{") and _ends_early(error):
-                    raise _truncated(number) from None
-                yield _reject(number, f"Not valid JSON, at character {error.pos + 1}.", text)
+def _line_items(lines: pl.Series) -> Iterator[pl.DataFrame]:
+    numbered = lines.to_frame("text").with_row_index("line", 1)
+    for items in numbered.iter_slices(BATCH_ITEMS):
+        yield items.filter(pl.col("text").str.contains(r"\S"))
 
 
-def _batches(items: Iterable[Item | Reject]) -> Iterator[Batch]:
-    names, checked, empty = ColumnNames(), map(_checked, items), True
+def _decode_line(number: int, line: str) -> _Item | Reject:
+    text = line.rstrip("\r\n")
+    try:
+        return _Item(number, text, DECODER.decode(text.removeprefix("\ufeff")))
+    except json.JSONDecodeError as error:
+        if text == line and text.lstrip().startswith("{") and _ends_early(error):
+            raise _truncated(number) from None
+        return _reject(number, f"Not valid JSON, at character {error.pos + 1}.", text)
+
+
+def _decode_item(document: str, line: int, start: int, text: str) -> _Item:
+    try:
+        return _Item(line, text, DECODER.decode(text))
+    except json.JSONDecodeError as error:
+        raise json.JSONDecodeError(error.msg, document, start + error.pos) from None
+
+
+def _batches(pieces: Iterable[pl.DataFrame], decode: _Decoder) -> Iterator[Batch]:
+    reader, empty = _Reader(decode), True
     with _explaining():
-        while chunk := list(islice(checked, _BATCH_ROWS)):
-            records = [each for each in chunk if isinstance(each, Item)]
-            rejects = [each for each in chunk if isinstance(each, Reject)]
-            rows = flat_rows(object_leaves([each.value for each in records]) if records else (), names)
-            lines = pl.Series("line", [each.line for each in records], dtype=pl.UInt32)
-            limits.check_cells(rows, lines)
-            yield Batch(rows, lines, rejects_frame(rejects))
-            empty = False
+        for items in pieces:
+            if items.height:
+                yield reader.batch(items)
+                empty = False
     if empty:
         raise InputError("it is empty: its list holds no records. Check that the export finished.")
 
 
-def _checked(item: Item | Reject) -> Item | Reject:
+class _Reader:
+    """Reads one table's batches of items: with Polars where they fit the shape of earlier ones."""
+
+    def __init__(self, decode: _Decoder) -> None:
+        self._decode = decode
+        self._names = ColumnNames()
+        self._shapes = Shapes(self._names)
+
+    def batch(self, items: pl.DataFrame) -> Batch:
+        items = items.with_row_index("place")
+        usual, leaves = self._parsed(items)
+        if items.height - len(usual) > _EXAMPLES:
+            examples = _without(items, usual).head(_EXAMPLES)
+            self._shapes.learn([item.value for item in self._decoded(examples)[0].values()])
+            # The examples stay with Python, which makes columns in the order that their keys come in.
+            usual, leaves = self._parsed(_without(items, examples["place"]))
+        records, rejects = self._decoded(_without(items, usual))
+        values = [item.value for item in records.values()]
+        unusual = flat_rows(object_leaves(values, (), self._names) if values else (), self._names)
+        rows = pl.concat([unusual, flat_rows(leaves, self._names)], how="diagonal")
+        places = pl.concat([pl.Series(usual.name, list(records), dtype=pl.UInt32), usual])
+        rows = rows if places.is_sorted() else rows[places.arg_sort()]
+        lines = items["line"].gather(places.sort())
+        limits.check_cells(rows, lines)
+        return Batch(rows, lines, rejects_frame(rejects))
+
+    def _parsed(self, items: pl.DataFrame) -> tuple[pl.Series, list[Leaf]]:
+        """The places of the items that fit the shape and hold a value, and those values."""
+        fitting, members = self._shapes.parse(items["text"])
+        leaves = [leaf for each in members for leaf in column_leaves(each, (each.name,), self._names)]
+        filled = pl.repeat(False, len(fitting), eager=True)
+        for _, leaf in leaves:
+            filled |= leaf.is_not_null()
+        places = items["place"].gather(fitting).filter(filled)
+        return places, [(route, leaf.filter(filled)) for route, leaf in leaves if leaf.count()]
+
+    def _decoded(self, items: pl.DataFrame) -> tuple[dict[int, _Item], list[Reject]]:
+        """The records by their places, and the other items."""
+        checked = {place: _checked(self._decode(*item)) for place, *item in items.iter_rows()}
+        records = {place: item for place, item in checked.items() if isinstance(item, _Item)}
+        return records, [item for item in checked.values() if isinstance(item, Reject)]
+
+
+def _without(items: pl.DataFrame, places: pl.Series) -> pl.DataFrame:
+    return items.filter(pl.repeat(True, items.height, eager=True).scatter(places, False))
+
+
+def _checked(item: _Item | Reject) -> _Item | Reject:
     if isinstance(item, Reject):
         return item
     if not isinstance(item.value, dict):

@@ -1,8 +1,12 @@
-"""Column names that are never empty, never alike and never taken for anything but a name."""
+"""Column names that are never empty, alike or personal, and never taken for anything but a name."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from clew.ingest.files import limits
+from clew.ingest.files.labels import data_keys, personal_labels, seldom_recur
+from clew.ingest.files.rejects import Reject
 from clew.model.tables import LIST_MARK
 
 # The keys that lead to a value, with None for each step into a list.
@@ -15,6 +19,25 @@ class ColumnNames:
     def __init__(self) -> None:
         self._taken: set[str] = set()
         self._by_route: dict[Route, str] = {}
+        self._fields: defaultdict[Route, set[str]] = defaultdict(set)
+        self._keyed_by_data: set[Route] = set()
+
+    def fields_of(self, objects: Sequence[Iterable[str]], route: Route) -> list[str]:
+        """The keys of the objects in one place that may name columns. The others are data.
+
+        A key that is a field stays one, and a place that began with no field gains none.
+        """
+        if route in self._keyed_by_data:
+            return []
+        uses, fields = Counter(chain.from_iterable(objects)), self._fields[route]
+        new = [key for key in uses if key not in fields]
+        if new and not seldom_recur(uses, len(objects)):
+            # A record's own fields may well be numbered, as the questions of a survey are.
+            fields.update(set(new) - (data_keys(new) if route else personal_labels(new)))
+            limits.check_columns(len(fields))
+        if new and not fields:
+            self._keyed_by_data.add(route)
+        return [key for key in uses if key in fields]
 
     def of_route(self, route: Route) -> str:
         if route not in self._by_route:
@@ -37,9 +60,18 @@ class ColumnNames:
         return name
 
 
-def header_names(header: Iterable[str]) -> list[str]:
-    names = ColumnNames()
-    return [names.claim(_plain(cell)) for cell in header]
+def header_names(header: Collection[str]) -> list[str]:
+    """A column that is headed by someone, as in a pivot table, gets a number."""
+    names, personal = ColumnNames(), personal_labels(header)
+    return [names.claim("" if cell in personal else _plain(cell)) for cell in header]
+
+
+def withheld_header(header: Sequence[str], line: int) -> list[Reject]:
+    """The header as a row for the quarantine, if `header_names` leaves some of it out."""
+    personal = personal_labels(header)
+    numbers = ", ".join(str(number) for number, cell in enumerate(header, 1) if cell in personal)
+    reason = f"The header names people, so these columns are numbered instead: {numbers}."
+    return [Reject(line, reason, ",".join(header), list(header))] if personal else []
 
 
 def _plain(key: str) -> str:

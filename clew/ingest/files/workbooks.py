@@ -16,6 +16,8 @@ from clew.ingest.files import limits
 from clew.ingest.files.content import size_of
 from clew.ingest.files.grids import Grid
 from clew.ingest.files.headers import SAMPLE_ROWS, Row, find_start
+from clew.ingest.files.labels import personal_labels, stand_in
+from clew.ingest.files.names import ColumnNames
 from clew.ingest.files.number_formats import padded_numbers
 from clew.ingest.files.texts import objects_as_text
 from clew.model.errors import InputError
@@ -48,13 +50,26 @@ def read_workbook(file: BinaryIO) -> Iterator[Table]:
 
 
 def _tables(file: BinaryIO, workbook: CalamineWorkbook, names: Sequence[str]) -> Iterator[Table]:
+    personal = personal_labels(names)
     for name in names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         limits.check_columns(sheet.width)
         padded = padded_numbers(file, name)
         notes = (_NO_FORMATS,) if padded is None else ()
         if table := _table(name, _rows(sheet, padded or {}), notes):
-            yield table
+            yield _with_name_as_value(table, name) if name in personal else table
+
+
+def _with_name_as_value(table: Table, name: str) -> Table:
+    """A sheet's name becomes part of its source's, which is not encrypted."""
+
+    def named(batch: Batch) -> Batch:
+        names = ColumnNames()
+        *_, column = map(names.claim, [*batch.rows.columns, "sheet"])
+        return replace(batch, rows=batch.rows.with_columns(pl.lit(name).alias(column)))
+
+    note = "The sheet is named after someone, so it goes by a code, and its name is in the column `sheet`."
+    return Table(map(named, table.batches), stand_in(name), (*table.notes, note))
 
 
 def _is_guide(workbook: CalamineWorkbook, name: str) -> bool:

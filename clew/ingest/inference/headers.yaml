@@ -2,19 +2,20 @@
 
 # Words for what a column holds. Most keys are properties of the core vocabulary.
 concepts:
-  name: name, names, nm, nom, nombre, nome, naam, nazwa, navn, namn, nimi, bezeichnung, libellé, designation,
+  name: name, names, nm, nom, nombre, nome, naam, nazwa, navn, namn, nimi, isim, název, nume, nama, όνομα, الاسم, 이름, bezeichnung, libellé, designation,
     название, наименование, 名称, 名前, 品名
   fullName: full name, name full, complete name, display name, nom complet, nombre completo, nome completo,
-    vollständiger name, volledige naam, fulde navn, fullt navn, fullständigt namn, фио, полное имя, 姓名, 氏名
+    vollständiger name, volledige naam, fulde navn, fullt navn, fullständigt namn, ad soyad, adı soyadı, nama lengkap, họ và tên, họ tên, фио, полное имя, 성명, 姓名, 氏名
   givenName: first name, name first, firstnm, fname, frst name, given name, given names, name given, forename,
     forenames, christian name, vorname, vornamen, vorna, rufname, prénom, prénoms, primer nombre, nombres,
     nombre de pila, primeiro nome, nome próprio, voornaam, voornamen, voorletters, roepnaam, imię, imiona, fornavn, förnamn,
-    etunimi, имя, 名字
+    etunimi, jméno, keresztnév, prenume, имя, 名字
   middleName: middle name, mid name, middle names, name middle, mname, middle initial, second name, zweiter vorname,
     segundo nombre, deuxième prénom, drugie imię, mellemnavn, mellomnavn, patronymic, отчество
   familyName: last name, name last, lastnm, lname, surname, surnames, family name, name family, nachname, nachn,
     familienname, zuname, nom de famille, apellido, apellidos, primer apellido, apellido paterno, sobrenome, apelido, último nome, cognome,
-    achternaam, familienaam, nazwisko, efternavn, etternavn, efternamn, sukunimi, фамилия, 姓氏, 苗字
+    achternaam, familienaam, nazwisko, efternavn, etternavn, efternamn, sukunimi, soyad, soyadı, soyisim,
+    příjmení, vezetéknév, επώνυμο, прізвище, фамилия, 姓氏, 苗字
   secondSurname: second surname, second last name, segundo apellido, apellido materno, apellido 2
   surnamePrefix: surname prefix, tussenvoegsel, tussenvoegsels, voorvoegsel
   nameSuffix: name suffix, suffix, generation
@@ -53,7 +54,8 @@ concepts:
     husnummer, husnr, дом
   city: city, town, locality, suburb, municipality, stadt, ort, wohnort, ville, commune, localité, ciudad,
     localidad, población, municipio, cidade, localidade, città, comune, località, stad, woonplaats, plaats,
-    miasto, miejscowość, poststed, postort, kaupunki, город, 城市, 市区町村
+    miasto, miejscowość, poststed, postort, kaupunki, şehir, město, város, oraș, thành phố, πόλη, місто, المدينة,
+    도시, город, 城市, 市区町村
   region: state, region, province, county, prefecture, canton, bundesland, regio, département, provincia, estado,
     regione, provincie, województwo, fylke, län, область, регион, 省份, 都道府県
   postcode: postcode, postal code, postal cd, post cd, pcode, zip, zipcode, pincode, eircode, plz, pstlz,

@@ -123,7 +123,10 @@ class Column:
         values = self.all_values.str.strip_chars()
         values = values.filter(values != "")
         hashes = values.str.to_lowercase().hash()
-        chosen = hashes.is_in(hashes.unique().bottom_k(SKETCH_SIZE).implode())
+        # Finding the distinct hashes is the costly step, and the lowest few mostly hold enough.
+        few = hashes.bottom_k(8 * SKETCH_SIZE).unique()
+        distinct = few if len(few) >= SKETCH_SIZE else hashes.unique()
+        chosen = hashes.is_in(distinct.bottom_k(SKETCH_SIZE).implode())
         lowest = pl.DataFrame({"hash": hashes, "value": values}).filter(chosen).unique()
         return dict(lowest.sort("hash", "value").iter_rows())
 

@@ -84,6 +84,11 @@ def common_values() -> dict[str, list[str]]:
     return lists
 
 
+@cache
+def common_value_sets() -> dict[str, frozenset[str]]:
+    return {kind: frozenset(values) for kind, values in common_values().items()}
+
+
 def _read(name: str) -> Any:
     loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
     return yaml.load(files(__package__).joinpath(name).read_bytes(), loader)

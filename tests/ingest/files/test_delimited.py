@@ -267,3 +267,67 @@ def test_quotes_dropped_into_some_rows_leave_the_others_alone(read, seed):
 
 def test_a_tiny_file_can_omit_its_empty_cells_too(read):
     assert read("id,name,city\n1,Ann\n2,Bob").cells == [["1", "Ann", ""], ["2", "Bob", ""]]
+
+
+def test_a_long_row_and_a_short_one_do_not_cancel_out(read):
+    start = f"id,name,city\n{people(1, 20)}8,Di\n"
+    assert read(f"{start}7,Lee,Cy,Hull\n").rejected_lines == [22, 23]
+    assert read(f"{start}7,Cy,Hull,").rejected_lines == [22]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann Lee,Leeds\nBo Chan,York\n",
+        "ANN LEE,LEEDS\nBO CHAN,YORK\n",
+        "Zed Quill,Tarn\nYara Obuya,Ulverby\nKofi Asante,Tarn\n",
+        "Zed Quill,Person\nObuya Mills,Company\n",
+        "Quill Company,Leeds\nObuya Company,York\n",
+    ],
+)
+def test_a_first_row_of_names_places_or_recurring_words_is_data(read, text):
+    table = read(text)
+    assert (table.lines[0], table.notes) == (
+        1,
+        ("Line 1 looks like data, not a header, so the columns are numbered.",),
+    )
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "c1,c2",
+        "xq,zv",
+        "FLD_07,FLD_08",
+        "wer,wo",
+        "WER,WOHER",
+        "Ad Soyad,Şehir",
+        "姓名,城市",
+        "Name,Haunt",
+        "Pet name,Vet",
+    ],
+)
+def test_a_cryptic_or_foreign_header_over_plain_words_is_the_header(read, header):
+    table = read(f"{header}\nAnn Lee,Leeds\nBo Chan,York\n")
+    assert (table.columns, table.notes) == (header.split(","), ())
+
+
+def test_a_first_row_that_could_be_either_is_kept_with_a_note_that_gives_the_fix(read):
+    table = read("Fruit,Tree\nApple,Oak\n")
+    assert table.cells == [["Fruit", "Tree"], ["Apple", "Oak"]]
+    assert "give a column a usual name" in table.notes[0]
+    assert read("Name,Tree\nApple,Oak\n").cells == [["Apple", "Oak"]]
+
+
+def test_only_the_columns_that_people_head_are_numbered(read):
+    table = read("product,Ann Lee,total\nNail,3,4\n")
+    assert (table.columns, table.rejects[0]["text"]) == (
+        ["product", "column_2", "total"],
+        "product,Ann Lee,total",
+    )
+
+
+@pytest.mark.parametrize("header", ["id,Max Speed,Max Load", "id,Grant Scheme,Bill To", "id,2024-01,2024-02"])
+def test_headers_that_only_resemble_data_keep_their_names(read, header):
+    table = read(f"{header}\n1,3,4\n")
+    assert (table.columns, table.rejects) == (header.split(","), [])

@@ -161,3 +161,20 @@ def test_the_row_numbers_of_a_data_frame_are_not_called_ids(read):
 def test_the_parts_of_one_record_are_not_records(read):
     table = read('{"name": "Ann", "jobs": {"2019": {"title": "Cook"}, "2020": {"title": "Chef"}}}', "a.json")
     assert table.rows == [{"name": "Ann", "jobs.2019.title": "Cook", "jobs.2020.title": "Chef"}]
+
+
+def test_members_under_personal_keys_become_a_list_beside_the_fields(read):
+    table = read('[{"id": 1, "contacts": {"count": 1, "ann@example.com": {"kind": "work"}}}]', "a.json")
+    assert table.rows == [
+        {
+            "id": "1",
+            "contacts.count": "1",
+            "contacts[].key": '["ann@example.com"]',
+            "contacts[].value.kind": '["work"]',
+        }
+    ]
+
+
+def test_plain_values_under_personal_keys_are_records(read):
+    table = read('{"ann@example.com": "gold", "bo@example.com": 2}', "a.json")
+    assert table.rows == [{"id": "ann@example.com", "value": "gold"}, {"id": "bo@example.com", "value": "2"}]
