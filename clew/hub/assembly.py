@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clew.hub.choosing import Asserted, Field, Flags, choose
+from clew.hub.choosing import Asserted, Field, choose
 from clew.hub.records import Records
-from clew.hub.rows import ABSENT, NO_NUMBERS, Numbers, numbered, spanned, taken
+from clew.hub.rows import ABSENT, NO_NUMBERS, Flags, Numbers, numbered, spanned, taken
 from clew.model import changes, cleaned
 from clew.model.changes import Changes
 from clew.model.threads import ahead

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from clew.hub.rows import ABSENT, Numbers, taken
+from clew.hub.rows import ABSENT, Flags, Numbers, taken
 from clew.model.cleaned import STATUS
 from clew.model.vocabulary import Property, ValueType, Vocabulary
 
@@ -16,7 +16,6 @@ _SHORT_NAME_LENGTH = 2  # "J" or "J."
 _VALID, _INVALID = (STATUS.categories.index_of(status) for status in ("valid", "invalid"))
 _CONTEST_BITS = np.uint64(28)
 
-Flags = NDArray[np.bool_]
 Field = tuple[str, str]
 """A type, and one of its properties."""
 

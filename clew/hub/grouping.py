@@ -55,7 +55,7 @@ def population_of(records: Records, type_name: str, state: JournalState) -> Popu
         if together:
             constraints.append(Constraint(together, apart))
     return Population(
-        origins=own.origins.select("source", "id"),
+        origins=own.origins[["source", "id"]],
         properties=state.vocabulary.types[type_name].properties,
         values={name: frame for (_, name), frame in own.values.items()},
         unique_sources=frozenset(source for source, mapping in state.mappings.items() if mapping.unique),

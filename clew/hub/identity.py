@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from clew.hub.rows import ABSENT, Numbers, numbered, places, taken, through
+from clew.hub.rows import ABSENT, Flags, Numbers, numbered, places, taken, through
 from clew.hub.versions import Head
 from clew.model.changes import CHANGE, ENTITIES
 from clew.model.clues import FOUNDER, ORIGIN, origin_hashes
@@ -20,8 +19,6 @@ ID_LENGTH = 12
 _SIGNS = np.frombuffer(b"0123456789abcdefghjkmnpqrstvwxyz", np.uint8)
 _CHANGES = CHANGE.categories.cast(CHANGE).alias("change")
 _CREATED, _UPDATED, _MERGED, _SPLIT, _DELETED = range(5)
-
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from clew.hub.log import Log, Logged, Segments
 from clew.hub.outline import Loads, Outline, parts_of
 from clew.hub.postings import Entries as Hashes
 from clew.hub.postings import Postings, packed, rows_of
+from clew.hub.rows import where
 from clew.model.clues import CLUES
 from clew.model.errors import NotFoundError
 from clew.model.mapping import Mapping, with_kept_properties
@@ -97,7 +98,7 @@ class _Directory:
 
 
 def _among(clues: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
-    return clues.filter(pl.col("id").is_in(ids.implode()))
+    return where(clues, clues["id"].is_in(ids.implode()))
 
 
 @dataclass(frozen=True)
@@ -296,14 +297,14 @@ class JournalState:
 
 def latest(clues: pl.DataFrame) -> pl.DataFrame:
     """Of what `JournalState.clues` gave, the last clue that stands for each id, be it a delete."""
-    standing = clues if clues["stands"].all() else clues.filter("stands")
+    standing = where(clues, clues["stands"])
     if standing["position"].n_unique() <= 1:  # one load holds each id once
         return standing
     return standing.filter(pl.col("id").is_last_distinct())
 
 
 def upserts(clues: pl.DataFrame) -> pl.DataFrame:
-    return clues.filter(~pl.col("deleted")) if clues["deleted"].any() else clues
+    return where(clues, ~clues["deleted"])
 
 
 @lru_cache(maxsize=8)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from clew.hub.grouping import population_of
-from clew.hub.journal import JournalState, latest
+from clew.hub.journal import JournalState, latest, upserts
 from clew.hub.matching import Population
 from clew.hub.matching.index import Index
 from clew.hub.matching.reforming import reform
@@ -50,7 +50,7 @@ class Turnover:
                 clues = now.join(then, on="clue", how="anti")
                 ids = pl.concat([clues["id"], then.join(now, on="clue", how="anti")["id"]]).unique()
             names.append(ids.to_frame().select(pl.repeat(source, len(ids)).alias("source"), "id"))
-            live[source] = clues.filter(~pl.col("deleted"))
+            live[source] = upserts(clues)
         return cls(pl.concat(names), clean_clues(live.items(), state))
 
 
@@ -89,10 +89,10 @@ class Memory:
         leaving = self.roster.named(turnover.names)
         self.roster.retire(leaving)
         added = self.roster.add(turnover.records)
-        coming = turnover.records.origins.with_columns(record=pl.Series(added))
+        coming = turnover.records.origins.hstack([pl.Series("record", added)])
         seeds = [NO_NUMBERS]
         for type_name in {*leaving["type"], *coming["type"]}:
-            gone, come = (frame.filter(type=type_name)["record"].to_numpy() for frame in (leaving, coming))
+            gone, come = (_of_type(frame, type_name) for frame in (leaving, coming))
             seeds.append(self.index(type_name).update(gone, come, partial(self.population, type_name)))
 
         then, now = ({logged.offset: logged.entry for logged in view.decisions} for view in (before, state))
@@ -112,11 +112,10 @@ class Memory:
                 numbers: Numbers, type_name: str = type_name, others: list[Numbers] = others
             ) -> Numbers:
                 """A decision can name records that have since changed type. They wait for their own turn."""
-                named = self.roster.origins(self._decided(numbers))
-                others.append(named["record"].to_numpy())
-                return named.filter(type=type_name)["record"].to_numpy()
+                others.append(named := self._decided(numbers))
+                return _of_type(self.roster.origins(named), type_name) if len(named) else named
 
-            own = origins.filter(type=type_name)["record"].to_numpy()
+            own = _of_type(origins, type_name)
             numbers, labels = reform(self.index(type_name), own, partial(self.population, type_name), decided)
             first = max(groups.values(), default=-1) + 1
             groups |= dict(zip(numbers.tolist(), (labels + first).tolist(), strict=True))
@@ -136,3 +135,7 @@ class Memory:
 
     def _order(self, numbers: Numbers) -> Entries:
         return self.roster.origins(numbers).select(pl.struct("source", "id").hash()).to_series().to_numpy()
+
+
+def _of_type(origins: pl.DataFrame, type_name: str) -> Numbers:
+    return origins["record"].filter(origins["type"] == type_name).to_numpy()

@@ -3,19 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.hub.rows import Numbers, spanned
+from clew.hub.rows import Numbers, among, distinct, spanned
 
 Entries = NDArray[np.uint64]
 """Each holds the high bits of a hash, and a row number in its low bits."""
 
 ROW_BITS = np.uint64(28)
 _ROW_MASK = (np.uint64(1) << ROW_BITS) - np.uint64(1)
-# Each change sorts the recent entries again, and folding them in sorts everything.
+_HASH_MASK = ~_ROW_MASK
+# Each change copies the recent entries, and folding them in copies everything.
 _RECENT_SHARE = 1 / 32
+
+NO_ENTRIES: Entries = np.empty(0, np.uint64)
 
 
 def packed(hashes: Entries, rows: Numbers) -> Entries:
-    entries: Entries = hashes & ~_ROW_MASK | rows.astype(np.uint64)
+    entries: Entries = hashes & _HASH_MASK | rows.astype(np.uint64)
     return entries
 
 
@@ -26,53 +29,59 @@ def rows_of(entries: Entries) -> Numbers:
 class Postings:
     """Only 36 bits of a hash are kept, so a look-up now and then finds a row that is not its own."""
 
-    def __init__(self, entries: Entries | None = None) -> None:
+    def __init__(self, entries: Entries = NO_ENTRIES) -> None:
         """Takes entries that are sorted already."""
-        self._added = self._removed = np.empty(0, np.uint64)
-        self._settled = self._added if entries is None else entries
+        self._added = self._removed = NO_ENTRIES
+        self._settled = entries
 
     def add(self, entries: Entries) -> None:
-        returning = np.isin(entries, self._removed)
-        self._removed = self._removed[~np.isin(self._removed, entries)]
-        self._added = np.sort(np.append(self._added, entries[~returning]))
+        if (returning := among(entries, self._removed)).any():
+            self._removed = self._removed[~np.isin(self._removed, entries)]
+        self._added = _merged(self._added, np.sort(entries[~returning]))
         if len(self._added) + len(self._removed) > _RECENT_SHARE * len(self._settled):
             self.entries()
 
     def remove(self, entries: Entries) -> None:
         """Takes entries that are present, each as often as it is."""
-        self._removed = np.sort(np.append(self._removed, entries))
+        self._removed = _merged(self._removed, np.sort(entries))
 
     def count(self, hashes: Entries) -> Numbers:
-        settled, added, removed = (
-            _spans(part, hashes)[1] for part in (self._settled, self._added, self._removed)
+        lowest, highest = hashes & _HASH_MASK, hashes | _ROW_MASK
+
+        def within(part: Entries) -> Numbers | int:
+            return part.searchsorted(highest, "right") - part.searchsorted(lowest) if len(part) else 0
+
+        return (
+            np.zeros(len(hashes), np.int64)
+            + within(self._settled)
+            + within(self._added)
+            - within(self._removed)
         )
-        counts: Numbers = settled + added - removed
-        return counts
 
     def find(self, hashes: Entries) -> Entries:
         """Every entry of these hashes, in order."""
-        hashes = np.unique(hashes & ~_ROW_MASK)
-        found = []
-        for part in (self._settled, self._added):
-            first, size = _spans(part, hashes)
-            found.append(part[spanned(first, size)])
-        return self._present(np.concatenate(found))
+        lowest = distinct(hashes & _HASH_MASK)
+
+        def within(part: Entries) -> Entries:
+            if not len(part) or not len(lowest):
+                return NO_ENTRIES
+            first = part.searchsorted(lowest)
+            return part[spanned(first, part.searchsorted(lowest | _ROW_MASK, "right") - first)]
+
+        return self._present(_merged(within(self._settled), within(self._added)))
 
     def entries(self) -> Entries:
         """All the entries, in order. This folds the recent changes in."""
-        if len(self._added) or len(self._removed):
-            self._settled = self._present(np.append(self._settled, self._added))
-            self._added = self._removed = np.empty(0, np.uint64)
+        self._settled = self._present(_merged(self._settled, self._added))
+        self._added = self._removed = NO_ENTRIES
         return self._settled
 
     def _present(self, entries: Entries) -> Entries:
-        entries = np.sort(entries)
-        if len(self._removed):
-            nearest = self._removed.take(np.searchsorted(self._removed, entries), mode="clip")
-            entries = entries[nearest != entries]
-        return entries
+        return entries[~among(entries, self._removed)] if len(self._removed) else entries
 
 
-def _spans(entries: Entries, hashes: Entries) -> tuple[Numbers, Numbers]:
-    first = np.searchsorted(entries, hashes & ~_ROW_MASK)
-    return first, np.searchsorted(entries, hashes | _ROW_MASK, side="right") - first
+def _merged(one: Entries, other: Entries) -> Entries:
+    """Two sorted arrays as one. A stable sort sees that they are, and takes a single pass."""
+    if not len(one) or not len(other):
+        return one if len(one) else other
+    return np.sort(np.concatenate((one, other)), kind="stable")

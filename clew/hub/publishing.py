@@ -12,11 +12,11 @@ from clew.hub.changelog import BatchEntry, ChangeLog, Totals, stage_batch
 from clew.hub.edits import edited_values
 from clew.hub.entries import Edit
 from clew.hub.fingerprints import fingerprints, only
-from clew.hub.identity import Flags, identify
+from clew.hub.identity import identify
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
 from clew.hub.records import Records
-from clew.hub.rows import Numbers
+from clew.hub.rows import Flags, Numbers
 from clew.hub.versions import Head
 from clew.model.changes import Changes
 from clew.model.progress import Progress

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import polars as pl
 
@@ -59,6 +60,9 @@ class Records:
         return {Origin(*origin): record for record, *origin in found.select("index", *ORIGIN).iter_rows()}
 
 
+_NONE = Records(ORIGINS.to_frame(), {}, cleaned.IDENTIFIERS.to_frame(), cleaned.EDGES.to_frame())
+
+
 def read_records(state: JournalState, progress: Progress) -> Records:
     def clues() -> Iterator[tuple[str, pl.DataFrame]]:
         for done, source in enumerate(state.sources):
@@ -70,20 +74,20 @@ def read_records(state: JournalState, progress: Progress) -> Records:
 
 
 def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalState) -> Records:
-    origins = [ORIGINS.to_frame()]
+    origins = [_NONE.origins]
     values = defaultdict(list)
-    identifiers, edges = [cleaned.IDENTIFIERS.to_frame()], [cleaned.EDGES.to_frame()]
+    identifiers, edges = [_NONE.identifiers], [_NONE.edges]
     for source, clues in by_source:
         if clues.is_empty():
             continue
         # The day of the last load stands for today, so that cleaning the same journal again gives the same.
         today = state.sources[source][-1].recorded_at.date()
         clean = clean_records(raw_rows(clues), state.mappings[source], state.vocabulary, today)
-        renumbered = pl.col("record") + sum(frame.height for frame in origins)
+        first = sum(frame.height for frame in origins)
         for name, frame in clean.values.items():
-            values[name].append(frame.with_columns(renumbered))
-        identifiers.append(clean.identifiers.with_columns(renumbered))
-        edges.append(clean.edges.with_columns(renumbered))
+            values[name].append(_renumbered(frame, first))
+        identifiers.append(_renumbered(clean.identifiers, first))
+        edges.append(_renumbered(clean.edges, first))
         origins.append(
             clues.select(
                 pl.lit(source).alias("source"),
@@ -96,8 +100,16 @@ def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalSta
             )
         )
     return Records(
-        pl.concat(origins, rechunk=True),
-        {name: pl.concat(values.pop(name), rechunk=True) for name in list(values)},
-        pl.concat(identifiers),
-        pl.concat(edges),
+        _joined(origins),
+        {name: _joined(values.pop(name)) for name in list(values)},
+        _joined(identifiers),
+        _joined(edges),
     )
+
+
+def _renumbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    return frame.with_columns(pl.col("record") + first) if first else frame
+
+
+def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    return reduce(pl.DataFrame.vstack, frames).rechunk()

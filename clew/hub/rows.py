@@ -1,12 +1,14 @@
 """Picks rows by number. On a few rows a call to Polars costs far more than its work, and numpy's does not."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 Numbers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Array = TypeVar("Array", bound=NDArray[Any])
 Rows = TypeVar("Rows", pl.DataFrame, pl.Series)
 
 ABSENT = -1
@@ -29,6 +31,11 @@ def taken(rows: Rows, numbers: Numbers) -> Rows:
     return rows[numbered("", numbers)] if len(numbers) else rows.clear()
 
 
+def where(rows: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
+    """As `filter`, but free where that keeps all or none."""
+    return rows if wanted.all() else rows.filter(wanted) if wanted.any() else rows.clear()
+
+
 def places(wanted: pl.Series, among: pl.Series) -> Numbers:
     """Where each wanted value is among some distinct ones, or `ABSENT`."""
     if wanted.is_empty() or among.is_empty():
@@ -39,6 +46,28 @@ def places(wanted: pl.Series, among: pl.Series) -> Numbers:
 def through(lookup: Numbers, numbers: Numbers) -> Numbers:
     """`lookup[numbers]`, in which `ABSENT` stays absent."""
     return np.append(lookup, ABSENT)[numbers]
+
+
+def run_starts(values: NDArray[Any]) -> Numbers:
+    """Where each run of equal values begins."""
+    begins = np.empty(len(values), bool)
+    begins[:1] = True
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return begins.nonzero()[0]
+
+
+def distinct(values: Array) -> Array:
+    """Sorted, without repeats. Several times faster than `np.unique`, which hashes integers."""
+    ordered = np.sort(values)
+    return cast(Array, ordered[run_starts(ordered)])
+
+
+def among(values: NDArray[Any], rising: NDArray[Any]) -> Flags:
+    """As `np.isin`, at a fifth of its fixed cost."""
+    if not len(rising):
+        return np.zeros(len(values), bool)
+    found: Flags = rising.take(rising.searchsorted(values), mode="clip") == values
+    return found
 
 
 def spanned(first: Numbers, size: Numbers) -> Numbers:

@@ -9,7 +9,8 @@ import polars as pl
 
 from clew.clean import with_computed
 from clew.hub.entries import Counts
-from clew.hub.journal import latest
+from clew.hub.journal import latest, upserts
+from clew.hub.rows import distinct, numbered, where
 from clew.ingest.arrivals import Arrival
 from clew.ingest.likeness import Marks, cells, lives, paired
 from clew.model.clues import CLUES, RAW, raw_columns, raw_rows
@@ -17,6 +18,8 @@ from clew.model.mapping import Mapping
 from clew.model.tables import REJECTS
 
 DIGEST_LENGTH = 16  # hexadecimal digits: one chance in 370,000 that any two of ten million rows share them
+_NO_REFUSALS = pl.Schema({"arrival": pl.UInt32(), **REJECTS}).to_frame()
+_NO_CLUES = CLUES.to_frame()
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,8 @@ class Admitted:
 
 def identified(arrivals: Sequence[Arrival], mapping: Mapping) -> pl.DataFrame:
     """All the arrivals' rows, each with the number of its `arrival` and its `id`, which is null if blank."""
-    numbered = (
-        a.rows.with_columns(arrival=pl.repeat(n, a.rows.height, dtype=pl.UInt32))
-        for n, a in enumerate(arrivals)
-    )
-    rows = pl.concat(numbered, how="diagonal")
+    tables = (a.rows.hstack([numbered("arrival", np.full(a.rows.height, n))]) for n, a in enumerate(arrivals))
+    rows = pl.concat(tables, how="diagonal")
     if rows.is_empty():
         return rows.with_columns(id=pl.Series(dtype=pl.String))
     if mapping.id is None:
@@ -44,7 +44,8 @@ def identified(arrivals: Sequence[Arrival], mapping: Mapping) -> pl.DataFrame:
         ids = with_computed(raw_rows(rows), mapping.computed)[mapping.id]
     else:
         ids = rows[RAW + mapping.id]
-    return rows.with_columns(id=ids.str.strip_chars().replace("", None))
+    ids = ids.str.strip_chars().alias("id")
+    return rows.hstack([ids.replace("", None) if (ids == "").any() else ids])
 
 
 def admit(
@@ -59,42 +60,45 @@ def admit(
     """`rows` is what `identified` gave, and `earlier` the journal's clues: for a snapshot, all of them."""
     rows, repeats, refused = _one_row_per_id(rows, arrivals)
     last_clues = latest(earlier)
-    rows = rows.with_columns(clue=_same_as(rows, last_clues.filter(~pl.col("deleted"))))
-    rejects = [
-        pl.concat([a.rejects, refused.filter(arrival=n).drop("arrival")]) for n, a in enumerate(arrivals)
-    ]
-
-    absent = last_clues.join(rows, on="id", how="anti") if snapshot else last_clues.clear()
-    missing = absent.filter(~pl.col("deleted"))
-    missing = missing.join(_perhaps_quarantined(missing, pl.concat(rejects)), on="id", how="anti")
-    deletes = missing.select("id", "life", deleted=pl.repeat(True, missing.height))
+    rows = rows.hstack([_same_as(rows, upserts(last_clues)).alias("clue")])
+    rejects = [a.rejects.vstack(_of_arrival(refused, n)[REJECTS.names()]) for n, a in enumerate(arrivals)]
 
     outcomes = []
     for number, arrival in enumerate(arrivals):
-        own = rows.filter(arrival=number)
-        accepted, unchanged = own.filter(pl.col("clue").is_null()), own.drop_nulls("clue")
-        upserts = accepted.select("id", "line", *raw_columns(arrival.rows)).with_columns(
-            deleted=False, life=lives(accepted, earlier, marks)
-        )
-        clues, confirmed = [CLUES.to_frame(), upserts], [unchanged.select("clue")]
-        if last := number == len(arrivals) - 1:
-            clues.append(deletes)
-            confirmed.append(absent.filter("deleted").select("clue"))
+        own = _of_arrival(rows, number)
+        new = own["clue"].is_null()
+        accepted, confirmed = where(own, new), own["clue"].filter(~new)
+        stated = [pl.Series("deleted", np.zeros(accepted.height, bool)), lives(accepted, earlier, marks)]
+        clues = [_NO_CLUES, accepted[["id", "line", *raw_columns(arrival.rows)]].hstack(stated)]
         counts = Counts(
             received=arrival.rows.height + arrival.rejects.height,
             accepted=accepted.height,
-            unchanged=unchanged.height + repeats.filter(arrival=number).height,
+            unchanged=len(confirmed) + _of_arrival(repeats, number).height,
             quarantined=rejects[number].height,
-            deleted=deletes.height if last else 0,
         )
+        if snapshot and number == len(arrivals) - 1:
+            absent = last_clues.join(rows, on="id", how="anti")
+            clues.append(deletes := _deletes(upserts(absent), pl.concat(rejects)))
+            confirmed = pl.concat([confirmed, absent.filter("deleted")["clue"]])
+            counts += Counts(deleted=deletes.height)
         stamped = _stamped(pl.concat(clues, how="diagonal"), position)
-        outcomes.append(Admitted(counts, stamped, pl.concat(confirmed), rejects[number].sort("line")))
+        quarantine = rejects[number].sort("line") if counts.quarantined else rejects[number]
+        outcomes.append(Admitted(counts, stamped, confirmed.to_frame(), quarantine))
     return outcomes
+
+
+def _of_arrival(rows: pl.DataFrame, number: int) -> pl.DataFrame:
+    return where(rows, rows["arrival"] == number)
+
+
+def _deletes(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.DataFrame:
+    missing = missing.join(_perhaps_quarantined(missing, rejects), on="id", how="anti")
+    return missing.select("id", "life", deleted=pl.repeat(True, missing.height))
 
 
 def _same_as(rows: pl.DataFrame, records: pl.DataFrame) -> pl.Series:
     """For each row, the clue of the record that has its id and its very values, or null."""
-    clues = pl.repeat(None, rows.height, dtype=pl.Int64, eager=True)
+    clues = pl.Series(dtype=pl.Int64).clear(rows.height)
     if rows.is_empty() or records.is_empty():
         return clues
     numbers, ours, theirs = paired(rows, records)
@@ -108,13 +112,16 @@ def _one_row_per_id(
     rows: pl.DataFrame, arrivals: Sequence[Arrival]
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The last row of each id; the rows that only repeat one of those; and the rest, as rejects."""
+    # Hashes that all differ show it in a third of the time that the ids themselves take.
+    if not rows["id"].has_nulls() and len(distinct(rows["id"].hash().to_numpy())) == rows.height:
+        return rows, rows.clear(), _NO_REFUSALS
     wins = rows["id"].is_last_distinct() & rows["id"].is_not_null()
     winners, others = rows.filter(wins), rows.filter(~wins)
     rivals = winners.join(others, on="id", how="semi").with_columns(clue=pl.lit(0, pl.Int64))
     repeats = _same_as(others, rivals).is_not_null()
     losers = others.filter(~repeats)
     if losers.is_empty():
-        return winners, others, pl.Schema({"arrival": pl.UInt32(), **REJECTS}).to_frame()
+        return winners, others, _NO_REFUSALS
 
     labels = pl.Series([arrival.label for arrival in arrivals])
     later = rivals.select("id", later=pl.format("line {} of {}", "line", pl.lit(labels).gather("arrival")))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from clew.clean import clean_column, fold
@@ -50,7 +51,7 @@ class Marks:
 
 def lives(rows: pl.DataFrame, earlier: pl.DataFrame, marks: Marks) -> pl.Series:
     """Each row's life: the latest of its id's that it could continue, or else a new one."""
-    life = pl.zeros(rows.height, pl.UInt32, eager=True)
+    life = pl.Series("life", np.zeros(rows.height, np.uint32))
     if earlier.is_empty() or rows.is_empty():
         return life
     upserts = earlier.filter(~pl.col("deleted")).sort("stands", maintain_order=True)

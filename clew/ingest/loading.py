@@ -237,4 +237,4 @@ def _path(arrival: Arrival) -> str | None:
 
 
 def _shown(admitted: Admitted) -> pl.DataFrame:
-    return admitted.quarantine.drop("cells")
+    return admitted.quarantine[["line", "reason", "text"]]

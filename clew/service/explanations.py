@@ -11,11 +11,13 @@ import polars as pl
 from clew.hub.edits import clean_texts
 from clew.hub.entries import Merge, Split
 from clew.hub.journal import JournalState
+from clew.hub.matching import Population
 from clew.hub.matching.arrays import Pairs
 from clew.hub.matching.constraints import deciding
 from clew.hub.matching.explaining import Weighing, chances, probability, weigh
 from clew.hub.matching.index import Subset
 from clew.hub.memory import Memory
+from clew.hub.rows import taken
 from clew.model.cleaned import IDENTIFIERS
 from clew.model.clues import ORIGIN, Origin
 from clew.model.errors import InputError
@@ -24,6 +26,7 @@ from clew.service.lookup import Found
 # An entity's records are compared each with each, to find the chain between two, up to this many.
 MOST_IN_CHAIN = 500
 LEAST_MATCH = 0.001
+_NO_ORIGIN = pl.DataFrame({"source": [""], "id": [""]})
 
 
 @dataclass(frozen=True)
@@ -67,19 +70,21 @@ def likely_records(memory: Memory, type_name: str, texts: dict[str, str]) -> lis
     regions = {mapping.region for mapping in state.mappings.values()} - {None}
     region = regions.pop() if len(regions) == 1 else None
     values = clean_texts([texts], type_name, region, state.vocabulary, datetime.now(UTC).date())
-    numbers, subset = index.around(
-        values, _identifiers(state, type_name, texts), partial(memory.population, type_name)
+    properties, identifiers = (
+        state.vocabulary.types[type_name].properties,
+        _identifiers(state, type_name, texts),
     )
+    stranger = Population(_NO_ORIGIN, properties, values, identifiers=identifiers)
+    numbers, subset = index.around(stranger, partial(memory.population, type_name))
     if not len(numbers) or index.model is None:
         return []
     chance = chances(subset, index.model, numbers, np.full(len(numbers), subset.numbers[-1]))
     settled = subset.settled
     groups = Pairs(subset.ranked(numbers), np.full(len(numbers), subset.ranks[-1])).through(settled.groups)
     chance = np.where(groups.left == groups.right, 1.0, chance * ~settled.barred(groups, settled.groups))
-    found = subset.population.origins.head(len(numbers)).with_columns(chance=chance)
-    return (
-        found.filter(pl.col("chance") >= LEAST_MATCH).sort("chance", "source", "id", descending=True).rows()
-    )
+    likely = np.flatnonzero(chance >= LEAST_MATCH)
+    found = zip(chance[likely].tolist(), taken(subset.population.origins, likely).rows(), strict=True)
+    return [(source, record_id, own) for own, (source, record_id) in sorted(found, reverse=True)]
 
 
 def _identifiers(state: JournalState, type_name: str, texts: dict[str, str]) -> pl.DataFrame:

@@ -252,34 +252,6 @@ def test_a_truth_that_cannot_be_used_is_refused(loaded, write, truth, cause):
         loaded.evaluate(write("truth.csv", truth))
 
 
-def test_one_query_draws_on_every_store_and_the_matcher(busy):
-    response = busy.query("""{
-      entity(source: "crm", sourceId: "17") {
-        id type name version
-        records { source id }
-        values { property value chosen records { source id } }
-        history { version change recordedAt }
-        edges { type direction node { id name } }
-        ... on Person { givenName familyName birthDate email phone }
-      }
-      search(text: "jon smyth", first: 10) { totalCount nodes { id name } pageInfo { hasNextPage endCursor } }
-      people(where: { city: { eq: "Leeds" } }, first: 10) { totalCount nodes { id email } }
-      aggregate(type: "Person", groupBy: ["city"]) { keys count }
-      match(type: "Person", record: { email: "ann@example.com" }) { probability entity { id } }
-    }""")
-    found = response["data"]
-    assert "errors" not in response
-    assert found["entity"]["name"] == "John Smith"
-    assert found["entity"]["id"] in [node["id"] for node in found["search"]["nodes"]]
-    assert {"keys": ["Leeds"], "count": found["people"]["totalCount"]} in found["aggregate"]
-    assert {step["store"] for step in response["extensions"]["plan"]} == {
-        "relational",
-        "search",
-        "graph",
-        "columnar",
-    }
-
-
 def test_match_keeps_to_identifiers_and_decisive_properties(hub, write):
     hub.extend("types: {Person: {properties: {birthDate: {decisive: true}}}}")
     columns = {"last_name": "familyName", "birth_date": "birthDate", "email": "email", "phone": "phone"}

@@ -7,6 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from clew.hub.rows import distinct as distinct
+from clew.hub.rows import run_starts as run_starts
+
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
@@ -36,16 +39,16 @@ class Spans:
     def rows(self) -> tuple[Ints, Ints]:
         """Every row of every list, as (list, row)."""
         if self.size.max(initial=0) <= 1:
-            owner = np.flatnonzero(self.size)
+            owner = self.size.nonzero()[0]
             return owner, self.first[owner]
-        owner = np.repeat(np.arange(len(self.size)), self.size)
-        shift = self.first - (np.cumsum(self.size) - self.size)
+        owner = np.arange(len(self.size)).repeat(self.size)
+        shift = self.first - (self.size.cumsum() - self.size)
         return owner, np.arange(len(owner)) + shift[owner]
 
     def cross(self, other: "Spans") -> tuple[Ints, Ints, Ints]:
         """Each row of list i with each row of the other's list i, as (i, row, other row)."""
         if max(self.size.max(initial=0), other.size.max(initial=0)) <= 1:
-            both = np.flatnonzero(self.size & other.size)
+            both = (self.size & other.size).nonzero()[0]
             return both, self.first[both], other.first[both]
         owner, mine = self.rows()
         again, theirs = other[owner].rows()
@@ -81,22 +84,9 @@ class Pairs:
         return (self[start : start + size] for start in range(0, max(len(self), 1), size))
 
 
-def run_starts(values: NDArray[Any]) -> Ints:
-    """Where each run of equal values begins."""
-    begins = np.ones(len(values), bool)
-    begins[1:] = values[1:] != values[:-1]
-    return np.flatnonzero(begins)
-
-
 def runs(values: NDArray[Any]) -> Spans:
     starts = run_starts(values)
-    return Spans(starts, np.diff(starts, append=len(values)))
-
-
-def distinct(values: Ints) -> Ints:
-    """Sorted, without repeats. Several times faster than `np.unique`, which hashes integers."""
-    ordered = np.sort(values)
-    return ordered[run_starts(ordered)]
+    return Spans(starts, np.concatenate((starts[1:], (len(values),)))[: len(starts)] - starts)
 
 
 def places(owners: Ints) -> Ints:

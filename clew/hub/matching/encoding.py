@@ -10,7 +10,8 @@ import polars as pl
 from clew.hub.matching.arrays import Hashes, Ints, Spans, places, runs
 from clew.hub.matching.population import Population
 from clew.hub.matching.words import Words
-from clew.hub.postings import ROW_BITS, packed, rows_of
+from clew.hub.postings import NO_ENTRIES, ROW_BITS, packed, rows_of
+from clew.hub.rows import NO_NUMBERS, among
 from clew.model.threads import each
 from clew.model.vocabulary import Property, ValueType
 
@@ -19,6 +20,7 @@ Counts = Callable[[str, Hashes], Ints]
 
 BANDS = 32
 NO_TEXT = pl.Series(dtype=pl.String)
+_NO_BANDS: Ints = np.empty(0, np.uint8)
 # These bound the work on one pair, whatever its records hold.
 MOST_VALUES = 6
 MOST_CHARACTERS = 400
@@ -58,12 +60,14 @@ class Column:
     """Each record's rows."""
     text: pl.Series
     code: Hashes
+    counted: Hashes
+    """The codes by which values are counted. A phone number is one value in all its forms."""
     band: Ints
     counts: Counts
 
     @cached_property
     def holders(self) -> int:
-        return int(np.count_nonzero(self.spans.size))
+        return int(np.count_nonzero(self.spans.size)) if len(self.code) else 0
 
     @cached_property
     def words(self) -> Words:
@@ -72,10 +76,6 @@ class Column:
     @property
     def words_name(self) -> str:
         return f"{self.name} words"
-
-    @property
-    def counted(self) -> Hashes:
-        return _counted(self.type, self.text, self.code)
 
     def owners(self) -> Ints:
         """The record of each row."""
@@ -97,9 +97,13 @@ class Column:
         before = np.concatenate(([0], np.cumsum(real)), dtype=np.int32)
         first = before[self.spans.first]
         spans = Spans(first, (before[self.spans.first + self.spans.size] - first).astype(np.int8))
-        return replace(
-            self, spans=spans, text=self.text.filter(real), code=self.code[real], band=self.band[real]
-        )
+        rows = {name: getattr(self, name)[real] for name in ("code", "counted", "band")}
+        return replace(self, spans=spans, text=self.text.filter(pl.Series(real)), **rows)
+
+    def recounted(self, counts: Counts) -> "Column":
+        if not len(self.code):
+            return self
+        return replace(self, band=band_of(counts(self.name, self.counted)), counts=counts)
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,11 @@ class Encoded:
             if column.type in PERSONAL_TYPES and column.holders
         }
 
+    def recounted(self, counts: Counts) -> "Encoded":
+        return replace(
+            self, columns={name: column.recounted(counts) for name, column in self.columns.items()}
+        )
+
     def without_placeholders(self, commonest: Mapping[str, int]) -> "Encoded":
         columns = {
             name: column.without_bands_above(commonest[name]) if name in commonest else column
@@ -129,31 +138,23 @@ class Encoded:
 def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -> Encoded:
     def column(name: str) -> Column:
         value_type = population.properties[name].type
-        if (values := _values(population, name)) is None:
-            return Column(
-                name, value_type, nobody, NO_TEXT, np.empty(0, np.uint64), np.empty(0, np.uint8), counts
-            )
-        text = values["key"]
-        code = text.hash().to_numpy()
-        spans = Spans.of(ranks[values["record"].to_numpy()], len(population))
-        return Column(
-            name,
-            value_type,
-            spans,
-            text,
-            code,
-            band_of(counts(name, _counted(value_type, text, code))),
-            counts,
-        )
+        record, text = _usable(values[name])
+        code, counted = (hashes.to_numpy() for hashes in _hashes(value_type, text))
+        spans = Spans.of(ranks[record], len(population))
+        return Column(name, value_type, spans, text, code, counted, band_of(counts(name, counted)), counts)
 
-    nobody = Spans.of(np.empty(0, np.int32), len(population))
-    columns = {c.name: c for c in each(column, sorted(population.properties), len(population))}
-    return Encoded(len(population), population.properties, columns)
+    values = _values(population)
+    columns = {c.name: c for c in each(column, values, len(population))}
+    nobody = Spans.of(NO_NUMBERS, len(population))
+    for name in population.properties.keys() - columns.keys():
+        value_type = population.properties[name].type
+        columns[name] = Column(name, value_type, nobody, NO_TEXT, NO_ENTRIES, NO_ENTRIES, _NO_BANDS, counts)
+    return Encoded(len(population), population.properties, dict(sorted(columns.items())))
 
 
-def _counted(value_type: ValueType, text: pl.Series, code: Hashes) -> Hashes:
-    """The codes by which values are counted. A phone number is one value in all its forms."""
-    return text.str.tail(LOCAL_DIGITS).hash().to_numpy() if value_type is ValueType.PHONE else code
+def _hashes(value_type: ValueType, text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    code = text.hash()
+    return code, text.str.tail(LOCAL_DIGITS).hash() if value_type is ValueType.PHONE else code
 
 
 def is_person(properties: Mapping[str, Property]) -> bool:
@@ -164,30 +165,40 @@ def _has(properties: Mapping[str, Property], **types: ValueType) -> bool:
     return all(name in properties and properties[name].type is kind for name, kind in types.items())
 
 
-def _values(population: Population, name: str) -> pl.DataFrame | None:
-    """A property's usable values, with those that stand in for it. Each counts under one property only."""
+def _values(population: Population) -> dict[str, pl.DataFrame]:
+    """Each property's values, with those that stand in for it. Each counts under one property only."""
     properties = population.properties
-    stand_ins = {}
-    if _has(properties, name=ValueType.ORGANIZATION_NAME, alias=ValueType.ORGANIZATION_NAME):
-        stand_ins["name"] = "alias"
-    if _has(properties, street=ValueType.STREET, address=ValueType.ADDRESS):
-        stand_ins["street"] = "address"
-    # Cleaning has split a person's whole name into its parts.
-    if name in stand_ins.values() or (name == "name" and is_person(properties)):
-        return None
-    held = (name, stand_ins.get(name, ""))
-    frames = [population.values[own] for own in held if own in population.values]
-    if not frames:
-        return None
-    if name == "street" and len(frames) > 1:
+    values = {name: frame for name, frame in population.values.items() if name in properties}
+    if is_person(properties):  # cleaning has split the whole name into its parts
+        values.pop("name", None)
+    if "alias" in values and _has(
+        properties, name=ValueType.ORGANIZATION_NAME, alias=ValueType.ORGANIZATION_NAME
+    ):
+        values["name"] = _with(values.get("name"), values.pop("alias"))
+    if "address" in values and _has(properties, street=ValueType.STREET, address=ValueType.ADDRESS):
         # A whole address is needed only where cleaning could not find the street in it.
-        frames[1] = frames[1].join(frames[0], on="record", how="anti", maintain_order="left")
-    values = pl.concat(frames).sort("record", maintain_order=True) if len(frames) > 1 else frames[0]
-    # In numpy, and only if needed: on a few records, each call to Polars costs more than its work.
-    length, record = values["key"].str.len_bytes().to_numpy(), values["record"].to_numpy()
+        whole, streets = values.pop("address"), values.get("street")
+        if streets is not None:
+            whole = whole.filter(~among(whole["record"].to_numpy(), streets["record"].to_numpy()))
+        values["street"] = _with(streets, whole)
+    return values
+
+
+def _with(own: pl.DataFrame | None, stand_ins: pl.DataFrame) -> pl.DataFrame:
+    if own is None or stand_ins.is_empty():
+        return stand_ins if own is None else own
+    return own.vstack(stand_ins).sort("record", maintain_order=True)
+
+
+def _usable(values: pl.DataFrame) -> tuple[Ints, pl.Series]:
+    """The record and the text of each value that is evidence."""
+    record, text = values["record"].to_numpy(), values["key"]
+    length = text.str.len_bytes().to_numpy()
     usable = length > 0
     if (length > MOST_CHARACTERS).any():
-        values = values.with_columns(pl.col("key").str.head(MOST_CHARACTERS))
+        text = text.str.head(MOST_CHARACTERS)
     if (record[MOST_VALUES:] == record[:-MOST_VALUES]).any():
         usable[usable] = places(record[usable]) < MOST_VALUES
-    return (values if usable.all() else values.select("record", "key").filter(usable)).rechunk()
+    if not usable.all():
+        record, text = record[usable], text.filter(pl.Series(usable))
+    return record, text.rechunk()

@@ -8,12 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from clew.hub.matching.arrays import Hashes, Ints, Pairs, distinct
-from clew.hub.matching.blocking import BLOCK_CAP, Parts, blocks, entries, pairs_in
+from clew.hub.matching.arrays import Flags, Hashes, Ints, Pairs
+from clew.hub.matching.blocking import BLOCK_CAP, MIXER, Parts, blocks, entries, pairs_in
 from clew.hub.matching.comparisons import tallies
 from clew.hub.matching.constraints import Settled, settle
 from clew.hub.matching.copies import fingerprints
@@ -21,7 +22,8 @@ from clew.hub.matching.encoding import Counts, Encoded, band_of, encode
 from clew.hub.matching.model import Model
 from clew.hub.matching.population import Population
 from clew.hub.matching.scoring import Scorer
-from clew.hub.postings import ROW_BITS, Postings, packed, rows_of
+from clew.hub.postings import NO_ENTRIES, ROW_BITS, Postings, packed, rows_of
+from clew.hub.rows import NO_NUMBERS, among, distinct, numbered
 
 Fetch = Callable[[Ints], Population]
 """Gives the records with these numbers, which are rising, as a population of their own."""
@@ -29,7 +31,6 @@ Filed = dict[str, Hashes]
 """Some records' entries, by the name of the postings that they belong in."""
 
 COUNTED, KEYED, BOUND = "count ", "key ", "bound "
-_NOBODY: Ints = np.empty(0, np.int64)
 _STRANGER = np.array([2 ** int(ROW_BITS) - 1])  # a number that no record has
 
 
@@ -42,7 +43,7 @@ class Subset:
     ranks: Ints
     encoded: Encoded
 
-    @property
+    @cached_property
     def by_rank(self) -> Ints:
         return self.numbers[np.argsort(self.ranks)]
 
@@ -57,8 +58,28 @@ class Subset:
     def settled(self) -> Settled:
         return settle(self.population, self.ranks)
 
+    def recounted(self, counts: Counts) -> "Subset":
+        return replace(self, encoded=self.encoded.recounted(counts))
+
     def scorer(self, model: Model) -> Scorer:
         return Scorer(self.encoded.without_placeholders(model.commonest), self.settled.sources, model)
+
+
+@dataclass(frozen=True)
+class _Move:
+    """The entries that leave some postings, and those that enter."""
+
+    gone: Hashes
+    come: Hashes
+
+    @classmethod
+    def of(cls, filed: Hashes, removed: Ints) -> Self:
+        leaving = among(rows_of(filed), removed)
+        return cls(filed[leaving], filed[~leaving])
+
+    def apply(self, postings: Postings) -> None:
+        postings.remove(self.gone)
+        postings.add(self.come)
 
 
 class Index:
@@ -84,91 +105,81 @@ class Index:
         return Subset(numbers, population, ranks, encode(population, ranks, counts or self._counts))
 
     def update(self, removed: Ints, added: Ints, fetch: Fetch) -> Ints:
-        """Returns every live record whose links may have come, gone or changed their weight."""
+        """Returns live records from which every link that came, went or changed its weight can be reached.
+
+        Both sets of numbers are rising, and those added come last.
+        """
         changed = np.append(removed, added)
-        counted = self._counted(self.subset(changed, fetch(changed)))
-        leaving = {name: np.isin(rows_of(filed), removed) for name, filed in counted.items()}
-        crossing = [self._crossing(name, filed, leaving[name]) for name, filed in counted.items()]
-        stale = distinct(np.concatenate([removed, *crossing]))
-        fresh = np.append(np.setdiff1d(stale, removed), added)
+        subset = self.subset(changed, fetch(changed))
+        moves = {name: _Move.of(filed, removed) for name, filed in self._counted(subset).items()}
+        stale = distinct(np.concatenate([removed, *(self._crossing(*move) for move in moves.items())]))
+        if len(stale) > len(removed):
+            subset = self.subset(numbers := np.append(stale, added), fetch(numbers))
 
         # A record's keys depend on its values' bands, so the old ones are worked out before counts change.
-        old = self._blocked(self.subset(stale, fetch(stale))) if len(stale) else {}
-        for name, filed in counted.items():
-            self.postings[name].remove(filed[leaving[name]])
-            self.postings[name].add(filed[~leaving[name]])
-        new = self._blocked(self.subset(fresh, fetch(fresh))) if len(fresh) else {}
+        old = self._blocked(subset) if len(stale) else {}
+        for name, move in moves.items():
+            move.apply(self.postings[name])
+        new = self._blocked(subset.recounted(self._counts))
 
-        reached = [fresh]
+        reached, earlier, later = [subset.numbers], {}, {}
         for name in old.keys() | new.keys():
-            gone, come = (filed.get(name, np.empty(0, np.uint64)) for filed in (old, new))
-            postings, touched = self.postings[name], np.append(gone, come)
+            gone, come = old.get(name, NO_ENTRIES), new.get(name, NO_ENTRIES)
+            move = _Move(gone[among(rows_of(gone), stale)], come[~among(rows_of(come), removed)])
+            postings, touched = self.postings[name], np.append(move.gone, move.come)
             before = postings.find(touched)
-            postings.remove(gone)
-            postings.add(come)
+            move.apply(postings)
             if name.startswith(BOUND):
                 reached.append(rows_of(before))
-                continue
-            earlier, later = self._pairs(before), self._pairs(postings.find(touched))
-            # In a block past its cap, one record's coming or going changes who else meets.
-            altered = Pairs.unpacked(np.append(np.setxor1d(earlier, later), _touching(earlier, stale)))
-            reached += [altered.left, altered.right]
-        return np.setdiff1d(np.concatenate(reached), removed)
+            else:
+                earlier[name], later[name] = before, postings.find(touched)
+        then, now = self._pairs(earlier), self._pairs(later)
+        # In a block past its cap, one record's coming or going changes who else meets.
+        altered = np.append(then[~among(then, now)], now[~among(now, then)])
+        ends = Pairs.unpacked(np.append(altered[~_touch(altered, added)], then[_touch(then, stale)]))
+        found = distinct(np.concatenate([*reached, ends.left, ends.right]))
+        return found[~among(found, removed)]
 
     def neighbours(self, subset: Subset, numbers: Ints) -> tuple[Ints, Ints]:
         """For some of a subset's records: their candidate pairs, packed, and those that they are bound to."""
-        pairs, bound = [_NOBODY], [_NOBODY]
-        for name, filed in self._blocked(subset).items():
-            found = self.postings[name].find(filed[np.isin(rows_of(filed), numbers)])
-            if name.startswith(BOUND):
-                bound.append(rows_of(found))
-            else:
-                pairs.append(self._pairs(found))
-        return distinct(_touching(np.concatenate(pairs), numbers)), np.concatenate(bound)
+        found = {
+            name: self.postings[name].find(filed[among(rows_of(filed), numbers)])
+            for name, filed in self._blocked(subset).items()
+        }
+        bound = [rows_of(found.pop(name)) for name in list(found) if name.startswith(BOUND)]
+        pairs = self._pairs(found)
+        return pairs[_touch(pairs, numbers)], np.concatenate([NO_NUMBERS, *bound])
 
-    def around(
-        self, values: dict[str, pl.DataFrame], identifiers: pl.DataFrame, fetch: Fetch
-    ) -> tuple[Ints, Subset]:
+    def around(self, stranger: Population, fetch: Fetch) -> tuple[Ints, Subset]:
         """The records that share a key or an uncommon value with a stranger, and a subset that ends with it.
 
         The stranger's values are counted as if it had been added, so it scores just as it would then.
         """
-        nobody = fetch(_NOBODY)
-        origin = pl.DataFrame({"source": [""], "id": [""]})
-        alone = replace(nobody, origins=origin, values=values, identifiers=identifiers)
-        tallied = self._counted(self.subset(_STRANGER, alone))
+        alone = self.subset(_STRANGER, stranger)
+        tallied = {name: np.sort(filed) for name, filed in self._counted(alone).items()}
 
         def counts(name: str, codes: Hashes) -> Ints:
-            own = tallied.get(COUNTED + name, np.empty(0, np.uint64))
-            return self._counts(name, codes) + np.isin(packed(codes, _STRANGER), own)
+            own = tallied.get(COUNTED + name, NO_ENTRIES)
+            return self._counts(name, codes) + among(packed(codes, _STRANGER), own)
 
-        found = [_NOBODY]
-        for name, filed in (tallied | self._blocked(self.subset(_STRANGER, alone, counts))).items():
+        found = [NO_NUMBERS]
+        for name, filed in (tallied | self._blocked(alone.recounted(counts))).items():
             most = BLOCK_CAP if name.startswith(COUNTED) else BLOCK_CAP**2
             found.append(rows_of(self.postings[name].find(filed[self.postings[name].count(filed) <= most])))
         numbers = distinct(np.concatenate(found))
-        known, last = fetch(numbers), pl.col("record") + len(numbers)
-        joined = {name: frame.with_columns(last) for name, frame in values.items()}
-        joined |= {
-            name: frame.vstack(joined.get(name, frame.clear())) for name, frame in known.values.items()
-        }
-        together = replace(
-            known,
-            origins=known.origins.vstack(origin),
-            values=joined,
-            identifiers=known.identifiers.vstack(identifiers.with_columns(last)),
+        return numbers, self.subset(
+            np.append(numbers, _STRANGER), _followed(fetch(numbers), stranger), counts
         )
-        return numbers, self.subset(np.append(numbers, _STRANGER), together, counts)
 
     def _counts(self, name: str, codes: Hashes) -> Ints:
-        return self.postings[COUNTED + name].count(codes) if len(codes) else _NOBODY
+        return self.postings[COUNTED + name].count(codes)
 
-    def _crossing(self, name: str, filed: Hashes, leaving: np.ndarray) -> Ints:
+    def _crossing(self, name: str, move: _Move) -> Ints:
         """The holders of each value whose count is about to move to another band."""
-        values, which = np.unique(packed(filed, np.array(0)), return_inverse=True)
-        before = self.postings[name].count(values)
-        after = before + np.bincount(which, np.where(leaving, -1, 1), len(values)).astype(np.int64)
-        return rows_of(self.postings[name].find(values[band_of(before) != band_of(after)]))
+        postings, values = self.postings[name], np.append(move.gone, move.come)
+        before = postings.count(values)
+        gone, come = (Postings(np.sort(entries)).count(values) for entries in (move.gone, move.come))
+        return rows_of(postings.find(values[band_of(before) != band_of(before + come - gone)]))
 
     def _counted(self, subset: Subset) -> Filed:
         if self.model is None:
@@ -179,11 +190,13 @@ class Index:
         }
 
     def _blocked(self, subset: Subset) -> Filed:
-        identifiers = subset.population.identifiers.drop_nulls()
-        hashes = identifiers.select(pl.struct("identifier", "value").hash()).to_series().to_numpy()
-        filed = {
-            BOUND + "identifier": np.unique(packed(hashes, subset.numbers[identifiers["record"].to_numpy()]))
-        }
+        filed = {}
+        if not (identifiers := subset.population.identifiers).is_empty():
+            identifiers = identifiers.drop_nulls()
+            hashes, holders = identifiers[["identifier", "value"]].hash_rows(), identifiers["record"]
+            filed[BOUND + "identifier"] = distinct(
+                packed(hashes.to_numpy(), subset.numbers[holders.to_numpy()])
+            )
         if self.model is None:
             return filed
         numbers = subset.by_rank
@@ -195,17 +208,35 @@ class Index:
             filed[KEYED + " & ".join(key)] = packed(by_rank, numbers[rows_of(by_rank)])
         return filed
 
-    def _pairs(self, found: Hashes) -> Ints:
-        """The packed pairs of whole blocks, as matching everything would make them."""
-        spans = blocks(found)
-        if spans.size.max(initial=0) <= BLOCK_CAP:
-            return pairs_in(found, spans)
+    def _pairs(self, by_key: Filed) -> Ints:
+        """The packed pairs of whole blocks, as matching everything would make them, in order."""
+        # Each key's hashes are shifted by an amount of its own, so that no two keys' blocks run together.
+        shifts = packed(np.arange(len(by_key), dtype=np.uint64) * MIXER, np.array(0))
+        found = np.concatenate(
+            [NO_ENTRIES, *(own + shift for own, shift in zip(by_key.values(), shifts, strict=True))]
+        )
+        if (spans := blocks(found)).size.max(initial=0) <= BLOCK_CAP:
+            return distinct(pairs_in(found, spans))
         numbers, which = np.unique(rows_of(found), return_inverse=True)
         order = np.argsort(self._order(numbers))
         by_rank = np.sort(packed(found, np.argsort(order)[which]))
-        return Pairs.unpacked(pairs_in(by_rank, spans)).through(numbers[order]).packed()
+        return distinct(Pairs.unpacked(pairs_in(by_rank, blocks(by_rank))).through(numbers[order]).packed())
 
 
-def _touching(pairs: Ints, numbers: Ints) -> Ints:
+def _followed(known: Population, stranger: Population) -> Population:
+    def joined(first: pl.DataFrame | None, last: pl.DataFrame) -> pl.DataFrame:
+        last = last.clone().replace_column(0, numbered("record", np.full(last.height, len(known))))
+        return last if first is None else first.vstack(last)
+
+    return replace(
+        known,
+        origins=known.origins.vstack(stranger.origins),
+        values=known.values
+        | {name: joined(known.values.get(name), own) for name, own in stranger.values.items()},
+        identifiers=joined(known.identifiers, stranger.identifiers),
+    )
+
+
+def _touch(pairs: Ints, rising: Ints) -> Flags:
     ends = Pairs.unpacked(pairs)
-    return pairs[np.isin(ends.left, numbers) | np.isin(ends.right, numbers)]
+    return among(ends.left, rising) | among(ends.right, rising)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clew.hub.matching.arrays import Ints, Pairs, distinct
+from clew.hub.matching.arrays import Ints, Pairs
 from clew.hub.matching.clustering import cluster
 from clew.hub.matching.copies import copies
 from clew.hub.matching.index import Fetch, Index
+from clew.hub.rows import among, distinct
 
 
 def reform(index: Index, seeds: Ints, fetch: Fetch, decided: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
@@ -21,7 +22,7 @@ def reform(index: Index, seeds: Ints, fetch: Fetch, decided: Callable[[Ints], In
     pairs, bits = np.empty(0, np.int64), np.empty(0, np.float32)
     while len(frontier):
         candidates, bound = index.neighbours(subset, frontier)
-        met = Pairs.unpacked(np.setdiff1d(candidates, pairs))
+        met = Pairs.unpacked(candidates[~among(candidates, np.sort(pairs))])
         reached = [bound, decided(frontier)]
         wanted = distinct(np.concatenate([subset.numbers, met.left, met.right, *reached]))
         if len(wanted) > len(subset.numbers):
@@ -30,8 +31,9 @@ def reform(index: Index, seeds: Ints, fetch: Fetch, decided: Callable[[Ints], In
             scores = subset.scorer(model).score(subset.pairs(met.left, met.right))
             pairs, bits = np.append(pairs, met.packed()), np.append(bits, scores)
             reached += [met.left[scores > model.threshold], met.right[scores > model.threshold]]
-        frontier = np.setdiff1d(np.concatenate(reached), inside)
-        inside = np.union1d(inside, frontier)
+        frontier = distinct(np.concatenate(reached))
+        frontier = frontier[~among(frontier, inside)]
+        inside = np.sort(np.append(inside, frontier))
 
     if model is None:
         return inside, subset.settled.groups[subset.ranked(inside)]
