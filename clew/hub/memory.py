@@ -14,6 +14,7 @@ from clew.hub.journal import JournalState, latest, upserts
 from clew.hub.matching import Population
 from clew.hub.matching.index import Index
 from clew.hub.matching.reforming import reform
+from clew.hub.matching.subsets import Subset
 from clew.hub.models import model_of
 from clew.hub.postings import Entries, Postings
 from clew.hub.records import Records, clean_clues, read_records
@@ -60,6 +61,7 @@ class Memory:
         self.state = state
         self.roster = roster
         self.indexes: dict[str, Index] = {}
+        self._encoded: dict[str, Subset] = {}  # by type, the records that the last advance had to encode
         for type_name, filed in postings.items():
             self.index(type_name).postings.update(filed)
 
@@ -83,9 +85,15 @@ class Memory:
     def population(self, type_name: str, numbers: Numbers) -> Population:
         return population_of(self.roster.take(numbers), type_name, self.state)
 
+    def subset(self, type_name: str, numbers: Numbers) -> Subset:
+        """The numbers must be rising."""
+        if (encoded := self._encoded.get(type_name)) and np.array_equal(encoded.numbers, numbers):
+            return encoded
+        return self.index(type_name).subset(numbers, self.population(type_name, numbers))
+
     def advance(self, state: JournalState, turnover: Turnover) -> tuple[Numbers, pl.DataFrame]:
         """Moves on to a later state. Returns the live records that it can affect, and those that it took."""
-        before, self.state = self.state, state
+        before, self.state, self._encoded = self.state, state, {}
         leaving = self.roster.named(turnover.names)
         self.roster.retire(leaving)
         added = self.roster.add(turnover.records)
@@ -93,7 +101,9 @@ class Memory:
         seeds = [NO_NUMBERS]
         for type_name in {*leaving["type"], *coming["type"]}:
             gone, come = (_of_type(frame, type_name) for frame in (leaving, coming))
-            seeds.append(self.index(type_name).update(gone, come, partial(self.population, type_name)))
+            fetch = partial(self.population, type_name)
+            reached, self._encoded[type_name] = self.index(type_name).update(gone, come, fetch)
+            seeds.append(reached)
 
         then, now = ({logged.offset: logged.entry for logged in view.decisions} for view in (before, state))
         redecided = [origin for offset in then.keys() ^ now.keys() for origin in (then | now)[offset].named]
@@ -115,7 +125,7 @@ class Memory:
                 others.append(named := self._decided(numbers))
                 return _of_type(self.roster.origins(named), type_name) if len(named) else named
 
-            own = _of_type(origins, type_name)
+            own = self.subset(type_name, _of_type(origins, type_name))
             numbers, labels = reform(self.index(type_name), own, partial(self.population, type_name), decided)
             first = max(groups.values(), default=-1) + 1
             groups |= dict(zip(numbers.tolist(), (labels + first).tolist(), strict=True))

@@ -15,7 +15,7 @@ from clew.hub.matching import Population
 from clew.hub.matching.arrays import Pairs
 from clew.hub.matching.constraints import deciding
 from clew.hub.matching.explaining import Weighing, chances, probability, weigh
-from clew.hub.matching.index import Subset
+from clew.hub.matching.subsets import Subset
 from clew.hub.memory import Memory
 from clew.hub.rows import taken
 from clew.model.cleaned import IDENTIFIERS
@@ -204,8 +204,7 @@ def _numbers(memory: Memory, origins: tuple[Origin, ...]) -> np.ndarray:
 
 
 def _subset(memory: Memory, type_name: str, numbers: np.ndarray) -> Subset:
-    rising = np.sort(numbers)
-    return memory.index(type_name).subset(rising, memory.population(type_name, rising))
+    return memory.subset(type_name, np.sort(numbers))
 
 
 def _chances_within(memory: Memory, type_name: str, records: tuple[Origin, ...]) -> np.ndarray:

@@ -17,7 +17,7 @@ TEXTS = {
     "lone.csv": "Quillon\nObuya\nVantongeren\n",
     "sparse.csv": "Zed Quillon,,\nBo Chan,York,UK\nCy Moss,Hull,UK\n",
     "gap.csv": "Ann Lee,no phone\nBo Chan,0113 496 0000\nCy Moss,0113 496 0001\n",
-    "title.csv": "Statement for,Ann Lee\nitem,colour\nNail,red\n",
+    "title.csv": "Statement for,Ann Lee\nitem,shade\nNail,red\n",
     "pivot.csv": "product,Ann Lee,Zed Quillon\nNail,3,4\nBolt,5,6\n",
     "rota.csv": "shift,Anna Quillon,Peter Obuya\nearly,3,4\nlate,5,6\n",
     "mailed.csv": f"product,{','.join(EMAILS)}\nNail,3,4\nBolt,5,6\n",

@@ -11,7 +11,7 @@ import polars as pl
 
 from clew.hub.matching import grading
 from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, distinct, run_starts, runs
-from clew.hub.matching.encoding import BANDS, LOCAL_DIGITS, Column, Encoded
+from clew.hub.matching.encoding import BANDS, TEXT, Column, Encoded, hashed
 from clew.hub.matching.words import SHORTEST_MISSPELT
 from clew.hub.postings import ROW_BITS, packed, rows_of
 from clew.model.threads import each
@@ -39,8 +39,9 @@ class Part:
         return Part(self.spans[records], self.hashes)
 
 
-def _cut(cut: Callable[[pl.Series], pl.Series]) -> Callable[[Column], Part]:
-    return lambda column: Part(column.spans, cut(column.text).hash().to_numpy())
+def _cut(cut: pl.Expr) -> Callable[[Column], Part]:
+    code = cut.hash()
+    return lambda column: Part(column.spans, hashed(column.text, code))
 
 
 def _per_record(column: Column, texts: Ints, hashes: Hashes) -> Part:
@@ -94,13 +95,13 @@ def _grid(step: float) -> Callable[[Column], Part]:
 
 CUTS: dict[str, Callable[[Column], Part]] = {
     "": lambda column: Part(column.spans, column.code),
-    "initial": _cut(lambda text: text.str.head(1)),
-    "start": _cut(lambda text: text.str.head(4)),
-    "end": _cut(lambda text: text.str.tail(4)),
-    "first letters": _cut(lambda text: text.str.replace_all(" ", "", literal=True).str.head(7)),
-    "last letters": _cut(lambda text: text.str.replace_all(" ", "", literal=True).str.tail(7)),
+    "initial": _cut(TEXT.str.head(1)),
+    "start": _cut(TEXT.str.head(4)),
+    "end": _cut(TEXT.str.tail(4)),
+    "first letters": _cut(TEXT.str.replace_all(" ", "", literal=True).str.head(7)),
+    "last letters": _cut(TEXT.str.replace_all(" ", "", literal=True).str.tail(7)),
     "letter out": _letter_out,
-    "local number": _cut(lambda text: text.str.tail(LOCAL_DIGITS)),
+    "local number": lambda column: Part(column.spans, column.counted),
     "rare words": _words(6, highest_band=3),
     "words": _words(6, highest_band=6),
     "rarest pair": _word_pairs(2),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,9 @@ MOST_VALUES = 6
 MOST_CHARACTERS = 400
 # The digits of a phone number that its local, national and international forms all have.
 LOCAL_DIGITS = 7
+TEXT = pl.col("text")
+LOCAL_NUMBER = TEXT.str.tail(LOCAL_DIGITS).hash()
+_MEASURES = (TEXT.str.len_bytes().fill_null(0).alias("length"), TEXT.hash())
 
 # Few records truly share one value of these types, so a very common one is a placeholder.
 PERSONAL_TYPES = frozenset({ValueType.EMAIL, ValueType.PHONE, ValueType.BIRTH_DATE, ValueType.CODE})
@@ -136,14 +140,22 @@ class Encoded:
 
 
 def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -> Encoded:
+    values = _values(population)
+    # All properties in one call, since on a few records each call to Polars costs more than its work.
+    texts = pl.concat([NO_TEXT, *(frame["key"] for frame in values.values())]).to_frame("text")
+    lengths, codes = (column.to_numpy() for column in texts.select(_MEASURES))
+    ends = dict(zip(values, accumulate(frame.height for frame in values.values()), strict=True))
+
     def column(name: str) -> Column:
-        value_type = population.properties[name].type
-        record, text = _usable(values[name])
-        code, counted = (hashes.to_numpy() for hashes in _hashes(value_type, text))
+        value_type, rows = (
+            population.properties[name].type,
+            slice(ends[name] - values[name].height, ends[name]),
+        )
+        record, text, code = _usable(values[name], lengths[rows], codes[rows])
+        counted = hashed(text, LOCAL_NUMBER) if value_type is ValueType.PHONE else code
         spans = Spans.of(ranks[record], len(population))
         return Column(name, value_type, spans, text, code, counted, band_of(counts(name, counted)), counts)
 
-    values = _values(population)
     columns = {c.name: c for c in each(column, values, len(population))}
     nobody = Spans.of(NO_NUMBERS, len(population))
     for name in population.properties.keys() - columns.keys():
@@ -152,9 +164,9 @@ def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -
     return Encoded(len(population), population.properties, dict(sorted(columns.items())))
 
 
-def _hashes(value_type: ValueType, text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    code = text.hash()
-    return code, text.str.tail(LOCAL_DIGITS).hash() if value_type is ValueType.PHONE else code
+def hashed(text: pl.Series, cut: pl.Expr) -> Hashes:
+    """Takes a hash of something that is cut from `TEXT`."""
+    return text.to_frame("text").select(cut).to_series().to_numpy()
 
 
 def is_person(properties: Mapping[str, Property]) -> bool:
@@ -190,15 +202,14 @@ def _with(own: pl.DataFrame | None, stand_ins: pl.DataFrame) -> pl.DataFrame:
     return own.vstack(stand_ins).sort("record", maintain_order=True)
 
 
-def _usable(values: pl.DataFrame) -> tuple[Ints, pl.Series]:
-    """The record and the text of each value that is evidence."""
-    record, text = values["record"].to_numpy(), values["key"]
-    length = text.str.len_bytes().to_numpy()
-    usable = length > 0
-    if (length > MOST_CHARACTERS).any():
+def _usable(values: pl.DataFrame, length: Ints, code: Hashes) -> tuple[Ints, pl.Series, Hashes]:
+    """The record, text and code of each value that is evidence."""
+    record, text, usable = values["record"].to_numpy(), values["key"], length > 0
+    if length.max(initial=0) > MOST_CHARACTERS:
         text = text.str.head(MOST_CHARACTERS)
+        code = text.hash().to_numpy()
     if (record[MOST_VALUES:] == record[:-MOST_VALUES]).any():
         usable[usable] = places(record[usable]) < MOST_VALUES
     if not usable.all():
-        record, text = record[usable], text.filter(pl.Series(usable))
-    return record, text.rechunk()
+        record, text, code = record[usable], text.filter(pl.Series(usable)), code[usable]
+    return record, text.rechunk(), code

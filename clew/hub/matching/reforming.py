@@ -8,17 +8,17 @@ from clew.hub.matching.arrays import Ints, Pairs
 from clew.hub.matching.clustering import cluster
 from clew.hub.matching.copies import copies
 from clew.hub.matching.index import Fetch, Index
+from clew.hub.matching.subsets import Subset
 from clew.hub.rows import among, distinct
 
 
-def reform(index: Index, seeds: Ints, fetch: Fetch, decided: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
+def reform(index: Index, seeds: Subset, fetch: Fetch, decided: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
     """The records of every component that holds a seed, in rising order, and a label for each one's group.
 
     `decided` gives the records that stewards' decisions name beside some others.
     """
     model = index.model
-    inside = frontier = distinct(seeds)
-    subset = index.subset(inside, fetch(inside))
+    subset, inside, frontier = seeds, seeds.numbers, seeds.numbers
     pairs, bits = np.empty(0, np.int64), np.empty(0, np.float32)
     while len(frontier):
         candidates, bound = index.neighbours(subset, frontier)
@@ -35,6 +35,8 @@ def reform(index: Index, seeds: Ints, fetch: Fetch, decided: Callable[[Ints], In
         frontier = frontier[~among(frontier, inside)]
         inside = np.sort(np.append(inside, frontier))
 
+    if len(inside) == 1:
+        return inside, np.zeros(1, np.int32)
     if model is None:
         return inside, subset.settled.groups[subset.ranked(inside)]
     scored = Pairs.unpacked(pairs)
