@@ -25,7 +25,9 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _NUMERIC = re.compile(r"[-+(]?[\d\s.,:/()TZ+-]*\d[\d\s.,:/()TZ+-]*")
 _DIGITS = re.compile(r"\d+")
 _PERIOD = re.compile(r"(19|20)\d\d[-/.][01]\d([-/.][0-3]\d)?")
-_IDENTIFIER = re.compile(r"(?=.*(_|[a-z]{3}[A-Z]|\d))\w+|[a-z]{1,2}|[A-Z]{1,2}|(?i:[b-df-hj-np-tv-xz]+)")
+_IDENTIFIER = re.compile(
+    r"(?=.*(_|[a-z]{3}[A-Z]|\d))\w+|\w+ (\d+|[A-Z])|[a-z]{1,2}|[A-Z]{1,2}|(?i:[b-df-hj-np-tv-xz]+)"
+)
 
 # The weight of one cell's evidence. Two numbers above numbers do not outweigh one clear header.
 _SURE, _CLEAR, _FAIR, _SOME, _SLIGHT = 16, 9, 6, 4, 1
@@ -55,7 +57,7 @@ class Start:
 class _Style(NamedTuple):
     case: str
     coded: bool
-    """Written as programmers write names: c1, xq, FLD_07, custNm."""
+    """Written as programmers write names: c1, xq, FLD_07, custNm, Col 1."""
 
 
 class _Votes(NamedTuple):
@@ -95,7 +97,9 @@ def _are_titles(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
     fullest = max(title.filled for title in above)
     after_gap = row.line > above[-1].line + above[-1].line_count
     if fullest >= row.filled and not after_gap and fullest > 1:
-        return False
+        return (
+            _is_usual_header(row) and not any(map(_is_usual_header, above)) and not _votes(row, below).as_data
+        )
     votes = _votes(row, below)
     if votes.as_header >= _CLEAR and not votes.as_data:
         return fullest < row.filled or (after_gap and (row.filled > 1))
@@ -105,6 +109,10 @@ def _are_titles(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
     # With nothing but words below it, a header shows only by being much fuller than what is above.
     much_fuller = fullest < row.filled if after_gap else 2 * fullest < row.filled or fullest == 1 < row.filled
     return much_fuller and len(row.cells) <= usual_width and not votes.is_data
+
+
+def _is_usual_header(row: Row) -> bool:
+    return row.filled > 1 and all(wording(cell) is Wording.HEADER for cell in row.cells if cell.strip())
 
 
 def _hold_data(rows: Sequence[Row], below: Sequence[Row]) -> bool:

@@ -12,12 +12,15 @@ from itertools import pairwise
 from clew.ingest.inference.headers import read_header
 from clew.ingest.inference.words import common_value_sets, split_words
 
-_CONTACT = re.compile(r"(?<![^\s<(])[^\s@<(]+@[\w-]+\.[^\W\d]{2}|\+\d[\d ()./-]{8}")
+# OData's annotations and the names of large images only look like email addresses.
+_EMAIL = r"(?<![^\s<(])[^\s@<(]+@(?!odata\.|microsoft\.(?:dynamics|graph)\.|\dx\.)[\w-]+\.[^\W\d]{2}"
+_CONTACT = re.compile(rf"{_EMAIL}|\+\d[\d ()./-]{{8}}", re.IGNORECASE)
 # An account, phone or identity number, or a UUID. Eight digits may be a date, and fewer a field's number.
 _LONG_NUMBER = re.compile(r"[A-Z]{0,3}[- (]?(?:\d[- ()]{0,2}){9,}|(?i:[0-9a-f]{8}-[0-9a-f-]{27})")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d\b|\d\d-\d\d-\d{4}\b")
 _RECORD_ID = re.compile(r"\d{5,}|[A-Za-z]{1,4}[-_]?\d{5,}|[0-9a-f]{16,}")
 _PLAIN_WORDS = re.compile(r"[^\W\d_]+(?:[ ,.'’-]+[^\W\d_]+)*\.?")
+_MONTHS_THAT_ARE_NAMES = frozenset({"jan", "april", "may", "june", "august"})
 _MOST_WORDS_OF_NAME = 4
 _KEYS_JUDGED = 50
 _CHARACTERS_JUDGED = 300
@@ -47,14 +50,12 @@ def wording(text: str) -> Wording:
     words = split_words(text)
     if any(_is_full_name(*pair) for pair in pairwise(words)):
         return Wording.PERSONAL
-    names = {word for word in header.unknown if word in known["given"] or word in known["family"]}
-    if names and 1 < len(text.split()) <= _MOST_WORDS_OF_NAME and _PLAIN_WORDS.fullmatch(text):
-        return Wording.LIKE_HEADER if header.concept == "name" or header.key else Wording.LIKE_NAME
-    folded = " ".join(words)
-    if header.loose and folded in known["given"]:
-        return Wording.LIKE_NAME
-    if header.loose and any(folded in known[kind] for kind in ("family", "city", "honorific")):
-        return Wording.VALUE
+    if header.loose and header.concept != "name" and not header.key and _could_be_name(text):
+        if (header.unknown & known["given"]) - _MONTHS_THAT_ARE_NAMES:
+            return Wording.LIKE_NAME
+        listed = any(" ".join(words) in known[kind] for kind in ("given", "family", "city", "honorific"))
+        if listed or header.unknown & known["family"] & set(words[-1:]):
+            return Wording.VALUE
     if not header.loose:
         return Wording.LIKE_HEADER if header.qualifiers else Wording.UNKNOWN
     # One known word says little among many unknown ones, and Mill Road is a street itself.
@@ -75,16 +76,14 @@ def personal_labels(labels: Collection[str]) -> set[str]:
     worded = {label: wording(label) for label in labels if label.strip()}
     sure = {label for label, kind in worded.items() if kind is Wording.PERSONAL}
     likely = sure | {label for label, kind in worded.items() if kind is Wording.LIKE_NAME}
-    # Max Speed and Max Load are not two people.
-    if not sure and len({split_words(label)[0] for label in likely}) < 2:
-        return set()
     # Among names, words of the same form that no list knows are names too.
-    lengths = {len(label.split()) for label in likely if _PLAIN_WORDS.fullmatch(label.strip())}
-    strange = [label for label, kind in worded.items() if kind not in (Wording.HEADER, Wording.LIKE_HEADER)]
-    alike = {
-        each for each in strange if len(each.split()) in lengths and _PLAIN_WORDS.fullmatch(each.strip())
-    }
-    return likely | alike if 3 * len(likely) >= len(alike) else sure
+    lengths = {len(label.split()) for label in likely if _could_be_name(label)}
+    strange = (label for label, kind in worded.items() if kind not in (Wording.HEADER, Wording.LIKE_HEADER))
+    alike = {label for label in strange if len(label.split()) in lengths and _could_be_name(label)}
+    # Max Speed and Max Load are not two people, and nor are the fields `mark` and `grant`.
+    people = {label.split()[0] for label in likely if label.istitle()}
+    shown = 3 * len(likely) >= len(alike) if sure else len(people) > 1 and 2 * len(people) > len(alike)
+    return likely | alike if shown else sure
 
 
 def data_keys(keys: Collection[str]) -> set[str]:
@@ -106,6 +105,10 @@ def seldom_recur(uses: Mapping[str, int], objects: int) -> bool:
     """Whether the objects in one place each have keys of their own, as those keyed by user name do."""
     rare = [count for count in uses.values() if count <= max(1, _RARE * objects)]
     return objects > 2 and len(rare) >= _FEWEST_RARE_KEYS and sum(rare) >= _NEARLY_ALL * sum(uses.values())
+
+
+def _could_be_name(text: str) -> bool:
+    return len(text.split()) <= _MOST_WORDS_OF_NAME and bool(_PLAIN_WORDS.fullmatch(text.strip()))
 
 
 def _is_full_name(first: str, second: str) -> bool:

@@ -102,7 +102,9 @@ def _guess(concepts: set[str], name: Role | None, titled: str | None) -> Verdict
     if party or concepts & (_CONTACT_DETAILS | {"employer", "occupation"}):
         # Many companies have a name of two plain words, but few lists of them have nothing else.
         plain = name.column.share("couldBePerson") >= 0.8 or name.column.share("oneWord") >= 0.8
-        personal = plain and titled != "Supplier" and not concepts & {"url", "fax"}
+        personal = (
+            (plain or "occupation" in concepts) and titled != "Supplier" and not concepts & {"url", "fax"}
+        )
         return Verdict("Person" if personal or not name.column.distinct else "Organization", sure=False)
     if concepts & {"coordinates", "latitude"}:
         return Verdict("Place", sure=False)

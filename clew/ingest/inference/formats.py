@@ -53,7 +53,7 @@ def decimal_mark(column: Column) -> Literal[".", ","] | None:
 
     def shown(mark: str, other: str) -> float:
         forms = rf"[0-9]{mark}(?:[0-9]{{1,2}}|[0-9]{{4,}})[^0-9.,]*$|{other}[0-9]{{3}}(?:{mark}|{other})[0-9]"
-        return column.share_of(_VALUE.str.contains(forms))
+        return column.share_of(_VALUE.str.contains(rf"{forms}|{mark}[0-9]+[eE][-+][0-9]"))
 
     point, comma = shown(r"\.", ","), shown(",", r"\.")
     return "." if point > 4 * comma else "," if comma > 4 * point else None

@@ -69,7 +69,9 @@ class Profile:
         owners = pl.Series(self.rows.columns).gather(np.repeat(np.arange(len(parts)), list(map(len, parts))))
         value = pl.col("value")
         filled_cells = pl.DataFrame({"column": owners, "value": pl.concat(parts)}).filter(~is_blank(value))
-        return filled_cells.with_columns(value.str.strip_chars().str.head(_LONGEST_VALUE))
+        return filled_cells.with_columns(
+            value.str.strip_chars().str.head(_LONGEST_VALUE).str.replace_all(r"[\t\p{Zs}]", " ")
+        )
 
     @cached_property
     def values(self) -> dict[str, pl.Series]:

@@ -48,6 +48,7 @@ def test_csv_spectrum_comes_back_exactly(read):
         "id,name,city,,\n1,Ann,Leeds\n2,Bob,York\n",
         "id,name,city\n1,Ann,Leeds,\n2,Bob,York\n",
         ",,,\n,id,name,city\n,1,Ann,Leeds\n,2,Bob,York\n",
+        "Statement for,Zed Quill,March\nid,name,city\n1,Ann,Leeds\n2,Bob,York\n",
         "Customers\nid,name,city\n1,Ann,Leeds\n2,Bob,York\n",
         "Customers,,\n,,\nid,name,city\n1,Ann,Leeds\n2,Bob,York\n",
         "Customers, north\nMade on, 1 May\nid;name;city\n1;Ann;Leeds\n2;Bob;York\n",
@@ -297,6 +298,7 @@ def test_a_first_row_of_names_places_or_recurring_words_is_data(read, text):
     "header",
     [
         "c1,c2",
+        "Col 1,Field B",
         "xq,zv",
         "FLD_07,FLD_08",
         "wer,wo",
@@ -327,7 +329,18 @@ def test_only_the_columns_that_people_head_are_numbered(read):
     )
 
 
-@pytest.mark.parametrize("header", ["id,Max Speed,Max Load", "id,Grant Scheme,Bill To", "id,2024-01,2024-02"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id,Max Speed,Max Load",
+        "id,Grant Scheme,Bill To",
+        "id,Green Belt,Park Area",
+        "id,mark,grant",
+        "id,April,June",
+        "id,2024-01,2024-02",
+        "id,owner@odata.bind,logo@2x.png",
+    ],
+)
 def test_headers_that_only_resemble_data_keep_their_names(read, header):
     table = read(f"{header}\n1,3,4\n")
     assert (table.columns, table.rejects) == (header.split(","), [])

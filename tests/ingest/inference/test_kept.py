@@ -79,3 +79,8 @@ def test_a_kept_number_may_have_the_spellings_of_money_and_blanks_in_disguise(he
     kept = target(infer({**people(2), header: cells}), header)
 
     assert (kept.kept, kept.decimal) == ("number", decimal)
+
+
+def test_money_that_a_spreadsheet_wrote_with_exponents_is_a_number():
+    mapping = infer("email,balance\na@example.com,-2.025E+01\nb@example.com,1.2345E+03")
+    assert (target(mapping, "balance").kept, target(mapping, "balance").decimal) == ("number", ".")

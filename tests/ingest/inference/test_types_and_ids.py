@@ -11,6 +11,8 @@ from tests.ingest.inference.tables import declared, infer, infer_all, people, so
         ("export", "name,email\nAnna Smith,a@example.com", "Person"),
         ("export", "name,phone\nOluwaseun Adeyemi,0113 496 0000\nThanh Truong,0113 496 0001", "Person"),
         ("export", "name,city\nAcme Ltd,Leeds\nBorealis GmbH,Bonn", "Organization"),
+        ("export", "name,city\nAnn\xa0Lee,Leeds\nBo\xa0Chan,York", "Person"),
+        ("export", "name,occupation\nOluwaseun Adeyemi,Baker\n山田太郎,Nurse", "Person"),
         ("export", "Firma,PLZ\nBorealis,53111", "Organization"),
         ("export", "CompanyName,ContactName,Phone\nBorealis,Anna Smith,0113 496 0000", "Organization"),
         ("accounts", "account_id,account_name,industry\n1,Borealis,Energy", "Organization"),
