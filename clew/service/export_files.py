@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
@@ -13,6 +14,7 @@ import polars as pl
 
 from clew.hub.disk import reporting
 from clew.model.errors import InputError
+from clew.service.typed_columns import as_written
 
 _LIST_SEPARATOR = "; "
 
@@ -20,6 +22,7 @@ _XLSX_ROWS = 1_048_576
 _XLSX_COLUMNS = 16_384
 _XLSX_CELL_CHARACTERS = 32_767
 _XLSX_EXACT_INTEGERS = 10**15
+_XLSX_FIRST_DAY = date(1900, 3, 1)  # Spreadsheets have no earlier years, and count a 29 February in this one.
 
 # A spreadsheet may evaluate a cell that starts like this, even in full-width signs or after spaces.
 _FORMULA = r"^(?:[\t\r]|[\s\x00-\x1f]*[=+\-@＝＋－＠])"
@@ -75,12 +78,14 @@ def _write_delimited(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: 
         if number == 0:
             header = pl.DataFrame([frame.columns], orient="row")
             _defused(header).write_csv(file, separator=separator, include_header=False)
-        _defused(_lists_joined(frame)).write_csv(file, separator=separator, include_header=False)
+        texts = pl.DataFrame([as_written(column) for column in _lists_joined(frame)])
+        _defused(texts).write_csv(file, separator=separator, include_header=False)
 
 
 def _defused(frame: pl.DataFrame) -> pl.DataFrame:
     """Puts an apostrophe before each text that a spreadsheet would run."""
-    text = pl.col(pl.String)
+    risky = frame.select(pl.col(pl.String).str.contains(_FORMULA).any())
+    text = pl.selectors.by_name([column.name for column in risky if column.item()]).as_expr()
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBERS)
     return frame.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
 
@@ -92,7 +97,8 @@ def _lists_joined(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _write_json_lines(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     for frame in frames:
-        frame.write_ndjson(file)
+        columns = (as_written(column) if column.dtype == pl.Datetime else column for column in frame)
+        pl.DataFrame(list(columns)).write_ndjson(file)
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -116,14 +122,27 @@ def _write_xlsx(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         bold = workbook.add_format({"bold": True})
+        days = workbook.add_format({"num_format": "yyyy-mm-dd"})
+        moments = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         for position, column in enumerate(table.get_columns()):
             sheet.write_string(0, position, column.name, bold)
-            for row, value in enumerate(column.to_list(), 1):
+            if column.dtype.is_temporal():
+                sheet.set_column(position, position, 20)  # A date too wide for its column shows as ####.
+            for row, (value, text) in enumerate(zip(column, as_written(column), strict=True), 1):
                 if isinstance(value, int | float) and abs(value) < _XLSX_EXACT_INTEGERS:
                     sheet.write_number(row, position, value)
+                elif isinstance(value, date) and _fits_xlsx(value):
+                    sheet.write_datetime(row, position, value, moments if type(value) is datetime else days)
                 elif value is not None:
-                    sheet.write_string(row, position, str(value))
+                    sheet.write_string(row, position, str(text))
     file.write(content.getbuffer())
+
+
+def _fits_xlsx(value: date) -> bool:
+    """A cell has no time zone, and rounds fractions of a second."""
+    if isinstance(value, datetime):
+        return value.tzinfo is None and not value.microsecond and value.date() >= _XLSX_FIRST_DAY
+    return value >= _XLSX_FIRST_DAY
 
 
 def _gathered_for_xlsx(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
