@@ -1,15 +1,21 @@
-"""A batch of the change log, with the arrays that several stores derive from it made once."""
+"""A batch of the change log, with its values as the arrays that several stores need, made once."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from clew.model.changes import ChangeBatch
 from clew.model.cleaned import STATUS
+from clew.model.vocabulary import Property
 from clew.stores.frames import Integers, Mask, categories, equal, integers, taken, texts
 
+EDITED = -1
 _INVALID, _AMBIGUOUS = map(STATUS.categories.to_list().index, ("invalid", "ambiguous"))
 
 
@@ -22,6 +28,8 @@ class Values:
     """The place of each row's property in `properties`."""
     owners: Integers
     """The row of its entity."""
+    records: NDArray[np.int32]
+    """The row of its record, or EDITED."""
     texts: pa.Array
     chosen: Mask
     invalid: Mask
@@ -39,6 +47,7 @@ class Values:
         return cls(
             *categories(frame["property"]),
             owners=owners,
+            records=np.nan_to_num(frame["record"].to_numpy(), nan=EDITED).astype(np.int32),
             texts=stated,
             chosen=frame["chosen"].to_numpy(),
             invalid=status == _INVALID,
@@ -48,22 +57,30 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Batch(ChangeBatch):
-    """Stores share it across threads, so none may change its arrays."""
+class Batch:
+    """As a ChangeBatch and its Changes. Stores share it across threads, so none may change its arrays."""
 
-    ids: pa.Array
-    versions: Integers
+    offset: int
+    recorded_at: datetime
+    properties: dict[str, dict[str, Property]]
+    entities: pl.DataFrame
+    records: pl.DataFrame
     values: Values
+    identifiers: pl.DataFrame
+    edges: pl.DataFrame
 
     @classmethod
     def of(cls, logged: ChangeBatch) -> "Batch":
-        entities = logged.changes.entities
-        return cls(
-            **vars(logged),
-            ids=texts(entities["id"]),
-            versions=integers(entities["version"]),
-            values=Values.of(logged.changes.values),
-        )
+        frames: dict[str, Any] = vars(logged.changes) | {"values": Values.of(logged.changes.values)}
+        return cls(logged.offset, logged.recorded_at, logged.properties, **frames)
+
+    @cached_property
+    def ids(self) -> pa.Array:
+        return texts(self.entities["id"])
+
+    @cached_property
+    def versions(self) -> Integers:
+        return integers(self.entities["version"])
 
     def ids_where(self, wanted: Mask) -> list[str]:
         return list(taken(self.ids, np.flatnonzero(wanted)).view(pa.large_string()).to_pylist())

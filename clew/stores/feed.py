@@ -9,7 +9,7 @@ from clew.model.changes import ChangeBatch
 from clew.stores.batch import Batch
 
 # A batch stays in memory for the stores that are fewer than this many batches short of it.
-WINDOW = 3
+WINDOW = 2
 # A store waits this many seconds for one that it would leave behind. That one must then read for itself.
 PATIENCE = 1.0
 

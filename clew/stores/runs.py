@@ -1,7 +1,7 @@
 """A run: keys in order, each with its numbers, cut into pages that can be read alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -55,7 +55,7 @@ class Pairs:
         )
 
     def where(self, kept: Mask) -> "Pairs":
-        return replace(self, places=self.places[kept], numbers=self.numbers[kept])
+        return Pairs(self.keys, self.places[kept], self.numbers[kept])
 
 
 class Page:

@@ -50,13 +50,14 @@ def test_a_load_that_waits_only_for_entities_leaves_the_stores_to_the_next_read(
 def test_verify_finds_a_store_that_missed_a_change_and_a_rebuild_mends_it(loaded, monkeypatch):
     from dataclasses import replace
 
-    from clew.model.changes import Changes
     from clew.stores.search.embedded import EmbeddedSearch
 
     apply = EmbeddedSearch.apply
     with monkeypatch.context() as patch:
         patch.setattr(
-            EmbeddedSearch, "apply", lambda s, batch: apply(s, replace(batch, changes=Changes.empty()))
+            EmbeddedSearch,
+            "apply",
+            lambda s, batch: apply(s, replace(batch, entities=batch.entities.clear())),
         )
         loaded.edit("crm:2", {"city": "York"})
     assert loaded.verify() == ["The search store differs from the change log. Run `clew rebuild search`."]

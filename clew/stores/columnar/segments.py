@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from clew.stores.batch import Batch
+from clew.stores.batch import Batch, Values
 from clew.stores.frames import TEXT, Integers, equal, integers, taken
 
 LIVE = "_live"  # no property can have this name
@@ -41,7 +41,7 @@ def to_parquet(table: pa.Table) -> bytes:
 
 
 def from_batch(batch: Batch) -> pa.Table:
-    entities, values = batch.changes.entities, batch.values
+    entities, values = batch.entities, batch.values
     count, chosen = entities.height, np.flatnonzero(values.chosen)
     places = values.places[chosen]
     # One column after another, so that a single gather fills them all.
@@ -56,7 +56,7 @@ def from_batch(batch: Batch) -> pa.Table:
         if (name := values.properties[place]) in FIXED:  # `name` gives way to the name that is displayed
             continue
         if place in listed:
-            columns[name] = _lists(batch.changes.values[chosen[places == place]], count)
+            columns[name] = _lists(values, chosen[places == place], count)
         else:
             columns[name] = filled.slice(place * count, count)
     return pa.Table.from_arrays(list(columns.values()), list(columns))
@@ -81,9 +81,10 @@ def with_lists(frame: pl.DataFrame, names: set[str]) -> pl.DataFrame:
     )
 
 
-def _lists(rows: pl.DataFrame, count: int) -> pa.Array:
+def _lists(values: Values, rows: Integers, count: int) -> pa.Array:
     """Each entity's distinct values of one property, from a row for each record that states one."""
-    lists = rows.group_by("entity").agg(pl.col("value").unique(maintain_order=True))
+    stated = {"entity": values.owners[rows], "value": taken(values.texts, rows).view(pa.large_string())}
+    lists = pl.DataFrame(stated).group_by("entity").agg(pl.col("value").unique(maintain_order=True))
     return _or_null(
         lists["value"].to_arrow(), _spread(np.arange(lists.height), integers(lists["entity"]), count)
     )

@@ -38,9 +38,9 @@ class EmbeddedGraph(SqliteStore[GraphReader]):
     contents = ("SELECT * FROM edges ORDER BY rowid", "SELECT * FROM identifiers ORDER BY rowid")
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
-        changes, now = batch.changes, microseconds(batch.recorded_at)
-        ids, replaced = changes.entities["id"], json.dumps(batch.ids_where(batch.versions > 1))
-        for table, stated in (("edges", changes.edges), ("identifiers", changes.identifiers)):
+        now = microseconds(batch.recorded_at)
+        ids, replaced = batch.entities["id"], json.dumps(batch.ids_where(batch.versions > 1))
+        for table, stated in (("edges", batch.edges), ("identifiers", batch.identifiers)):
             connection.execute(
                 f"""UPDATE {table} SET known_to = ?
                     WHERE entity IN (SELECT value FROM json_each(?)) AND known_to = ?""",

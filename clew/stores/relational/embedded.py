@@ -38,7 +38,7 @@ class EmbeddedRelational(SqliteStore[RelationalReader]):
     contents = ("SELECT * FROM batches ORDER BY first_page",)
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
-        entities, records = batch.changes.entities, batch.changes.records
+        entities, records = batch.entities, batch.records
         if entities.is_empty():
             return
         contents = pages.encode(batch)

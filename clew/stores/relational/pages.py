@@ -15,7 +15,7 @@ import polars as pl
 import pyarrow as pa
 
 from clew.model.changes import ENTITIES
-from clew.stores.batch import Batch
+from clew.stores.batch import EDITED, Batch, Values
 from clew.stores.frames import (
     Integers,
     integers,
@@ -43,7 +43,7 @@ _COUNT = np.dtype("<u4")
 
 def encode(batch: Batch) -> list[bytes]:
     """The pages of a batch's entities. They number the properties as the batch's values do."""
-    entities, records, values = batch.changes.entities, batch.changes.records, batch.values
+    entities, records, values = batch.entities, batch.records, batch.values
     count = entities.height
     first_records, first_claims = starts(integers(records["entity"]), count), starts(values.owners, count)
     order = values.owners.argsort(kind="stable")  # which has only to merge the properties' sorted rows
@@ -59,15 +59,13 @@ def encode(batch: Batch) -> list[bytes]:
         [
             joined(side_by_side(parts, BETWEEN_PARTS), cuts, BETWEEN_VERSIONS),
             pieces(np.diff(first_claims).astype(_COUNT), cuts),
-            pieces(narrowed(_claims(batch, first_records))[order], first_claims[cuts]),
+            pieces(narrowed(_claims(values, first_records))[order], first_claims[cuts]),
         ]
     )
 
 
-def _claims(batch: Batch, first_records: Integers) -> Integers:
-    values = batch.values
-    record = batch.changes.values["record"].to_numpy() - first_records[values.owners] + 1
-    record = np.where(np.isnan(record), EDIT, record).astype(np.int64)
+def _claims(values: Values, first_records: Integers) -> Integers:
+    record = np.where(values.records == EDITED, EDIT, values.records - first_records[values.owners] + 1)
     masks = {
         CHOSEN: values.chosen,
         INVALID: values.invalid,

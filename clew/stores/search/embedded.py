@@ -53,7 +53,7 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
         self._lexicon = lexicon.Lexicon()
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
-        entities = batch.changes.entities
+        entities = batch.entities
         if entities.is_empty():
             return
         by_term, by_id = Index(connection, TERMS), Index(connection, POSTINGS)

@@ -8,14 +8,12 @@ batch of one as for a bulk load.
 import re
 import string
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from clew.model.vocabulary import Property, ValueType
 from clew.stores.batch import Batch
@@ -29,6 +27,8 @@ URL_START = r"(?i)\b(?:https?://(?:www\.)?|www\.)"
 NAME_TYPES = {ValueType.PERSON_NAME, ValueType.GIVEN_NAME, ValueType.FAMILY_NAME}
 NAME_PROPERTIES = {"name", "alias"}
 _SPACED, _JOINED = str.maketrans(SEPARATORS, " " * len(SEPARATORS)), str.maketrans("", "", SEPARATORS)
+_FOREIGN = re.compile(r"([^\x00-\x7f][^\x00-\x7f]*)")  # `re` finds this twice as fast as with a `+`
+_WITHIN_LINE = str.maketrans("\n", " ", APOSTROPHES)
 _LEFT_OUT = -1
 _NOT_UTF8 = b"\xff"
 
@@ -50,73 +50,61 @@ class _Form(NamedTuple):
     spellable: bool = False
 
 
-@dataclass(frozen=True)
-class _Section:
-    form: _Form
-    lines: str
-    """In that form."""
-    owners: Integers
-    """For each line, the row of its entity."""
-
-
 def folded(lines: str) -> str:
     """Lower-case ASCII, in which O'Brien is one word. Values and the texts that seek them both pass here."""
     for apostrophe in APOSTROPHES:
         lines = lines.replace(apostrophe, "")
     if not lines.isascii():
-        from clew.clean import fold  # with all the cleaners, which most reads can do without
-
-        column = pl.Series([lines]).str.split("\n")[0]
-        foreign = (column.str.len_bytes() != column.str.len_chars()).arg_true()
-        lines = column.scatter(foreign, fold(column.gather(foreign)).fill_null("")).str.join("\n").item()
+        parts = _FOREIGN.split(lines)
+        spelt = {letters: _romanised(letters) for letters in set(parts[1::2])}
+        parts[1::2] = map(spelt.__getitem__, parts[1::2])
+        lines = "".join(parts)
     return lines.lower()
+
+
+def _romanised(letters: str) -> str:
+    from anyascii import anyascii
+
+    return anyascii(letters.lower()).translate(_WITHIN_LINE)
 
 
 def documents(batch: Batch) -> Documents:
     """Takes a batch that has entities."""
-    entities = batch.changes.entities
+    entities = batch.entities
     live, (types, kinds) = entities["live"].to_numpy(), categories(entities["type"])
     [names] = _lines(texts(entities["name"]).fill_null(listed([b""])[0]), np.array([0, entities.height]))
-    sections = [_Section(_NAME, _words(names), np.arange(entities.height)), *_values(batch, types, kinds)]
-    by_line = _terms(sections)
-    owners = np.concatenate([section.owners for section in sections])[by_line.numbers]
-    spellable = _by_line(sections, lambda form: form.spellable)[by_line.numbers]
-    in_names = by_line.numbers[: by_line.numbers.searchsorted(entities.height)]  # their lines come first
-    typed = Pairs(listed([(TYPE_MARK + name).encode() for name in types]), kinds, np.arange(entities.height))
-    terms = Pairs.concatenated([replace(by_line, numbers=owners), typed])
+    rows = np.arange(entities.height)
+    named = _terms(NAME_MARK, _words(names), rows)
+    typed = Pairs(listed([(TYPE_MARK + name).encode() for name in types]), kinds, rows)
+    stated = [(_NAME, named), *_values(batch, types, kinds)]
+    terms = Pairs.concatenated([typed, *(pairs for _, pairs in stated)])
     return Documents(
         terms=terms if live.all() else terms.where(live[terms.numbers]),
-        name_lengths=np.bincount(in_names, minlength=entities.height),
-        words=_plain_words(by_line.keys, by_line.places[spellable]),
+        name_lengths=np.bincount(named.numbers, minlength=entities.height),
+        words=_plain_words(pa.concat_arrays([pairs.keys for form, pairs in stated if form.spellable])),
     )
 
 
-def _terms(sections: list[_Section]) -> Pairs:
-    """Each term with the number of its line, counting through all the sections."""
-    lines = "\n".join(["", *(section.lines for section in sections)])
-    text = np.frombuffer(bytearray(lines, "ascii"), np.uint8)
+def _terms(mark: str, lines: str, owners: Integers) -> Pairs:
+    """Each word of the lines as a term, with the owner of its line."""
+    text = np.frombuffer(bytearray(f"\n{lines}\n", "ascii"), np.uint8)
     # The space or line break before each word becomes its mark, so the terms lie end to end.
-    gaps = np.flatnonzero(text <= ord(" "))
-    line_numbers = (text[gaps] == ord("\n")).cumsum() - 1
-    text[gaps] = _by_line(sections, lambda form: ord(form.mark))[line_numbers]
-    cuts = np.append(gaps, len(text))
-    encoded = pieces(text, cuts).dictionary_encode()
-    return Pairs(encoded.dictionary, integers(encoded.indices), line_numbers).where(np.diff(cuts) > 1)
+    [gaps] = (text <= ord(" ")).nonzero()
+    [breaks] = (text[gaps] == ord("\n")).nonzero()
+    text[gaps] = ord(mark)
+    encoded = pieces(text, gaps).dictionary_encode()
+    terms = Pairs(encoded.dictionary, integers(encoded.indices), owners.repeat(breaks[1:] - breaks[:-1]))
+    return terms.where(gaps[1:] - gaps[:-1] > len(mark))
 
 
-def _by_line(sections: list[_Section], trait: Callable[[_Form], int]) -> NDArray[Any]:
-    return np.repeat([trait(s.form) for s in sections], [len(s.owners) for s in sections])
-
-
-def _plain_words(terms: pa.Array, places: Integers) -> list[str]:
+def _plain_words(terms: pa.Array) -> list[str]:
     import pyarrow.compute as pc
 
-    used = taken(terms, np.flatnonzero(np.bincount(places)))
-    unmarked = pc.ascii_ltrim(used.view(pa.large_string()), WORD_MARK + NAME_MARK)
-    return list(unmarked.filter(pc.ascii_is_alpha(unmarked)).to_pylist())
+    unmarked = pc.ascii_ltrim(terms.view(pa.large_string()), WORD_MARK + NAME_MARK)
+    return list(unmarked.filter(pc.ascii_is_alpha(unmarked)).unique().to_pylist())
 
 
-def _values(batch: Batch, types: list[str], kinds: Integers) -> Iterator[_Section]:
+def _values(batch: Batch, types: list[str], kinds: Integers) -> Iterator[tuple[_Form, Pairs]]:
     """The valid values, chosen or not, in each of their forms. `kinds` has each entity's place in `types`."""
     values = batch.values
     groups: dict[tuple[_Form, ...], int] = {}
@@ -137,7 +125,7 @@ def _values(batch: Batch, types: list[str], kinds: Integers) -> Iterator[_Sectio
         if start < end:
             distinct = {(form.mark, form.words(lines)): form for form in forms}
             for (_, words), form in distinct.items():
-                yield _Section(form, words, values.owners[rows[start:end]])
+                yield form, _terms(form.mark, words, values.owners[rows[start:end]])
 
 
 def _lines(items: pa.Array, cuts: Integers) -> list[str]:
