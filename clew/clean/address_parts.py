@@ -4,10 +4,12 @@ from functools import cache
 
 import polars as pl
 
+from clew.clean.kernels import TEXT, groups, matches, only_if, present
 from clew.clean.locales import country_codes, state_codes
-from clew.clean.places import BRITISH_POSTCODE, CANADIAN_POSTCODE, STREET_KINDS, UNITS
-from clew.clean.readings import REST, only_if
+from clew.clean.places import BRITISH_POSTCODE, CANADIAN_POSTCODE, STREET_KINDS, UNITS, with_street_key
+from clew.clean.readings import REST, Conventions
 from clew.clean.routing import routed
+from clew.clean.shapes import ALPHANUMERIC, LETTER, MIXED_CASE, WORDS, Shape
 from clew.clean.text import squeeze
 
 _NO_PARTS = pl.DataFrame(schema=dict.fromkeys(("street", "city", "region", "postcode"), pl.String))
@@ -20,7 +22,8 @@ def _any_of(table: dict[str, str]) -> str:
 _KIND = _any_of(STREET_KINDS)
 _UNIT = f"{_any_of(UNITS)}|box|building|bldg|level"
 _NUMBERED_UNIT = rf"(?:(?:{_UNIT})\.? |#)[a-z0-9-]+"
-_NAME = r"[a-z[^\x00-\x7f]][a-z[^\x00-\x7f] .'-]*?"
+# Ignoring case over all of Unicode would take 15 ms to compile, in each layout.
+_NAME = r"(?-i:[A-Za-z[^\x00-\x7f]][A-Za-z[^\x00-\x7f] .'-]*?)"
 _CITY = f"(?<city>{_NAME})"
 _LETTERED = f"{BRITISH_POSTCODE}|{CANADIAN_POSTCODE}"
 _POSTCODE = f"(?<postcode>[0-9]{{5}}-[0-9]{{4}}|[0-9]{{4,6}}|{_LETTERED})"
@@ -32,12 +35,38 @@ _COUNTY = r"(?<region>[a-z ]+shire|(?:county|co\.?) [a-z]+)"
 _STREET_TO_ITS_KIND = (
     rf"(?<street>[^,]*?[0-9][^,]*? [^,]+? (?:{_KIND})\.?(?: [ns][ew])?(?: {_NUMBERED_UNIT})?)"
 )
+_WORD = rf"{ALPHANUMERIC}+(?:[-']{ALPHANUMERIC}+)*\.?"
 _NOT_A_CITY = rf"(?i)\b(?:{_UNIT}|{_KIND}|rear|basement|penthouse)(?:\.| [a-z])?$|^(?:west|[ns][ew]|.)$"
 _DOUBTFUL = (
     pl.col("city").str.contains(_NOT_A_CITY)
     # In "Suite 900, 1450 Broadway", the second number is no postcode.
     | pl.col("street").str.contains(f"(?i)^{_NUMBERED_UNIT}$") & pl.col("region").is_null()
 ).fill_null(False)
+
+
+def usual_address(_: Conventions) -> Shape:
+    """`1 High St, Leeds, LS2 7DJ`, `1 Main St, Salem, OR 97301` or `Am Markt 1, 10115 Berlin`."""
+    street, middle, last = (pl.col("pieces").struct[i] for i in range(3))
+    leading, town = (middle.str.splitn(" ", 2).struct[i] for i in range(2))
+    code, trailing = (last.str.splitn(" ", 2).struct[i] for i in range(2))
+    in_a_state = last.str.contains("^[A-Za-z]+ ")
+    parts = {
+        "street": street,
+        "city": pl.when(last.is_null()).then(town).otherwise(middle),
+        "region": pl.when(in_a_state).then(code),
+        "postcode": pl.when(last.is_null()).then(leading).when(in_a_state).then(trailing).otherwise(last),
+    }
+    codes = "|".join(state_codes().values())
+    place = f"{WORDS}, (?i-u:(?:(?:{codes}) )?{_POSTCODE})|[0-9]{{4,5}} {LETTER}{{2}}{WORDS}"
+    # Unless a state follows it, a town such as Port Washington is read as ending in one.
+    misread = rf"(?i)^{_NUMBERED_UNIT},|\b{_state()}, [a-z]{{0,2}}[0-9]"
+    fits = (
+        TEXT.str.contains(f"^(?:{_WORD} )*[0-9]{ALPHANUMERIC}*(?:[- ]{_WORD})*, (?:{place})$")
+        & MIXED_CASE
+        & ~TEXT.str.contains(misread)
+        & ~parts["city"].str.contains(_NOT_A_CITY)
+    )
+    return Shape(parts, pieces=TEXT.str.splitn(", ", 3), value=TEXT, **with_street_key(fits))
 
 
 def split_address(address: pl.Series) -> pl.DataFrame:
@@ -53,7 +82,7 @@ def split_street(street: pl.Series) -> pl.DataFrame:
         street = parts["street"].zip_with(placed, parts["street"].fill_null(text))
         return parts.drop("street").with_columns(street.rename(REST))
 
-    plain = ~street.str.contains("(?i),|[a-z] [a-z]{2,3} [0-9]{4,5}(?:-[0-9]{4})?$| [0-9][a-z][a-z0-9]$")
+    plain = ~matches(street, "(?i),|[a-z] [a-z]{2,3} [0-9]{4,5}(?:-[0-9]{4})?$| [0-9][a-z][a-z0-9]$")
     return routed(street, plain, lambda text: text.to_frame(REST), whole)
 
 
@@ -96,7 +125,7 @@ def _split(address: pl.Series, layouts: tuple[str, ...]) -> pl.DataFrame:
     name = squeeze(last)
     # A short word here is more often a state's code, and so is Georgia.
     is_country = name.is_in(["us", "usa", "uk", "uae"]) | (name.str.len_bytes() > 3) & (name != "georgia")
-    country = only_if(last, is_country & name.is_in(list(country_codes())))
+    country = only_if(last, is_country & present(country_codes().get(name)))
     rest = address.str.replace(",[^,]+$", "").zip_with(country.is_not_null(), address)
     return _first_fit(rest, layouts).with_columns(country=country)
 
@@ -110,9 +139,9 @@ def _first_fit(address: pl.Series, layouts: tuple[str, ...]) -> pl.DataFrame:
         return _first_fit(rest, layouts[1:])
 
     def taken_apart(fitting: pl.Series) -> pl.DataFrame:
-        groups = fitting.str.extract_groups(pattern).struct.unnest()
-        parts = pl.concat([_NO_PARTS, groups], how="diagonal").select(_NO_PARTS.columns)
+        found = groups(fitting, pattern)
+        parts = pl.concat([_NO_PARTS, found], how="diagonal").select(_NO_PARTS.columns)
         sound = ~parts.select(_DOUBTFUL).to_series()
         return routed(fitting, sound, lambda _: parts.filter(sound), by_later_layouts)
 
-    return routed(address, address.str.contains(pattern), taken_apart, by_later_layouts)
+    return routed(address, matches(address, pattern), taken_apart, by_later_layouts)

@@ -1,5 +1,7 @@
 """Recognises the ways in which people and programs write that there is no value."""
 
+from itertools import chain
+
 import polars as pl
 
 from clew.model.vocabulary import ValueType
@@ -38,6 +40,9 @@ _REAL = {
     ValueType.COUNTRY: ["NA"],
     ValueType.REGION: ["NA"],
 }
+_EVERY_DISGUISE = dict.fromkeys(chain(_ANY_TYPE, [_FILLER_DIGITS], *_BY_TYPE.values()))
+MAY_BE_BLANK = f"(?i:^(?:{'|'.join(_EVERY_DISGUISE)})$)"
+"""Matches each tidy text that is a blank in some type."""
 
 
 def is_blank(text: pl.Expr, value_type: ValueType = ValueType.TEXT) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from clew.clean.kernels import matches, repeated
 from clew.clean.routing import routed
 from clew.model.mapping import Target
 from clew.model.tables import LIST_MARK
@@ -13,29 +14,29 @@ _JSON_ARRAY = rf"^\[(?:{_ITEM}(?:,{_ITEM})*|\s*)\]$"
 def column_of(rows: pl.DataFrame, column: str) -> pl.Series:
     """The column, or nulls if it is absent. Unlike `pl.col`, this never reads a name as a pattern."""
     if column not in rows.columns:
-        return pl.Series("text", dtype=pl.String).clear(len(rows))
+        return repeated(None, len(rows)).rename("text")
     return rows.get_column(column).cast(pl.String).rename("text")
 
 
 def cells_of(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    """A column's `text` by `record`. A list gives a cell for each `position`; other cells have position 0."""
+    """A column's `text` by `record`. A list gives a cell for each item."""
     text = column_of(rows, column)
     if LIST_MARK not in column:
-        return text.to_frame().with_row_index("record").with_columns(position=pl.lit(0, pl.Int64))
+        return text.to_frame().with_row_index("record")
     # A web form's export can have such a header over plain text.
     items = routed(
         text,
-        text.str.contains(_JSON_ARRAY),
+        matches(text, _JSON_ARRAY),
         lambda arrays: arrays.str.json_decode(pl.List(pl.String)),
         lambda plain: plain.to_frame().select(pl.concat_list("text")).to_series(),
     )
-    listed = items.to_frame("text").with_row_index("record").filter(pl.col("text").list.len() > 0)
-    return listed.with_columns(position=pl.int_ranges(pl.col("text").list.len())).explode("text", "position")
+    listed = items.to_frame("text").with_row_index("record")
+    return listed.explode("text", empty_as_null=False, keep_nulls=False)
 
 
 def cells_for(rows: pl.DataFrame, column: str, target: Target) -> pl.DataFrame:
     """A column's `text` by `record`, split and decoded as the target says."""
-    cells, text = cells_of(rows, column).select("record", "text"), pl.col("text")
+    cells, text = cells_of(rows, column), pl.col("text")
     if target.separator:
         cells = cells.with_columns(text.str.split(target.separator)).explode("text")
     if target.codes:

@@ -6,8 +6,21 @@ from functools import partial
 import polars as pl
 
 from clew.clean.date_spellings import date_parts
-from clew.clean.readings import Conventions, only_if, readings
-from clew.clean.routing import routed
+from clew.clean.kernels import (
+    TEXT,
+    evaluate,
+    first_of,
+    frame,
+    length,
+    matches,
+    only_if,
+    padded,
+    present,
+    repeated,
+)
+from clew.clean.readings import Conventions, readings
+from clew.clean.routing import amended, routed
+from clew.clean.shapes import VALUE, Shape
 from clew.clean.text import tidy
 from clew.model.mapping import DateOrder
 
@@ -19,6 +32,35 @@ _SENTINELS = ["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-0
 # The share of a column's deciding values that can go against the rest, and still be taken for typing errors.
 _STRAY_SHARE = 0.02
 _ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first", "year-first")
+_EXISTS = TEXT.str.to_date("%Y-%m-%d", strict=False, cache=False).is_not_null()
+
+
+def usual_date(conventions: Conventions) -> Shape:
+    return Shape(value=usual_day(conventions), key=VALUE, fits=VALUE.is_not_null())
+
+
+def usual_birth_date(conventions: Conventions) -> Shape:
+    lived = VALUE.le(pl.lit(conventions.today.isoformat())) & ~VALUE.is_in(_SENTINELS)
+    return Shape(value=usual_day(conventions), key=VALUE, fits=VALUE.is_not_null() & lived)
+
+
+def usual_day(conventions: Conventions) -> pl.Expr:
+    """In ISO form, a day with a four-digit year that is in that form, in English or in the column's order."""
+    year = "[12][0-9]{3}"
+    formats = {
+        f"{year}-[0-9]{{2}}-[0-9]{{2}}": "%Y %m %d",
+        f"[0-9]{{1,2}}[- ][A-Za-z]+[- ]{year}": "%d %B %Y",
+        f"[A-Za-z]+ [0-9]{{1,2}},? {year}": "%B %d %Y",
+    }
+    if conventions.order in ("day-first", "month-first"):
+        in_order = "%d %m %Y" if conventions.order == "day-first" else "%m %d %Y"
+        formats[f"(?:[0-9]{{1,2}}[-/.]){{2}}{year}"] = in_order
+    spaced = TEXT.str.replace_many(["-", "/", ".", ","], [" ", " ", " ", ""])
+    day = pl.coalesce(
+        spaced.str.to_date(spelling, strict=False, cache=False) for spelling in formats.values()
+    )
+    # The patterns are stricter than the formats, which would take 90 for a year.
+    return pl.when(TEXT.str.contains(f"^(?:{'|'.join(formats)})$")).then(day).cast(pl.String)
 
 
 def clean_date(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
@@ -26,14 +68,12 @@ def clean_date(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
 
 
 def clean_birth_date(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
-    today, value, alternative = conventions.today.isoformat(), pl.col("value"), pl.col("alternative")
-    lived = pl.when(value <= today).then(value)
-    other = pl.when(alternative <= today).then(alternative)
-    dates = _dates(text, conventions, latest=conventions.today)
-    return dates.select(
-        value=pl.when(~value.is_in(_SENTINELS)).then(pl.coalesce(lived, other)),
-        key=pl.when(~pl.col("key").is_in(_SENTINELS)).then(pl.coalesce(lived, other, "key")),
-        alternative=pl.when(lived.is_not_null()).then(other),
+    value, key, alternative = _dates(text, conventions, latest=conventions.today)
+    lived, other = (only_if(day, day <= conventions.today.isoformat()) for day in (value, alternative))
+    return readings(
+        only_if(first_of(lived, other), ~value.is_in(_SENTINELS)),
+        only_if(first_of(lived, other, key), ~key.is_in(_SENTINELS)),
+        only_if(other, present(lived)),
     )
 
 
@@ -71,10 +111,10 @@ def date_order(raw: pl.Series) -> DateOrder | None:
 def _dates(text: pl.Series, conventions: Conventions, latest: date) -> pl.DataFrame:
     def iso(plain: pl.Series) -> pl.DataFrame:
         day = plain.str.head(10)
-        return readings(only_if(day, day.str.to_date("%Y-%m-%d", strict=False).is_not_null()), day)
+        return readings(only_if(day, evaluate(day, _EXISTS)), day)
 
-    is_iso = text.str.contains(
-        r"^[1-9][0-9]{3}-(?:0[1-9]|1[0-2])-(?:[0-3][1-9]|[1-3]0)(?:[T ][0-9:.]+(?:Z|[-+][0-9:]+)?)?$"
+    is_iso = matches(
+        text, r"^[1-9][0-9]{3}-(?:0[1-9]|1[0-2])-(?:[0-3][1-9]|[1-3]0)(?:[T ][0-9:.]+(?:Z|[-+][0-9:]+)?)?$"
     )
     return routed(text, is_iso, iso, partial(_spelt_dates, conventions=conventions, latest=latest))
 
@@ -84,47 +124,40 @@ def _spelt_dates(text: pl.Series, conventions: Conventions, latest: date) -> pl.
     found = _by_order(date_parts(text, short=ordered), latest)
     likelier: DateOrder = "month-first" if conventions.region in _MONTH_FIRST_REGIONS else "day-first"
     first = conventions.order if ordered and conventions.order else likelier
-    value = pl.coalesce("certain", first, *_ORDERS)
-    # Year first does not say how to read a date that ends in its year.
-    open_question = pl.col(first).is_null() if ordered else pl.lit(True)
-    day, month = pl.col("day-first"), pl.col("month-first")
-    return found.select(
-        value=value,
-        key=pl.coalesce(value, "impossible"),
-        alternative=pl.when(open_question & (day != month)).then(
-            pl.when(value == day).then(month).otherwise(day)
-        ),
-    )
+    value = first_of(*(found[name] for name in ("certain", first, *_ORDERS)))
+    day, month = found["day-first"], found["month-first"]
+    alternative = only_if(month.zip_with(value == day, day), day != month)
+    if ordered:
+        # Year first does not say how to read a date that ends in its year.
+        alternative = only_if(alternative, ~present(found[first]))
+    return readings(value, first_of(value, found["impossible"]), alternative)
 
 
 def _by_order(parts: pl.DataFrame, latest: date) -> pl.DataFrame:
     """Each date in ISO form: as `certain` if its spelling settles the order, or else under each order."""
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    settled, year_leads = pl.col("settled"), a.str.len_bytes() == 4
 
-    def spelt(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-        rest = pl.concat_str(pl.lit("-"), month.str.zfill(2), pl.lit("-"), day.str.zfill(2))
-        century = latest.year // 100
-        recent = str(century) + year + rest
-        return (
-            pl.when(year.str.len_bytes() == 4)
-            .then(year + rest)
-            .when(year.str.len_bytes() == 2)
-            .then(
-                pl.when(recent <= latest.isoformat()).then(recent).otherwise(str(century - 1) + year + rest)
-            )
-        )
+    def with_century(short: pl.Series) -> pl.Series:
+        recent, earlier = (repeated(str(latest.year // 100 - back), len(short)) + short for back in (0, 1))
+        return recent.zip_with(recent <= latest.isoformat(), earlier)
 
-    def real(iso: pl.Expr) -> pl.Expr:
-        exists = iso.str.to_date("%Y-%m-%d", strict=False).is_not_null() & (iso.str.len_bytes() == 10)
-        return pl.when(exists & ~iso.str.starts_with("0000")).then(iso)
+    def spelt(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
+        iso = year + "-" + padded(month, 2) + "-" + padded(day, 2)
+        fits = (length(month) <= 2) & (length(day) <= 2) & ((length(year) == 2) | (length(year) == 4))
+        return amended(only_if(iso, fits), fits & (length(year) == 2), with_century)
 
-    ymd, dmy, mdy = pl.col("ymd"), pl.col("dmy"), pl.col("mdy")
-    part_of_date = ymd.str.extract(r"^([12][0-9]{3}(?:-0[1-9]|-1[0-2])?)(?:-00)+$")
-    return parts.with_columns(ymd=spelt(a, b, c), dmy=spelt(c, b, a), mdy=spelt(c, a, b)).select(
-        pl.when(~settled).then(real(dmy)).alias("day-first"),
-        pl.when(~settled).then(real(mdy)).alias("month-first"),
-        pl.when(~settled).then(real(ymd)).alias("year-first"),
-        certain=pl.when(settled).then(pl.coalesce(real(ymd), part_of_date)),
-        impossible=pl.when(settled | year_leads).then(ymd).otherwise(dmy).str.extract(r"^(.{4}-..-..)$"),
+    def real(iso: pl.Series, wanted: pl.Series) -> pl.Series:
+        iso = only_if(iso, wanted & (iso >= "0001"))
+        return only_if(iso, evaluate(iso, _EXISTS)) if iso.null_count() < len(iso) else iso
+
+    def part_of_date(iso: pl.Series) -> pl.Series:
+        return iso.str.extract(r"^([12][0-9]{3}(?:-0[1-9]|-1[0-2])?)(?:-00)+$")
+
+    a, b, c, settled = parts
+    ymd, dmy, mdy = spelt(a, b, c), spelt(c, b, a), spelt(c, a, b)
+    whole = real(ymd, settled)
+    lacking = only_if(ymd, settled & ~present(whole))
+    return frame(
+        **{order: real(iso, ~settled) for order, iso in zip(_ORDERS, (dmy, mdy, ymd), strict=True)},
+        certain=first_of(whole, amended(lacking, present(lacking), part_of_date)),
+        impossible=ymd.zip_with(settled | (length(a) == 4), dmy),
     )

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from clew.clean.readings import Conventions, only_if, readings
-from clew.clean.routing import routed
+from clew.clean.kernels import TEXT, groups, only_if
+from clew.clean.readings import Conventions, readings
+from clew.clean.shapes import VALUE, Shape
 from clew.clean.text import to_ascii
 
 _PLAIN_EMAIL = r"^[a-z0-9_+-]+(?:\.[a-z0-9_+-]+)*@(?:[a-z0-9-]+\.)+[a-z]{2,}$"
@@ -17,16 +18,14 @@ _URL = (
 )
 
 
+def usual_email(_: Conventions) -> Shape:
+    return Shape(value=TEXT.str.to_lowercase(), key=VALUE, fits=VALUE.str.contains(_PLAIN_EMAIL))
+
+
 def clean_email(text: pl.Series, _: Conventions) -> pl.DataFrame:
-    lower = text.str.to_lowercase()
-    return routed(
-        lower, lower.str.contains(_PLAIN_EMAIL), lambda plain: readings(plain, plain), _unusual_email
-    )
-
-
-def _unusual_email(text: pl.Series) -> pl.DataFrame:
     address = (
-        text.str.replace(r"^[^<>]*<([^<>]+)>$", "$1")
+        text.str.to_lowercase()
+        .str.replace(r"^[^<>]*<([^<>]+)>$", "$1")
         .str.strip_prefix("mailto:")
         .str.strip_chars(" \"',;.")
         .str.replace(" ?@ ?", "@")
@@ -37,7 +36,7 @@ def _unusual_email(text: pl.Series) -> pl.DataFrame:
 
 
 def clean_url(text: pl.Series, _: Conventions) -> pl.DataFrame:
-    parts = text.str.strip_chars("<>").str.extract_groups(_URL).struct.unnest()
+    parts = groups(text.str.strip_chars("<>"), _URL)
     scheme, path = parts["scheme"].fill_null("").str.to_lowercase(), parts["path"].fill_null("")
     host = parts["host"].str.to_lowercase()
     key = (host.str.strip_prefix("www.") + path).str.strip_chars_end("/")

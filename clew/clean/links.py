@@ -13,29 +13,35 @@ from clew.model.mapping import Edge, Mapping
 from clew.model.tables import LIST_MARK
 from clew.model.vocabulary import ValueType
 
+_NO_IDENTIFIERS, _NO_EDGES = IDENTIFIERS.to_frame(), EDGES.to_frame()
+
 
 def identifiers_of(rows: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     found = [
         _exact(rows, column).select("record", identifier=pl.lit(name), value="text")
         for name, column in mapping.identifiers.items()
     ]
-    return _by_record(found, IDENTIFIERS)
+    return _by_record(found) if found else _NO_IDENTIFIERS.clone()
 
 
 def edges_of(rows: pl.DataFrame, mapping: Mapping, conventions: Conventions) -> pl.DataFrame:
-    return _by_record([_edges(rows, edge, conventions) for edge in mapping.edges], EDGES)
+    found = [_edges(rows, edge, conventions) for edge in mapping.edges]
+    return _by_record(found) if found else _NO_EDGES.clone()
 
 
-def _by_record(frames: list[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
-    if not frames:
-        return schema.to_frame()
+def _by_record(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames).unique(maintain_order=True).sort("record", maintain_order=True)
 
 
 def _exact(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    """Cells that are trimmed and nothing more, since they must equal another record's id."""
+    """Cells that are trimmed and nothing more, since they must equal another record's id.
+
+    Each has its `position` in its list, or 0.
+    """
     text = pl.col("text")
-    return cells_of(rows, column).filter(~is_blank(text)).with_columns(text.str.strip_chars())
+    cells = cells_of(rows, column)
+    position = pl.int_range(pl.len()).over("record") if LIST_MARK in column else pl.lit(0, pl.Int64)
+    return cells.with_columns(position=position).filter(~is_blank(text)).with_columns(text.str.strip_chars())
 
 
 def _edges(rows: pl.DataFrame, edge: Edge, conventions: Conventions) -> pl.DataFrame:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from clew.clean.kernels import Table
 from clew.clean.text import fold, spellings, squeeze
 
 if TYPE_CHECKING:
@@ -54,24 +56,29 @@ _OTHER_COUNTRY_NAMES = spellings(
 _FEDERATIONS = ("US", "CA", "AU")
 
 
+def calendar_number(word: str) -> int | None:
+    """The number of the month that a folded word names, or 0 for a weekday."""
+    # Each language takes time to load, so none is loaded before it is needed.
+    tables = (_calendar(language, months) for months in (True, False) for language in _LANGUAGES)
+    return next((table[word] for table in chain([_OTHER_MONTH_NAMES], tables) if word in table), None)
+
+
 @cache
-def calendar_words() -> dict[str, int]:
-    """Folded names of months, with their numbers, and of weekdays, with 0."""
+def _calendar(language: str, months: bool) -> dict[str, int]:
+    (locale,) = _locales([language])
     names = [
-        (name, number if is_month else 0)
-        for is_month in (True, False)
-        for locale in _locales(_LANGUAGES)
+        (name, number if months else 0)
         for context in ("format", "stand-alone")
         for width in ("wide", "abbreviated")
-        for number, name in (locale.months if is_month else locale.days)[context][width].items()
+        for number, name in (locale.months if months else locale.days)[context][width].items()
     ]
     folded = fold(pl.Series([name for name, _ in names]))
     words = [(word, number) for name, (_, number) in zip(folded, names, strict=True) for word in name.split()]
-    return dict(reversed(words)) | _OTHER_MONTH_NAMES
+    return dict(reversed(words))
 
 
 @cache
-def country_codes() -> dict[str, str]:
+def country_codes() -> Table:
     """ISO 3166-1 two-letter codes, by squeezed name or code."""
     import pycountry
 
@@ -84,7 +91,7 @@ def country_codes() -> dict[str, str]:
     for locale in _locales(_LANGUAGES_OF_COUNTRIES):
         names += [(name, code) for code, name in locale.territories.items() if code in codes]
     squeezed = squeeze(pl.Series([name for name, _ in names]))
-    return (
+    return Table(
         dict(zip(squeezed[::-1], [code for _, code in reversed(names)], strict=True)) | _OTHER_COUNTRY_NAMES
     )
 

@@ -4,6 +4,7 @@ import polars as pl
 
 from clew.clean.blanks import is_blank
 from clew.clean.cells import cells_of, column_of
+from clew.clean.kernels import repeated
 from clew.clean.organizations import looks_like_organization
 from clew.model.mapping import Mapping
 from clew.model.vocabulary import ValueType, Vocabulary
@@ -11,7 +12,7 @@ from clew.model.vocabulary import ValueType, Vocabulary
 
 def row_types(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary) -> pl.Series:
     if mapping.mixed is None:
-        return pl.repeat(mapping.type, len(rows), dtype=pl.String, eager=True)
+        return repeated(mapping.type, len(rows))
     if mapping.mixed.column is None:
         return _person_or_organization(rows, mapping, vocabulary)
     types = {stated.strip().lower(): name for stated, name in mapping.mixed.values.items()}

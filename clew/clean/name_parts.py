@@ -6,18 +6,27 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from clew.clean.names import LEADING_TITLES, TRAILING_SUFFIXES, is_name
-from clew.clean.readings import REST, only_if
+from clew.clean.kernels import (
+    TEXT,
+    evaluate,
+    frame,
+    groups,
+    matches,
+    only_if,
+)
+from clew.clean.names import AFFIXED, LEADING_TITLES, LONE_TITLE, TRAILING_SUFFIXES, is_name
+from clew.clean.readings import REST
 from clew.clean.routing import in_python, routed
-from clew.clean.text import proper_case
+from clew.clean.text import proper_case, title_case
 
 if TYPE_CHECKING:
     from nameparser import Parser
 
 _PARTS = ("honorific", "givenName", "middleName", "familyName", "nameSuffix")
 
-_AFFIXED = f"{LEADING_TITLES}|{TRAILING_SUFFIXES}"
 _WORD = r"[A-Za-zÀ-ž][A-Za-zÀ-ž'’-]*"
+_IS_PLAIN = TEXT.str.contains(f"^{_WORD}(?: {_WORD})?$") & ~TEXT.str.contains(AFFIXED)
+_TITLED = title_case({})
 _INITIAL_OR_WORD = rf"(?:[A-Za-z]\.|{_WORD})"
 _PARTICLES = r"(?:(?i:van|von|de|der|den|del|di|da|du|dos|la) )*"
 _SPOKEN = (
@@ -34,20 +43,20 @@ _PEERAGE = re.compile(rf"(?i)(?:,? \d+(?:st|nd|rd|th) \w|, {_RANK} |, baronet| {
 
 def split_person_name(name: pl.Series) -> pl.DataFrame:
     def two_words(plain: pl.Series) -> pl.DataFrame:
-        return plain.str.splitn(" ", 2).struct.rename_fields(["givenName", "familyName"]).struct.unnest()
+        given, family = plain.str.splitn(" ", 2).struct.unnest()
+        return frame(givenName=given, familyName=family)
 
-    is_plain = name.str.contains(f"^{_WORD}(?: {_WORD})?$") & ~name.str.contains(_AFFIXED)
-    return _with_cased_title(routed(name, is_plain, two_words, _by_pattern))
+    return _with_cased_title(routed(name, evaluate(name, _IS_PLAIN), two_words, _by_pattern))
 
 
 def split_given_name(name: pl.Series) -> pl.DataFrame:
     """Takes out a title or a suffix that was typed along with the name, or a title typed in its place."""
-    return split_family_name(name.str.replace(r"(?i)^(mrs?|dr|sir|prof)\.?$", "$1 "))
+    return split_family_name(name.str.replace(LONE_TITLE, "$1 "))
 
 
 def split_family_name(name: pl.Series) -> pl.DataFrame:
     """Takes out a title or a suffix that was typed along with the name."""
-    plain = ~name.str.contains(_AFFIXED)
+    plain = ~matches(name, AFFIXED)
     return _with_cased_title(routed(name, plain, lambda bare: bare.to_frame(REST), _without_affixes))
 
 
@@ -55,7 +64,7 @@ def _with_cased_title(parts: pl.DataFrame) -> pl.DataFrame:
     """An honorific is a category, and the cleaner for those leaves letter case alone."""
     if "honorific" not in parts.columns:
         return parts
-    return parts.with_columns(honorific=proper_case(parts["honorific"], {}).str.strip_chars_end("."))
+    return parts.with_columns(honorific=proper_case(parts["honorific"], _TITLED).str.strip_chars_end("."))
 
 
 def _without_affixes(name: pl.Series) -> pl.DataFrame:
@@ -71,7 +80,7 @@ def _without_affixes(name: pl.Series) -> pl.DataFrame:
 
 def _by_pattern(name: pl.Series) -> pl.DataFrame:
     affixes = _without_affixes(name)
-    words = affixes[REST].str.replace(_LISTED, "$2 $1").str.extract_groups(_SPOKEN).struct.unnest()
+    words = groups(affixes[REST].str.replace(_LISTED, "$2 $1"), _SPOKEN)
     # One word after a title, as in "Dr Smith", is a surname.
     surname = only_if(affixes[REST].str.extract(f"^{_WORD}$", 0), affixes["honorific"].is_not_null())
     parts = words.hstack(affixes).with_columns(pl.col("familyName").fill_null(surname)).select(_PARTS)

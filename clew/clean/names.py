@@ -2,9 +2,11 @@
 
 import polars as pl
 
-from clew.clean.readings import Conventions, only_if, readings
+from clew.clean.kernels import TEXT, evaluate, matches, only_if
+from clew.clean.readings import Conventions, readings
 from clew.clean.routing import amended
-from clew.clean.text import cased_as, fold, proper_case, spellings
+from clew.clean.shapes import LETTER, WORDS, Shape, cased, unmarked
+from clew.clean.text import cased_as, fold, proper_case, spellings, title_case
 
 # Only words that are a title or a suffix wherever they stand. The parser knows hundreds that need context.
 _TITLES = (
@@ -14,21 +16,53 @@ _TITLES = (
 _SUFFIXES = r"(?i:jr|jnr|sr|snr|ii|iii|iv|ph\.?d|m\.d|esq)"
 LEADING_TITLES = rf"^(?:{_TITLES}(?:\. ?| )|(?i:hon|sig|ing|col|gen|fr)\. ?)+"
 TRAILING_SUFFIXES = rf"(?:,? {_SUFFIXES}\.?)+$"
+AFFIXED = f"{LEADING_TITLES}|{TRAILING_SUFFIXES}"
+LONE_TITLE = r"(?i:^(mrs?|dr|sir|prof)\.?$)"
+_SURNAME_FIRST = "^([^,]+), ?([^,]+)$"
+_WORD = f"{LETTER}+(?:[-']{LETTER}+)*"
 
 _PARTICLES = "van von de der den del da di du dos of y van_der van_den van_de von_der de_la de_los"
-_WHOLE_NAME = cased_as(_PARTICLES) | cased_as("II III IV PhD MD")
-_SUFFIX = cased_as("II III IV VI VII VIII PhD MD DDS CPA MBA RN JD OBE MBE", before="")
+_WHOLE_NAME = title_case(cased_as(_PARTICLES) | cased_as("II III IV PhD MD"))
+_SUFFIX = title_case(cased_as("II III IV VI VII VIII PhD MD DDS CPA MBA RN JD OBE MBE", before=""))
 _GENERATIONS = spellings(
     {"jr": "jr jnr junior", "sr": "sr snr senior", "ii": "ii 2 2nd", "iii": "iii 3 3rd", "iv": "iv 4 4th"}
 ) | {numeral: numeral for numeral in ("i", "v", "vi", "vii", "viii")}
+_IS_NAME = TEXT.str.contains(r"[A-Za-z[^\x00-\x7f]]") & ~TEXT.str.contains(r"[^ ]@[^ ]+\.")
+
+
+def usual_person_name(_: Conventions) -> Shape:
+    """`Ann Lee`, `Lee, Ann` or `Ann`."""
+    spoken, listed = pl.col("spoken"), TEXT.str.contains(",", literal=True)
+    words = spoken.str.splitn(" ", 2).struct
+    return Shape(
+        {"givenName": words[0], "familyName": words[1]},
+        spoken=pl.when(listed).then(TEXT.str.replace(_SURNAME_FIRST, "$2 $1")).otherwise(TEXT),
+        fits=TEXT.str.contains(f"^{_WORD}(?:,? {_WORD})?$")
+        & _is_bare(spoken)
+        & ~TEXT.str.contains(TRAILING_SUFFIXES),
+        value=cased(_WHOLE_NAME),
+        key=unmarked(spoken).str.to_lowercase(),
+    )
+
+
+def usual_name_part(_: Conventions) -> Shape:
+    return Shape(
+        fits=TEXT.str.contains(f"^{WORDS}$") & _is_bare(TEXT),
+        value=cased(_WHOLE_NAME),
+        key=unmarked(TEXT).str.to_lowercase(),
+    )
+
+
+def _is_bare(name: pl.Expr) -> pl.Expr:
+    return ~name.str.contains(f"{AFFIXED}|{LONE_TITLE}")
 
 
 def clean_person_name(text: pl.Series, _: Conventions) -> pl.DataFrame:
     def spoken(name: pl.Series) -> pl.Series:
         bare = name.str.replace(TRAILING_SUFFIXES, "").str.replace(LEADING_TITLES, "")
-        return bare.str.replace("^([^,]+), ?([^,]+)$", "$2 $1").str.replace(LEADING_TITLES, "")
+        return bare.str.replace(_SURNAME_FIRST, "$2 $1").str.replace(LEADING_TITLES, "")
 
-    marked = text.str.contains(f",|{LEADING_TITLES}|{TRAILING_SUFFIXES}")
+    marked = matches(text, f",|{AFFIXED}")
     return _name(text, proper_case(text, _WHOLE_NAME), fold(amended(text, marked, spoken)))
 
 
@@ -44,7 +78,7 @@ def clean_name_suffix(text: pl.Series, _: Conventions) -> pl.DataFrame:
 
 def is_name(text: pl.Series) -> pl.Series:
     """Rules out what was typed into the wrong field: a number, or an email address."""
-    return text.str.contains(r"[A-Za-z[^\x00-\x7f]]") & ~text.str.contains(r"[^ ]@[^ ]+\.")
+    return evaluate(text, _IS_NAME)
 
 
 def _name(text: pl.Series, value: pl.Series, key: pl.Series) -> pl.DataFrame:

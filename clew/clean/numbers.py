@@ -4,8 +4,10 @@ from decimal import Decimal
 
 import polars as pl
 
-from clew.clean.readings import Conventions, only_if, readings
+from clew.clean.kernels import TEXT, matches, only_if
+from clew.clean.readings import Conventions, readings
 from clew.clean.routing import amended, in_python, routed
+from clew.clean.shapes import Shape
 from clew.clean.text import to_ascii
 
 _STANDARD = r"^(?:0|-?[1-9][0-9]*)$|^-?(?:0|[1-9][0-9]*)\.(?:[0-9]?|[0-9]{3,})[1-9]$"
@@ -21,10 +23,14 @@ _ANGLE = rf"([-+]?)({_DECIMAL})(?: ?deg(?: ?({_DECIMAL}) ?'(?: ?({_DECIMAL}) ?(?
 _ANGLE_PARTS = ("sign", "degrees", "minutes", "seconds", "side")
 
 
+def usual_number(_: Conventions) -> Shape:
+    return Shape(fits=TEXT.str.contains(_STANDARD), value=TEXT, key=TEXT)
+
+
 def clean_number(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
     return routed(
         text,
-        text.str.contains(_STANDARD),
+        matches(text, _STANDARD),
         lambda standard: readings(standard, standard),
         lambda written: _written_number(written, conventions.decimal),
     )

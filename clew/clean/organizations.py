@@ -3,11 +3,11 @@
 from functools import cache
 
 import polars as pl
-from cleanco.clean import get_unique_terms
 
+from clew.clean.kernels import Table, evaluate
 from clew.clean.readings import Conventions, readings
 from clew.clean.routing import amended
-from clew.clean.text import cased_as, fold, in_one_case, replace_words, spellings, title_case
+from clew.clean.text import cased_as, fold, in_one_case, spellings, title_case
 
 # Of cleanco's terms, most with two letters and these longer ones more often end a name as ordinary words.
 _SHORT_FORMS = {"ab", "ag", "as", "bv", "co", "ev", "kg", "kk", "lp", "nv", "oy", "pc", "sa", "sl"}
@@ -75,8 +75,9 @@ _ABBREVIATIONS = spellings(
         "university": "univ",
     }
 )
+_ABBREVIATED = Table(_ABBREVIATIONS)
 # Co and Dev are also people's names.
-_UNMISTAKABLE = {short: word for short, word in _ABBREVIATIONS.items() if short not in ("co", "dev")}
+_UNMISTAKABLE = Table({short: word for short, word in _ABBREVIATIONS.items() if short not in ("co", "dev")})
 _COMPANY_WORDS = (
     r"\b(?:academy|agency|airlines|associates|association|authority|bakery|brothers|center|clinic|college"
     r"|committee|company|consulting|corporation|council|department|enterprises?|exports|foundation|group"
@@ -91,7 +92,7 @@ _POSSESSIVE = r"(?i)\w{2}['’]s \w"
 # Two letters are also surnames, such as Sa and Co, unless dots or the letter case set them apart.
 _SHORT_FORM_SET_APART = r"(?:[a-z].* [A-Z]/?[A-Z]|\.[A-Za-z]\.?| (?i:co)\.|(?:&|(?i:and)) (?i:co))$"
 
-_EXCEPTIONS = cased_as("of_the and_the for_the of and for the in at to de") | cased_as("GmbH")
+_TITLED = title_case(cased_as("of_the and_the for_the of and for the in at to de") | cased_as("GmbH"))
 _SHORT_WORDS = (
     "^(?:AND|THE|FOR|OF|IN|AT|TO|ON|MY|OUR|NEW|OLD|BIG|DAY|ONE|TWO|ALL|AIR|OIL|GAS|CAR|ART|LAW|SON|SUN|SEA|BAY"
     "|RED|OAK|SAN|LOS|LAS|DE|DEL|LA|EL|ST|MT|DR|CO|INC|LTD|PTY|PVT|CTR|MFG|GMBH)[.,]?$"
@@ -110,7 +111,7 @@ def clean_organization_name(text: pl.Series, _: Conventions) -> pl.DataFrame:
     )
     # One word in one case, such as IKEA or adidas, is most likely written that way.
     uncased = in_one_case(text) & text.str.contains(" ", literal=True)
-    return readings(amended(text, uncased, _recased), replace_words(bare, _ABBREVIATIONS))
+    return readings(amended(text, uncased, _recased), _ABBREVIATED.replace_words(bare))
 
 
 def split_organization_name(name: pl.Series) -> pl.DataFrame:
@@ -128,7 +129,7 @@ def looks_like_organization(name: pl.Expr) -> pl.Expr:
         form = words.str.extract(_trailing_form(), 0).str.replace_all(" ", "", literal=True)
         set_apart = text.str.strip_chars().str.contains(_SHORT_FORM_SET_APART)
         has_form = form.is_not_null() & ((form.str.len_bytes() > 2) | set_apart)
-        has_word = replace_words(words, _UNMISTAKABLE).str.contains(f"{_COMPANY_WORDS}|{_LEADING_FORM}")
+        has_word = _UNMISTAKABLE.replace_words(words).str.contains(f"{_COMPANY_WORDS}|{_LEADING_FORM}")
         return (has_form | has_word | text.str.contains(_POSSESSIVE)).fill_null(False)
 
     return name.map_batches(judged, pl.Boolean, is_elementwise=True)
@@ -141,6 +142,8 @@ def _words(name: pl.Series) -> pl.Series:
 @cache
 def _trailing_form() -> str:
     """A pattern for the legal forms that end a folded name, written with or without their dots."""
+    from cleanco.clean import get_unique_terms
+
     terms = set(_words(pl.Series([*get_unique_terms(), *_MORE_FORMS])))
     joined = {term.replace(" ", "") for term in terms}
     usable = {term for term in joined if len(term) > 2 or term in _SHORT_FORMS}
@@ -149,9 +152,7 @@ def _trailing_form() -> str:
 
 
 def _recased(name: pl.Series) -> pl.Series:
-    words = pl.DataFrame(
-        {"typed": name.str.split(" "), "titled": title_case(name, _EXCEPTIONS).str.split(" ")}
-    )
+    words = pl.DataFrame({"typed": name.str.split(" "), "titled": evaluate(name, _TITLED).str.split(" ")})
     typed = pl.col("typed")
     acronym = typed.str.contains(_ACRONYM) & typed.str.contains("^[A-Z]") & ~typed.str.contains(_SHORT_WORDS)
     return (

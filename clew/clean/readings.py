@@ -6,6 +6,7 @@ from datetime import date
 
 import polars as pl
 
+from clew.clean.kernels import frame, repeated
 from clew.model.mapping import DateOrder
 
 
@@ -27,16 +28,9 @@ Splitter = Callable[[pl.Series], pl.DataFrame]
 If it takes those parts out, the column `REST` holds what is left."""
 REST = "_rest"
 
-_READINGS = dict.fromkeys(("value", "key", "alternative"), pl.String)
-
 
 def readings(value: pl.Series, key: pl.Series, alternative: pl.Series | None = None) -> pl.DataFrame:
     """A row for each text. A null value makes it invalid, and an alternative makes it ambiguous."""
-    return pl.DataFrame({"value": value, "key": key, "alternative": alternative}, schema=_READINGS)
-
-
-def only_if(text: pl.Series, condition: pl.Series) -> pl.Series:
-    """`text` where the condition holds, and null elsewhere."""
-    if condition.all(ignore_nulls=False):
-        return text
-    return text.zip_with(condition, text.clear(len(text)))
+    if alternative is None:
+        alternative = repeated(None, len(value))
+    return frame(value=value, key=key, alternative=alternative)

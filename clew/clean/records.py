@@ -4,18 +4,21 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import polars as pl
 
 from clew.clean.address_parts import split_address, split_street
 from clew.clean.cells import cells_for, cells_of
 from clew.clean.computed import check_computed, with_computed
+from clew.clean.kernels import TEXT, evaluate, frame
 from clew.clean.links import edges_of, identifiers_of
 from clew.clean.mixed import row_types
 from clew.clean.name_parts import split_family_name, split_given_name, split_person_name
 from clew.clean.organizations import split_organization_name
 from clew.clean.phones import check_region
 from clew.clean.readings import Conventions, Splitter
+from clew.clean.routing import per_distinct
 from clew.clean.timestamps import to_time
 from clew.clean.values import clean_cells, split_and_clean
 from clew.model.cleaned import TIME, Cleaned
@@ -32,7 +35,8 @@ _SPLITTERS: dict[tuple[str, ValueType], Splitter] = {
     ("street", ValueType.STREET): split_street,
     ("address", ValueType.ADDRESS): split_address,
 }
-_STARTS_RECORD = pl.col("record").ne_missing(pl.col("record").shift())
+_NEVER = pl.Series([None], dtype=TIME)
+_MOMENT = to_time(TEXT)
 
 
 def check_mapping(mapping: Mapping, columns: Collection[str]) -> None:
@@ -48,12 +52,14 @@ def clean_records(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary, 
     types = row_types(rows, mapping, vocabulary)
     values = {}
     for type_name in mapping.types:
-        records = (types == type_name).arg_true()
-        own_rows = rows if len(records) == len(rows) else rows[records]
+        own = types == type_name
+        own_rows = rows if own.all() else rows.filter(own)
         for name, found in _values(own_rows, type_name, mapping, vocabulary, conventions).items():
-            values[type_name, name] = found.with_columns(record=records.gather(found["record"]))
+            if own_rows is not rows:
+                found = found.with_columns(record=own.arg_true()[found["record"]])
+            values[type_name, name] = found
     return Cleaned(
-        records=pl.DataFrame({"type": types, "updated": _updated(rows, mapping, conventions)}),
+        records=frame(type=types, updated=_updated(rows, mapping, conventions)),
         values=values,
         identifiers=identifiers_of(rows, mapping),
         edges=edges_of(rows, mapping, conventions),
@@ -81,28 +87,39 @@ def _values(
             parts[name, properties[name].type].append(found)
 
     values = {name: _merged(frames) for name, frames in stated.items()}
-    for found in (_first_split(frames) for frames in parts.values() if frames):
-        for name in (name for name in found.columns if name in properties and name != "record"):
-            cells = found.select("record", text=name).drop_nulls()
-            if name in values:
-                cells = cells.join(values[name], on="record", how="anti", maintain_order="left")
-            derived = clean_cells(cells, properties[name].type, conventions)
-            values[name] = _merged([values[name], derived]) if name in values else derived
+
+    def with_derived(records: pl.Series, text: pl.Series) -> tuple[str, pl.DataFrame]:
+        name, cells = text.name, frame(record=records, text=text)
+        if name not in values:
+            return name, clean_cells(cells, properties[name].type, conventions)
+        lacking = cells.drop_nulls().join(values[name], on="record", how="anti", maintain_order="left")
+        return name, _merged([values[name], clean_cells(lacking, properties[name].type, conventions)])
+
+    for records, *texts in (_first_split(frames) for frames in parts.values() if frames):
+        known = [text for text in texts if text.name in properties]
+        values.update(each(partial(with_derived, records), known, len(records)))
     return {name: found for name, found in values.items() if len(found)}
 
 
 def _first_split(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """The parts of each record's first text that has any, so that two addresses never make a third."""
     parts = pl.concat(frames, how="diagonal")
-    parts = parts.filter(pl.any_horizontal(pl.exclude("record").is_not_null()))
-    parts = parts.sort("record", maintain_order=True)
-    return parts.filter(_STARTS_RECORD).select(part.name for part in parts if part.null_count() < len(parts))
+    if _repeats(parts["record"]) or len(frames) > 1:
+        parts = parts.filter(pl.any_horizontal(pl.exclude("record").is_not_null()))
+        parts = parts.unique("record", keep="first", maintain_order=True).sort("record")
+    records, *texts = parts
+    return frame(record=records, **{text.name: text for text in texts if text.null_count() < len(text)})
+
+
+def _repeats(records: pl.Series) -> bool:
+    """Whether any of these sorted records comes twice."""
+    return len(records) > 1 and (records[1:] == records[:-1]).any()
 
 
 def _merged(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """One property's values by record, in the frames' order, and each only once: at its surest."""
     values = pl.concat(frames).sort("record", maintain_order=True) if len(frames) > 1 else frames[0]
-    if values.select(_STARTS_RECORD.all()).item():
+    if not _repeats(values["record"]):
         return values
     doubt = pl.col("status").to_physical()
     surest = values.filter(doubt == doubt.min().over("record", "value"))
@@ -110,17 +127,16 @@ def _merged(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _updated(rows: pl.DataFrame, mapping: Mapping, conventions: Conventions) -> pl.Series:
-    never = pl.Series(dtype=TIME).clear(len(rows))
+    never = _NEVER.new_from_index(0, len(rows))
     if mapping.updated is None:
         return never
     order = next((target.order for target in mapping.columns.get(mapping.updated, ()) if target.order), None)
     moments = clean_cells(
         cells_of(rows, mapping.updated), ValueType.TIMESTAMP, replace(conventions, order=order)
     )
-    latest = (
-        moments.filter(pl.col("status").is_in(["valid", "ambiguous"]))
-        .select("record", moment=to_time(pl.col("value")))
-        .group_by("record")
-        .max()
-    )
+    moments = moments.filter(pl.col("status").is_in(["valid", "ambiguous"]))
+    latest = per_distinct(moments["value"], lambda value: evaluate(value, _MOMENT).to_frame("moment"))
+    latest = latest.hstack([moments["record"]])
+    if _repeats(latest["record"]):
+        latest = latest.group_by("record").max()
     return never.scatter(latest["record"], latest["moment"])

@@ -9,11 +9,19 @@ from typing import overload
 import polars as pl
 from anyascii import anyascii
 
+from clew.clean.kernels import TEXT, evaluate, is_ascii, lower, matches, upper
 from clew.clean.routing import amended, in_python
 
 _ENTITY = r"&(?:[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 # Exports write ="0033" to stop a spreadsheet from dropping the zeros.
 _SPREADSHEET_TEXT = r'^="([^"]*)"$'
+# Accented Latin, Cyrillic and Han letters are as tidy as ASCII, once no combining mark follows them.
+MAY_BE_UNTIDY = "[^ -~À-ſЀ-џ一-鿿]|  |^[ =]| $|&[#A-Za-z]"
+"""Matches each text that `tidy` would change."""
+
+ASCII_FOLDED = (
+    TEXT.str.to_lowercase().str.replace_all("['`]", "").str.replace_all("[^a-z0-9]+", " ").str.strip_chars()
+)
 
 # What `str.to_titlecase` gets wrong inside a word. Its capitals mark where each of these starts.
 _RECASED = (
@@ -29,7 +37,7 @@ _RECASED = (
 
 def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
     """Unescaped, trimmed and composed (NFC), with single spaces and nothing invisible."""
-    raw = amended(raw, raw.str.contains(f"{_ENTITY}|{_SPREADSHEET_TEXT}"), _unescaped)
+    raw = amended(raw, matches(raw, f"{_ENTITY}|{_SPREADSHEET_TEXT}"), _unescaped)
 
     def tidied(text: pl.Series) -> pl.Series:
         visible = text.str.normalize("NFC").str.replace_all(
@@ -40,7 +48,7 @@ def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
         )
         return one_line.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
 
-    return amended(raw, ~raw.str.contains(r"^(?:[!-~]+(?: [!-~]+)*)?$"), tidied)
+    return amended(raw, matches(raw, MAY_BE_UNTIDY), tidied)
 
 
 def _unescaped(text: pl.Series) -> pl.Series:
@@ -55,7 +63,7 @@ def to_ascii(text: pl.Series) -> pl.Series:
     """Without accents, and with other scripts spelt in Latin letters."""
     return amended(
         text,
-        text.str.len_bytes() != text.str.len_chars(),
+        ~is_ascii(text),
         lambda foreign: in_python(foreign, [text.name], lambda value: [anyascii(value)]).to_series(),
     )
 
@@ -69,12 +77,9 @@ def fold(text: pl.Series | pl.Expr) -> pl.Series | pl.Expr:
     if isinstance(text, pl.Expr):
         return text.map_batches(fold, pl.String, is_elementwise=True)
 
-    def words(marked: pl.Series) -> pl.Series:
-        joined = to_ascii(marked).str.to_lowercase().str.replace_all("['`]", "")
-        return joined.str.replace_all("[^a-z0-9]+", " ").str.strip_chars()
-
-    lower = text.cast(pl.String).str.to_lowercase()
-    return amended(lower, ~lower.str.contains("^[a-z0-9]+(?: [a-z0-9]+)*$"), words)
+    small = lower(text.cast(pl.String))
+    marked = ~matches(small, "^[a-z0-9]+(?: [a-z0-9]+)*$")
+    return amended(small, marked, lambda words: evaluate(to_ascii(words), ASCII_FOLDED))
 
 
 def squeeze(text: pl.Series) -> pl.Series:
@@ -87,24 +92,19 @@ def spellings(table: Mapping[str, str]) -> dict[str, str]:
     return {variant: standard for standard, variants in table.items() for variant in variants.split()}
 
 
-def replace_words(text: pl.Series, replacements: Mapping[str, str]) -> pl.Series:
-    return text.str.split(" ").list.eval(pl.element().replace(replacements)).list.join(" ")
-
-
 def in_one_case(text: pl.Series) -> pl.Series:
-    return (text == text.str.to_uppercase()) | (text == text.str.to_lowercase())
+    return (text == upper(text)) | (text == lower(text))
 
 
-def title_case(text: pl.Series, exceptions: Mapping[str, str]) -> pl.Series:
+def title_case(exceptions: Mapping[str, str]) -> pl.Expr:
     """A capital for each word. `exceptions` replaces pieces of the result, which ends in a space for them."""
-    pieces = _RECASED | dict(exceptions)
-    titled = text.str.to_titlecase() + " "
-    return titled.str.replace_many(pieces, leftmost=True).str.strip_chars_end(" ")
+    titled = TEXT.str.to_titlecase() + " "
+    return titled.str.replace_many(_RECASED | dict(exceptions), leftmost=True).str.strip_chars_end(" ")
 
 
-def proper_case(text: pl.Series, exceptions: Mapping[str, str]) -> pl.Series:
-    """Recases text that is all capitals or all small letters. Mixed case is taken to be meant."""
-    return amended(text, in_one_case(text), lambda uncased: title_case(uncased, exceptions))
+def proper_case(text: pl.Series, titled: pl.Expr) -> pl.Series:
+    """Recases, by a `title_case`, text that is all capitals or all small letters. Mixed case is meant."""
+    return amended(text, in_one_case(text), lambda uncased: evaluate(uncased, titled))
 
 
 def cased_as(words: str, before: str = " ") -> dict[str, str]:

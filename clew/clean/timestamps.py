@@ -3,15 +3,27 @@
 import polars as pl
 
 from clew.clean.date_spellings import CLOCK, with_plain_clock
-from clew.clean.dates import clean_date
+from clew.clean.dates import clean_date, usual_day
+from clew.clean.kernels import TEXT, groups, matches
 from clew.clean.readings import Conventions, readings
 from clew.clean.routing import routed
+from clew.clean.shapes import VALUE, Shape
 from clew.model.cleaned import TIME
 
 _FORMAT = "%Y-%m-%dT%H:%M:%S%.f"
 _PLAIN = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z?$"
 # Seconds or milliseconds since 1970, for the years 2001 to 2033.
 _UNIX_TIME = r"^1[0-9]{9}(?:[0-9]{3})?$"
+
+
+def usual_timestamp(conventions: Conventions) -> Shape:
+    exists = TEXT.str.head(10).str.to_date("%Y-%m-%d", strict=False).is_not_null()
+    moment = pl.when(exists).then(TEXT.str.replace(" ", "T", literal=True))
+    return Shape(
+        value=pl.when(TEXT.str.contains(_PLAIN)).then(moment).otherwise(usual_day(conventions)),
+        key=VALUE.str.strip_suffix("Z"),
+        fits=VALUE.is_not_null(),
+    )
 
 
 def clean_timestamp(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
@@ -21,11 +33,9 @@ def clean_timestamp(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
         return readings(value, value.str.strip_suffix("Z"))
 
     def other(rest: pl.Series) -> pl.DataFrame:
-        return routed(
-            rest, rest.str.contains(_UNIX_TIME), _unix_time, lambda spelt: _spelt(spelt, conventions)
-        )
+        return routed(rest, matches(rest, _UNIX_TIME), _unix_time, lambda spelt: _spelt(spelt, conventions))
 
-    return routed(text, text.str.contains(_PLAIN), plain, other)
+    return routed(text, matches(text, _PLAIN), plain, other)
 
 
 def to_time(value: pl.Expr) -> pl.Expr:
@@ -57,7 +67,7 @@ def _spelt(text: pl.Series, conventions: Conventions) -> pl.DataFrame:
         written = moment.dt.to_string(_FORMAT) + pl.when(zoned).then(pl.lit("Z")).otherwise(pl.lit(""))
         return pl.when(pl.col("hour").is_null()).then(day).when(on_the_clock).then(written)
 
-    clock = with_plain_clock(text).str.extract_groups(CLOCK).struct.unnest()
+    clock = groups(with_plain_clock(text), CLOCK)
     moments = clock.hstack(clean_date(text, conventions)).select(
         value=timed(pl.col("value")), alternative=timed(pl.col("alternative"))
     )

@@ -1,15 +1,29 @@
 """Cleans a column of raw text as one value type."""
 
 from datetime import date
+from functools import lru_cache
 
 import polars as pl
 
-from clew.clean import dates, internet, labels, names, numbers, organizations, phones, places, timestamps
-from clew.clean.blanks import is_blank
-from clew.clean.readings import REST, Cleaner, Conventions, Splitter
-from clew.clean.routing import per_distinct, routed
-from clew.clean.text import tidy
-from clew.model.cleaned import STATUS, VALUES
+from clew.clean import (
+    address_parts,
+    dates,
+    internet,
+    labels,
+    names,
+    numbers,
+    organizations,
+    phones,
+    places,
+    timestamps,
+)
+from clew.clean.blanks import MAY_BE_BLANK, is_blank
+from clew.clean.kernels import TEXT, evaluate, first_of, frame, matches, only_if, present, repeated
+from clew.clean.readings import REST, Cleaner, Conventions, Splitter, readings
+from clew.clean.routing import amended, patched, per_distinct, routed
+from clew.clean.shapes import Shape, Shaper
+from clew.clean.text import MAY_BE_UNTIDY, tidy
+from clew.model.cleaned import STATUS
 from clew.model.mapping import DateOrder
 from clew.model.vocabulary import ValueType
 
@@ -39,18 +53,41 @@ _CLEANERS: dict[ValueType, Cleaner] = {
     ValueType.POSTCODE: places.clean_postcode,
     ValueType.COUNTRY: places.clean_country,
 }
+_SHAPERS: dict[ValueType, Shaper] = {
+    ValueType.TEXT: labels.usual_text,
+    ValueType.CATEGORY: labels.usual_text,
+    ValueType.TITLE: labels.usual_text,
+    ValueType.CODE: labels.usual_code,
+    ValueType.GENDER: labels.usual_gender,
+    ValueType.NUMBER: numbers.usual_number,
+    ValueType.DATE: dates.usual_date,
+    ValueType.BIRTH_DATE: dates.usual_birth_date,
+    ValueType.TIMESTAMP: timestamps.usual_timestamp,
+    ValueType.PERSON_NAME: names.usual_person_name,
+    ValueType.GIVEN_NAME: names.usual_name_part,
+    ValueType.FAMILY_NAME: names.usual_name_part,
+    ValueType.EMAIL: internet.usual_email,
+    ValueType.PHONE: phones.usual_phone,
+    ValueType.ADDRESS: address_parts.usual_address,
+    ValueType.STREET: places.usual_street,
+    ValueType.CITY: places.usual_city,
+    ValueType.POSTCODE: places.usual_postcode,
+}
 # Values of these types seldom repeat, so that finding the distinct ones would cost more than it saves.
-_MOSTLY_DISTINCT = {ValueType.EMAIL, ValueType.PHONE, ValueType.STREET, ValueType.PERSON_NAME, ValueType.CODE}
-
-_READING = VALUES.to_frame().drop("record").with_columns(alternative=pl.col("value"))
-_KEY = pl.when(pl.col("key") != "").then("key")
-_STATUS = (
-    pl.when(pl.col("value").is_null())
-    .then(pl.lit("invalid", STATUS))
-    .when(pl.col("alternative").is_null())
-    .then(pl.lit("valid", STATUS))
-    .otherwise(pl.lit("ambiguous", STATUS))
-)
+_MOSTLY_DISTINCT = {
+    ValueType.EMAIL,
+    ValueType.PHONE,
+    ValueType.STREET,
+    ValueType.PERSON_NAME,
+    ValueType.CODE,
+    ValueType.POSTCODE,
+}
+# So it would among fewer values than this.
+_FEW = 100
+# One test for every type, which most texts pass, in place of one for blanks and several for tidiness.
+_IRREGULAR = f"{MAY_BE_UNTIDY}|{MAY_BE_BLANK}"
+_READING = ("value", "key", "alternative", "status")
+_STATUSES = [pl.Series([name], dtype=STATUS) for name in ("valid", "invalid", "ambiguous")]
 
 
 def clean_column(
@@ -77,44 +114,83 @@ def split_and_clean(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """`clean_cells`, and beside it the parts that `split` finds in each cell, by `record`."""
 
-    blank = is_blank(pl.col("text"), value_type)
+    def long_way(raw: pl.Series) -> pl.DataFrame:
+        return _the_long_way(raw, value_type, conventions, split)
 
     def read(raw: pl.Series) -> pl.DataFrame:
-        return routed(raw, raw.to_frame("text").select(blank).to_series(), _nothing, read_filled)
+        if value_type not in _SHAPERS:
+            return long_way(raw)
+        fits, found = _shape(value_type, conventions).read(raw, split=split is not None)
+        return found if fits.all() else patched(found, ~fits, per_distinct(raw.filter(~fits), long_way))
 
-    def read_filled(raw: pl.Series) -> pl.DataFrame:
-        text = tidy(raw, ", " if value_type in (ValueType.ADDRESS, ValueType.STREET) else " ")
-        parts = split(text) if split else pl.DataFrame()
+    filled = cells["text"] != ""
+    records, raw = cells["record"].filter(filled), cells["text"].filter(filled)
+    if raw.is_empty():
+        found = _nothing(raw)
+    elif value_type in _MOSTLY_DISTINCT or len(raw) < _FEW:
+        found = read(raw)
+    else:
+        found = per_distinct(raw, read)
+    parts = {name: found[name] for name in found.columns if name not in _READING}
+    return _value_rows(records, found), frame(record=records, **parts)
+
+
+@lru_cache(maxsize=256)
+def _shape(value_type: ValueType, conventions: Conventions) -> Shape:
+    return _SHAPERS[value_type](conventions)
+
+
+def _the_long_way(
+    raw: pl.Series, value_type: ValueType, conventions: Conventions, split: Splitter | None
+) -> pl.DataFrame:
+    """Right for any text, where a `Shape` is right only for those that fit it."""
+
+    def read(text: pl.Series) -> pl.DataFrame:
+        parts = split(text) if split else text.to_frame(REST)
         rest = parts.get_column(REST, default=text)
-        return routed(rest, rest != "", cleaned, _nothing).with_columns(*parts.drop(REST, strict=False))
+        found = routed(rest, rest != "", cleaned, _nothing)
+        return found.hstack([part for part in parts if part.name != REST])
 
     def cleaned(text: pl.Series) -> pl.DataFrame:
-        found = _CLEANERS[value_type](text, conventions)
-        return found.with_columns(value=found["value"].fill_null(text), key=_KEY, status=_STATUS)
+        return _judged(text, _CLEANERS[value_type](text, conventions))
 
-    if value_type in _MOSTLY_DISTINCT:
-        cells = cells.filter(~blank)
-        found = read_filled(cells["text"]) if len(cells) else _READING
-    else:
-        cells = cells.filter(cells["text"] != "")
-        found = per_distinct(cells["text"], read)
-    found = found.with_columns(record=cells["record"])
-    return _value_rows(found.select("record", *_READING.columns)), found.drop(_READING.columns)
+    text = _regular(raw, value_type)
+    return routed(text, present(text), read, _nothing)
+
+
+def _regular(raw: pl.Series, value_type: ValueType) -> pl.Series:
+    """Tidy, and null for a blank."""
+
+    def regular(odd: pl.Series) -> pl.Series:
+        filled = only_if(odd, ~evaluate(odd, is_blank(TEXT, value_type)))
+        return tidy(filled, ", " if value_type in (ValueType.ADDRESS, ValueType.STREET) else " ")
+
+    return amended(raw, matches(raw, _IRREGULAR), regular)
+
+
+def _judged(text: pl.Series, found: pl.DataFrame) -> pl.DataFrame:
+    """`readings` with a status, with an invalid value as it was typed, and without an empty `alternative`."""
+    value, key, alternative = found
+    valid, invalid, ambiguous = (status.new_from_index(0, len(text)) for status in _STATUSES)
+    status = ambiguous.zip_with(present(alternative), valid).zip_with(present(value), invalid)
+    judged = frame(value=first_of(value, text), key=only_if(key, key != ""), status=status)
+    return judged.hstack([alternative]) if alternative.null_count() < len(text) else judged
 
 
 def _nothing(text: pl.Series) -> pl.DataFrame:
-    return _READING.clear(len(text))
+    null = repeated(None, len(text))
+    return _judged(null, readings(null, null))
 
 
-def _value_rows(found: pl.DataFrame) -> pl.DataFrame:
+def _value_rows(records: pl.Series, found: pl.DataFrame) -> pl.DataFrame:
     """No row for a blank, and for an ambiguous value a second one that holds its alternative."""
-    values = found.drop_nulls("value")
-    if values["alternative"].null_count() < len(values):
+    values = frame(record=records, value=found["value"], key=found["key"], status=found["status"])
+    if "alternative" in found.columns:
         values = values.with_row_index("cell")
-        alternatives = values.filter(pl.col("status") == "ambiguous").with_columns(
-            value="alternative",
-            key=pl.col("alternative").str.strip_suffix("Z"),
+        alternatives = values.with_columns(
+            value=found["alternative"],
+            key=found["alternative"].str.strip_suffix("Z"),
             status=pl.lit("alternative", STATUS),
-        )
-        values = pl.concat([values, alternatives]).sort("cell", maintain_order=True)
-    return values.select(VALUES.names())
+        ).filter(found["status"] == "ambiguous")
+        values = pl.concat([values, alternatives]).sort("cell", maintain_order=True).drop("cell")
+    return values.drop_nulls("value") if values["value"].has_nulls() else values
