@@ -1,11 +1,10 @@
 """Durable writes and locks in a hub's folder, with the disk's refusals turned into clear errors."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from clew.model.errors import StorageError
 
@@ -47,13 +46,17 @@ class LockedError(Exception):
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Takes a lock that excludes other threads and processes. The kernel frees it if its holder dies."""
-    lock = FileLock(path)
     with reporting("lock", path):
-        try:
-            lock.acquire(blocking=wait)
-        except Timeout:
-            raise LockedError from None
+        if not path.parent.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
+        with reporting("lock", path):
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise LockedError from None
         yield
     finally:
-        lock.release()
+        fcntl.flock(lock, fcntl.LOCK_UN)  # closing would not do, if a forked child has the file open too
+        os.close(lock)

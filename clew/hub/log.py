@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
@@ -48,6 +49,8 @@ class Log(Generic[Entry]):
         self._note = folder / "locks" / f"{name}.draft"  # names the draft that is under way
         self._read: list[Logged[Entry]] = []
         self._reading = threading.Lock()
+        self.just_written: dict[str, pl.DataFrame] = {}
+        """The segments of this process's last commit, if all were small. They are about to be read."""
 
     def entries(self) -> Sequence[Logged[Entry]]:
         """Everything committed so far, by any process. The entry at offset n is at index n - 1."""
@@ -77,13 +80,15 @@ class Log(Generic[Entry]):
                 self._sweep()
 
     def frames(self, segments: Segments) -> Iterator[pl.DataFrame]:
+        def read(name: str) -> pl.DataFrame:
+            held = self.just_written.get(name)
+            return pl.read_ipc(self._unsealed(name)) if held is None else held.clone()
+
         for start in range(0, len(segments), _AT_ONCE):
-            yield from each(
-                lambda name: pl.read_ipc(self._unsealed(name)), segments[start : start + _AT_ONCE]
-            )
+            yield from each(read, segments[start : start + _AT_ONCE])
 
     def frame(self, segments: Segments, schema: pl.Schema) -> pl.DataFrame:
-        return pl.concat(self.frames(segments)) if segments else schema.to_frame()
+        return reduce(pl.DataFrame.vstack, self.frames(segments)) if segments else schema.to_frame()
 
     def check(self) -> list[str]:
         """What is wrong with each segment that is missing or damaged."""
@@ -135,7 +140,7 @@ class Draft(Generic[Entry]):
         self._note = note
         self._writers = writers
         self._keys: dict[str, bytes] = {}
-        self._small: dict[str, bytes] = {}
+        self._small: dict[str, pl.DataFrame] = {}
         self._writing: list[Future[None]] = []
 
     def stage(self, frame: pl.DataFrame) -> Segments:
@@ -145,7 +150,7 @@ class Draft(Generic[Entry]):
             segments.append(name := f"{self._name}-{len(self._keys)}.seg")
             key = self._keys[name] = new_key()
             if piece.estimated_size() < FILE_BYTES:
-                self._small[name] = _sealed(name, piece, key, "uncompressed")
+                self._small[name] = piece
                 continue
             if not self._writing:
                 with reporting("write", self._note):
@@ -156,7 +161,13 @@ class Draft(Generic[Entry]):
 
     def commit(self, *entries: Entry) -> int:
         self._finish(leaving=0)
-        return self._log.append(*entries, keys=self._keys, small=self._small)
+        small = {
+            name: _sealed(name, frame, self._keys[name], "uncompressed")
+            for name, frame in self._small.items()
+        }
+        offset = self._log.append(*entries, keys=self._keys, small=small)
+        self._log.just_written = self._small if len(self._small) == len(self._keys) else {}
+        return offset
 
     def _finish(self, leaving: int) -> None:
         while len(self._writing) > leaving:
