@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 from clew.hub.journal import JournalState
-from clew.ingest.files import read_file, read_frame
 from clew.model.clues import RAW, marked, raw_columns
 from clew.model.errors import InputError
 from clew.model.progress import Progress
@@ -42,6 +41,8 @@ class Arrival:
 
 def read_arrivals(inputs: Sequence[object], progress: Progress) -> list[list[Arrival]]:
     """The tables of each input, which is a path or a data frame."""
+    from clew.ingest.files import read_file, read_frame
+
     finished = itertools.count(1)
 
     def read(given: object) -> list[Arrival]:

@@ -15,7 +15,6 @@ from clew.hub.entries import Extend, JournalEntry, Remap
 from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import JournalState
 from clew.ingest.arrivals import read_arrivals
-from clew.ingest.loading import LoadOptions, LoadPlan, LoadReport
 from clew.model.errors import ClewError, InputError
 from clew.model.mapping import Mapping
 from clew.model.progress import Progress, unwatched
@@ -29,7 +28,9 @@ from clew.service.status import Status, read_status
 from clew.service.storage import Storage
 from clew.stores import MovedError
 
+# What only writers and the matcher need is imported where it is used, so that a read starts quickly.
 if TYPE_CHECKING:
+    from clew.ingest.loading import LoadOptions, LoadReport
     from clew.service.explanations import Explanation
     from clew.service.inquiries import Inquiries
 
@@ -76,8 +77,10 @@ class Hub:
         snapshot: bool = False,
         wait: Wait = "stores",
         dry_run: bool = False,
-    ) -> LoadReport:
+    ) -> "LoadReport":
         """Loads paths and Polars, pandas or Arrow frames, all of them or none."""
+        from clew.ingest.loading import LoadOptions
+
         if not inputs:
             raise InputError("Give at least one file or data frame to load.")
         if wait not in ("stores", "entities"):
@@ -286,11 +289,13 @@ class Hub:
 
     @property
     def _inquiries(self) -> "Inquiries":
-        from clew.service.inquiries import Inquiries  # with the matcher, which most reads do without
+        from clew.service.inquiries import Inquiries
 
         return Inquiries(self._storage)
 
-    def _load(self, inputs: Sequence[object], options: LoadOptions, *, dry_run: bool) -> LoadReport:
+    def _load(self, inputs: Sequence[object], options: "LoadOptions", *, dry_run: bool) -> "LoadReport":
+        from clew.ingest.loading import LoadPlan
+
         tables = read_arrivals(inputs, self._progress)
 
         def planned(state: JournalState) -> tuple[JournalState, LoadPlan]:

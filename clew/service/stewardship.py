@@ -8,17 +8,17 @@ from pathlib import Path
 import polars as pl
 
 from clew.hub.changelog import ChangeLog
-from clew.hub.edits import clean_edits
 from clew.hub.entries import Act, Edit, Extend, JournalEntry, Load, Merge, Remap, Retrain, Split, Undo
 from clew.hub.fingerprints import only
 from clew.hub.journal import JournalState
-from clew.ingest.loading import check_mapping, covering
 from clew.model.errors import InputError, NotFoundError
 from clew.model.mapping import Mapping
 from clew.service.lookup import Found, find_entity
 
 
 def edit(state: JournalState, log: ChangeLog, name: str, values: dict[str, str], who: str, why: str) -> Edit:
+    from clew.hub.edits import clean_edits
+
     found = find_entity(log, name)
     type_name, records = found.type, found.records
     properties = state.vocabulary.types[type_name].properties
@@ -90,6 +90,8 @@ def retrain(
 
 def checked_mappings(state: JournalState, given: dict[str, Mapping]) -> dict[str, Mapping]:
     """Those of a user's mappings that differ from the journal's, completed and checked."""
+    from clew.ingest.loading import check_mapping, covering
+
     changed = {}
     for source, written in given.items():
         held, mapping = state.mapping(source), covering(written, state.columns(source))
