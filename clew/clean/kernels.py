@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 TEXT = pl.col("text")
 """Stands for the column in an expression that is built once and run often."""
 
+# Arrow's own pool would keep tens of megabytes that nothing else in a load can use.
+_POOL = pa.system_memory_pool()
+
 
 def evaluate(text: pl.Series, expression: pl.Expr) -> pl.Series:
     return text.to_frame("text").select_seq(expression).to_series().alias(text.name)
@@ -69,7 +72,7 @@ def first_of(*texts: pl.Series) -> pl.Series:
 
 def distinct(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The different texts, and each row's position among them, which is null for a null."""
-    encoded = pc.dictionary_encode(text.to_arrow())
+    encoded = pc.dictionary_encode(text.to_arrow(), memory_pool=_POOL)
     return pl.Series(text.name, encoded.dictionary), pl.Series(encoded.indices).cast(pl.UInt32)
 
 
@@ -108,7 +111,7 @@ class Table:
 
     def get(self, text: pl.Series) -> pl.Series:
         """Null for a text that is not listed."""
-        return _by_arrow(self._get, text)
+        return pl.Series(text.name, self._get(text.to_arrow()))
 
     def replace_words(self, text: pl.Series) -> pl.Series:
         """Replaces each word that is listed."""
@@ -122,7 +125,7 @@ class Table:
 
 
 def _by_arrow(kernel: Callable[..., pa.Array], text: pl.Series, *options: object) -> pl.Series:
-    return pl.Series(text.name, kernel(text.to_arrow(), *options))
+    return pl.Series(text.name, kernel(text.to_arrow(), *options, memory_pool=_POOL))
 
 
 def _array(texts: Iterable[str]) -> pa.Array:
