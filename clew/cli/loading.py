@@ -21,6 +21,9 @@ _FILE = click.Path(path_type=Path)
 @click.option("--type", metavar="TYPE", help="The rows' entity type. Inferred if absent.")
 @click.option("--id", metavar="COLUMN", help="The column of record ids. Inferred if absent.")
 @click.option("--mapping", type=_FILE, metavar="YAML", help="The mapping to use. Inferred if absent.")
+@click.option(
+    "--header/--no-header", default=None, help="Whether the first row names the columns. Inferred if absent."
+)
 @click.option("--unique", is_flag=True, help="Each source has no duplicates of its own.")
 @click.option("--snapshot", is_flag=True, help="Delete the source's records that the file lacks.")
 @click.option(

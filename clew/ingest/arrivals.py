@@ -39,7 +39,9 @@ class Arrival:
         return f"{name} (sheet {self.sheet})" if self.sheet else name
 
 
-def read_arrivals(inputs: Sequence[object], progress: Progress) -> list[list[Arrival]]:
+def read_arrivals(
+    inputs: Sequence[object], progress: Progress, header: bool | None = None
+) -> list[list[Arrival]]:
     """The tables of each input, which is a path or a data frame."""
     from clew.ingest.files import read_file, read_frame
 
@@ -48,7 +50,7 @@ def read_arrivals(inputs: Sequence[object], progress: Progress) -> list[list[Arr
     def read(given: object) -> list[Arrival]:
         if isinstance(given, str | os.PathLike):
             path = Path(given)
-            tables = [_drained(table, path.resolve().parent / path.name) for table in read_file(path)]
+            tables = [_drained(table, path.resolve().parent / path.name) for table in read_file(path, header)]
         else:
             tables = [_drained(read_frame(given), None)]
         progress("Reading", next(finished) / len(inputs))

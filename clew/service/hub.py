@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, TypeVar
@@ -14,7 +14,7 @@ from clew.hub.disk import LockedError
 from clew.hub.entries import Extend, JournalEntry, Remap
 from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import JournalState
-from clew.ingest.arrivals import read_arrivals
+from clew.ingest.arrivals import Arrival, read_arrivals
 from clew.model.errors import ClewError, InputError
 from clew.model.mapping import Mapping
 from clew.model.progress import Progress, unwatched
@@ -26,6 +26,7 @@ from clew.service.mapping_files import MappingFiles
 from clew.service.planner import Planner
 from clew.service.status import Status, read_status
 from clew.service.storage import Storage
+from clew.service.typed_columns import typed
 from clew.stores import MovedError
 
 # What only writers and the matcher need is imported where it is used, so that a read starts quickly.
@@ -73,6 +74,7 @@ class Hub:
         type: str | None = None,
         id: str | None = None,
         mapping: Mapping | AnyPath | None = None,
+        header: bool | None = None,
         unique: bool = False,
         snapshot: bool = False,
         wait: Wait = "stores",
@@ -86,7 +88,7 @@ class Hub:
         if wait not in ("stores", "entities"):
             raise InputError(f"`wait` must be 'stores' or 'entities', and is {wait!r}.")
         options = LoadOptions(source, type, id, _mapping(mapping) if mapping else None, unique, snapshot)
-        report = self._load(inputs, options, dry_run=dry_run)
+        report = self._load(read_arrivals(inputs, self._progress, header), options, dry_run=dry_run)
         if not dry_run:
             self.settle(wait)
         return report
@@ -201,7 +203,7 @@ class Hub:
         self._resolve(wait=True)
         columnar = self._storage.stores.columnar
         following.catch_up(self._storage, [columnar], self._progress)
-        return columnar.entities(type_name)
+        return typed(columnar.entities(type_name), self.vocabulary())
 
     def records(self, source: str | None = None) -> pl.DataFrame:
         """`source`, `id` and the struct `values`, which holds the raw text, for every live record."""
@@ -293,10 +295,8 @@ class Hub:
 
         return Inquiries(self._storage)
 
-    def _load(self, inputs: Sequence[object], options: "LoadOptions", *, dry_run: bool) -> "LoadReport":
+    def _load(self, tables: list[list[Arrival]], options: "LoadOptions", *, dry_run: bool) -> "LoadReport":
         from clew.ingest.loading import LoadPlan
-
-        tables = read_arrivals(inputs, self._progress)
 
         def planned(state: JournalState) -> tuple[JournalState, LoadPlan]:
             return state, LoadPlan(

@@ -54,6 +54,19 @@ def test_json_counts_are_all_that_goes_to_stdout(run, write):
     assert "4,a,b,c" in run("quarantine").stdout
 
 
+@pytest.mark.parametrize("name", ["trees.csv", "trees.xlsx"])
+@pytest.mark.parametrize(
+    ("top", "option", "columns", "rows"),
+    [("Fruit", "--header", ["Fruit", "Tree"], 2), ("Name", "--no-header", ["column_1", "column_2"], 3)],
+)
+def test_the_user_has_the_last_word_on_a_header(run, tmp_path, name, top, option, columns, rows):
+    trees = pl.DataFrame({top: ["Apple", "Quince"], "Tree": ["Oak", "Elm"]})
+    (trees.write_csv if name.endswith("csv") else trees.write_excel)(tmp_path / name)
+    assert json.loads(run("ingest", tmp_path / name, option, "--json").stdout)["accepted"] == rows
+    run("export", "records", "-o", tmp_path / "records.jsonl")
+    assert pl.read_ndjson(tmp_path / "records.jsonl")["values"].struct.fields == columns
+
+
 def test_dates_that_stay_ambiguous_are_reported(run, write):
     result = run("ingest", write("crm.csv", "id,name,birth date\n1,Ada Marsh,03/04/1990\n"))
     assert "the dates in birth date are ambiguous" in result.stdout
@@ -77,7 +90,7 @@ def test_exported_links_lead_to_exported_entities(run, files, name, read):
     assert links.columns == ["source", "id", "entity"]
     assert entities.columns[:3] == ["id", "type", "name"]
     joined = links.filter(id="b1").join(entities, left_on="entity", right_on="id")
-    assert joined.select("name", "birthDate").rows() == [("Annabel Okonkwo", "1984-03-17")]
+    assert joined.select("name", "birthDate").cast(pl.String).rows() == [("Annabel Okonkwo", "1984-03-17")]
 
 
 def test_exported_records_hold_their_own_columns_exactly(run, write, tmp_path):

@@ -76,3 +76,10 @@ def test_each_format_holds_the_types_that_it_can(tmp_path):
         (12.5, at("1980-01-02"), at("2024-01-31T09:30"), "2024-01-31T09:30:00Z", "Thing"),
         (-80, "1850-01-02", "2024-01-31T09:30:00.250", None, "Thing"),
     ]
+
+
+def test_a_hub_gives_its_entities_typed(hub, write):
+    hub.ingest(write("crm.csv", "id,name,dob,balance,branch code\n1,Ann Lee,1980-03-14,12.50,0033\n"))
+    assert hub.entities().select("birthDate", "balance", "branchCode").rows() == [
+        (date(1980, 3, 14), 12.5, "0033")
+    ]

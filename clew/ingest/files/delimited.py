@@ -17,12 +17,12 @@ _SAMPLE_LINES = 2_000
 _MAX_LINES_OF_ROW = 50_000
 
 
-def read_delimited(text: str, usual_separator: str) -> Iterator[Table]:
+def read_delimited(text: str, usual_separator: str, header: bool | None) -> Iterator[Table]:
     lines = split_lines(text)
     del text
     filled = lines.str.contains(r"[^\s,;|]").arg_true()
     if len(filled) and (
-        dialect := find_dialect(lines.head(filled[0] + _SAMPLE_LINES).to_list(), usual_separator)
+        dialect := find_dialect(lines.head(filled[0] + _SAMPLE_LINES).to_list(), usual_separator, header)
     ):
         yield Table(_batches(lines, dialect), notes=dialect.grid.notes)
 

@@ -41,7 +41,7 @@ class Dialect:
         return len(cells) >= self.fewest_cells
 
 
-def find_dialect(lines: Sequence[str], usual_separator: str) -> Dialect | None:
+def find_dialect(lines: Sequence[str], usual_separator: str, header: bool | None) -> Dialect | None:
     """None if the lines are all blank."""
     declared = _SEPARATOR_LINE.fullmatch(lines[0])
     first = 1 if declared else 0
@@ -49,7 +49,7 @@ def find_dialect(lines: Sequence[str], usual_separator: str) -> Dialect | None:
     sample = _sample(lines, separator, first)
     if not sample:
         return None
-    start = find_start(sample)
+    start = find_start(sample, header)
     top, *below = sample[start.titles :]
     width = len(top.cells) if start.has_header else _usual_width([top, *below])
     limits.check_columns(width)

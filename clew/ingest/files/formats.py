@@ -27,15 +27,15 @@ _BINARY = {".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".ods"}
 _DELIMITED = {".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".xls", ""}
 
 
-def read_file(path: Path) -> Iterator[Table]:
+def read_file(path: Path, header: bool | None = None) -> Iterator[Table]:
     """One table for the file, or one for each sheet that holds anything.
 
     Drain each table before asking for the next. An InputError can come at any point, so commit
-    nothing until the end.
+    nothing until the end. `header` says if text and sheets have one, which is otherwise inferred.
     """
     with _naming(path), open_content(path) as file:
         empty = True
-        for table in _tables(file, _extension(path)):
+        for table in _tables(file, _extension(path), header):
             empty = False
             yield replace(table, batches=_named_batches(table, path))
         if empty:
@@ -48,14 +48,14 @@ def _extension(path: Path) -> str:
     return extension if extension[1:2].isalpha() else ""
 
 
-def _tables(file: BinaryIO, extension: str) -> Iterator[Table]:
+def _tables(file: BinaryIO, extension: str, header: bool | None) -> Iterator[Table]:
     start = peek(file)
     if not start:
         return iter(())
     if start.startswith(_PARQUET_MAGIC):
         return read_parquet(file)
     if start.startswith(_WORKBOOK_MAGIC):
-        return read_workbook(file)
+        return read_workbook(file, header)
     if extension in _BINARY:
         raise InputError(f"it is damaged, or not really a {extension} file. Export it again.")
     if extension not in {".json", *_JSON_LINES, *_DELIMITED}:
@@ -64,21 +64,21 @@ def _tables(file: BinaryIO, extension: str) -> Iterator[Table]:
             ".jsonl or .parquet, gzipped or not."
         )
     text, encoding = read_text(file)
-    tables = _text_tables(text.removesuffix(_DOS_END_MARK), extension)
+    tables = _text_tables(text.removesuffix(_DOS_END_MARK), extension, header)
     if encoding.lower().startswith("utf") or text.isascii():
         return tables
     note = f"Read as {encoding}, since it is not UTF-8. If letters look wrong, export it as UTF-8."
     return (replace(table, notes=(note, *table.notes)) for table in tables)
 
 
-def _text_tables(text: str, extension: str) -> Iterator[Table]:
+def _text_tables(text: str, extension: str, header: bool | None) -> Iterator[Table]:
     if not text or text.isspace():
         return iter(())
     if _MARKUP_START.match(text):
         raise InputError("it holds HTML or XML. Open it in a spreadsheet, and save it as CSV or .xlsx.")
     if extension not in _DELIMITED or _JSON_START.match(text):
         return read_json(text, named_as_lines=extension in _JSON_LINES)
-    return read_delimited(text, usual_separator="\t" if extension in {".tsv", ".tab"} else ",")
+    return read_delimited(text, "\t" if extension in {".tsv", ".tab"} else ",", header)
 
 
 def _named_batches(table: Table, path: Path) -> Iterator[Batch]:

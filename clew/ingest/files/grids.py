@@ -42,7 +42,7 @@ class Grid:
         if start.in_doubt:
             notes.append(
                 f"Line {table[0].line} could be a header or data, so it is loaded as a record and the "
-                "columns are numbered. If it is a header, give a column a usual name, such as `name` or `id`."
+                "columns are numbered. If it is a header, undo this load and give --header."
             )
         elif not start.has_header:
             notes.append(f"Line {table[0].line} looks like data, not a header, so the columns are numbered.")

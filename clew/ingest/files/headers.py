@@ -76,12 +76,14 @@ class _Votes(NamedTuple):
         return against > 0 and against >= self.as_header + self.as_unlike
 
 
-def find_start(rows: Sequence[Row]) -> Start:
-    """Takes the first rows that are not blank."""
+def find_start(rows: Sequence[Row], header: bool | None) -> Start:
+    """Takes the first rows that are not blank, and what the user has said of a header, if anything."""
     titles = 0
     for position in range(1, min(len(rows), _MAX_TITLE_ROWS + 1)):
         if _are_titles(rows[titles:position], rows[position], rows[position + 1 :]):
             titles = position
+    if header is not None:
+        return Start(titles, has_header=header)
     votes = _votes(rows[titles], rows[titles + 1 :])
     return Start(titles, has_header=not votes.is_data, in_doubt=votes.is_data and not votes.as_data)
 

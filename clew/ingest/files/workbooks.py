@@ -35,28 +35,32 @@ _GUIDE_NAME = re.compile(
 _SheetRow = tuple[int, list[Any]]
 
 
-def read_workbook(file: BinaryIO) -> Iterator[Table]:
+def read_workbook(file: BinaryIO, header: bool | None) -> Iterator[Table]:
     with _explaining(file):
         _check_expansion(file)
         workbook = CalamineWorkbook.from_filelike(file)
         guides = [name for name in workbook.sheet_names if _is_guide(workbook, name)]
         notes = tuple(f"Passed over the sheet {name!r}, which holds notes and no table." for name in guides)
         found = False
-        for table in _tables(file, workbook, [name for name in workbook.sheet_names if name not in guides]):
+        for table in _tables(
+            file, workbook, [name for name in workbook.sheet_names if name not in guides], header
+        ):
             yield table if found else replace(table, notes=(*notes, *table.notes))
             found = True
         if not found:
-            yield from _tables(file, workbook, guides)
+            yield from _tables(file, workbook, guides, header)
 
 
-def _tables(file: BinaryIO, workbook: CalamineWorkbook, names: Sequence[str]) -> Iterator[Table]:
+def _tables(
+    file: BinaryIO, workbook: CalamineWorkbook, names: Sequence[str], header: bool | None
+) -> Iterator[Table]:
     personal = personal_labels(names)
     for name in names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         limits.check_columns(sheet.width)
         padded = padded_numbers(file, name)
         notes = (_NO_FORMATS,) if padded is None else ()
-        if table := _table(name, _rows(sheet, padded or {}), notes):
+        if table := _table(name, _rows(sheet, padded or {}), notes, header):
             yield _with_name_as_value(table, name) if name in personal else table
 
 
@@ -101,14 +105,16 @@ def _rows(sheet: CalamineSheet, padded: Mapping[int, Mapping[int, str]]) -> Iter
             yield number, cells
 
 
-def _table(name: str, sheet_rows: Iterator[_SheetRow], notes: tuple[str, ...]) -> Table | None:
+def _table(
+    name: str, sheet_rows: Iterator[_SheetRow], notes: tuple[str, ...], header: bool | None
+) -> Table | None:
     first_rows = list(islice(sheet_rows, SAMPLE_ROWS))
     texts = zip(*_text_columns(first_rows), strict=True)
     rows = (Row(number, cells) for (number, _), cells in zip(first_rows, texts, strict=True))
     sample = [row for row in rows if row.filled]
     if not sample:
         return None
-    start = find_start(sample)
+    start = find_start(sample, header)
     grid = Grid.of(sample, start, width=len(sample[0].cells))
     first_line = sample[start.titles].line + start.has_header
     body = [row for row in first_rows if row[0] >= first_line]

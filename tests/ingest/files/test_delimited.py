@@ -317,7 +317,7 @@ def test_a_cryptic_or_foreign_header_over_plain_words_is_the_header(read, header
 def test_a_first_row_that_could_be_either_is_kept_with_a_note_that_gives_the_fix(read):
     table = read("Fruit,Tree\nApple,Oak\n")
     assert table.cells == [["Fruit", "Tree"], ["Apple", "Oak"]]
-    assert "give a column a usual name" in table.notes[0]
+    assert "give --header" in table.notes[0]
     assert read("Name,Tree\nApple,Oak\n").cells == [["Apple", "Oak"]]
 
 
