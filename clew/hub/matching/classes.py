@@ -9,7 +9,6 @@ from clew.hub.matching.arrays import Floats
 from clew.hub.matching.comparing import BLANK, Grades
 from clew.hub.matching.model import Model
 from clew.hub.matching.rivalry import SUREST_BITS, Rivalry
-from clew.hub.matching.scales import Scale
 from clew.hub.matching.scoring import Evidence, odds
 
 # Dirty data may pass a limit by this factor before its classes are doubted.
@@ -29,14 +28,14 @@ class Classes:
         related = np.exp2(np.minimum(evidence.related + model.related, SUREST_BITS))
         return cls(same, (1 - same) * (related / (1 + related)))
 
-    def within_limit(self, scale: Scale, grades: Grades) -> Self:
+    def within_limit(self, grades: Grades, level: int, most: float) -> Self:
         """Takes pairs for related, as far as more of `same` disagrees than one entity's records can.
 
         In a list of branches with no duplicates, `same` would otherwise come to mean the same chain.
         """
-        disagrees = grades.level >= len(scale.levels) - scale.disagreeing
+        disagrees = grades.level >= level
         agreeing = self.same[(grades.level != BLANK) & ~disagrees].sum()
-        seen, most = self.same[disagrees].sum(), scale.most_different
+        seen = self.same[disagrees].sum()
         if seen * (1 - most) <= SLACK * most * (agreeing + 1):
             return self
         moved = self.same * disagrees * (1 - SLACK * most * (agreeing + 1) / (seen * (1 - most)))

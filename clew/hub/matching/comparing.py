@@ -8,15 +8,22 @@ import numpy as np
 
 from clew.hub.matching import scales
 from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, run_starts
-from clew.hub.matching.comparisons import ADDRESS_PARTS, VALUE_TYPES, VARIANTS, WORDS_IN_NAME, plan
+from clew.hub.matching.comparisons import (
+    ADDRESS_PARTS,
+    NAME_PARTS,
+    VALUE_TYPES,
+    VARIANTS,
+    WORDS_IN_NAME,
+    plan,
+)
 from clew.hub.matching.curves import OVERLAPS
 from clew.hub.matching.encoding import Column, Encoded, is_person
 from clew.hub.matching.scales import Scale
-from clew.hub.matching.words import Likeness
+from clew.hub.matching.spelling import within
+from clew.hub.matching.words import SHORTEST_CODE, Likeness
+from clew.model.vocabulary import ValueType
 
 BLANK = -1
-# A word with digits that is this long is taken for a model number or the like, and not for a quantity.
-SHORTEST_CODE = 4
 # Comparing words takes far more memory for each pair than comparing values.
 TEXT_BATCH = 10_000
 
@@ -71,11 +78,7 @@ class Comparer:
         if variants:
             _leave_telling_variant(variants, grades.get("name") or Grades.blank(len(pairs)))
         if self._people and "email" in grades and self.comparisons["email"].scale is scales.EMAIL:
-            # Namesakes choose the same mailbox, so that says nothing that their names did not.
-            one_mailbox = grades["email"].level == scales.EMAIL.level("the same before the @")
-            grades["email"].level[one_mailbox & grades["familyName"].reach(scales.FAMILY_NAME, "alike")] = (
-                BLANK
-            )
+            self._discount_mailboxes(grades, pairs)
         return grades
 
     def prevalence(self, records: Ints) -> Ints:
@@ -109,17 +112,20 @@ class Comparer:
         """How alike each pair's closest texts are, and whether one is a variant of the other."""
         column = self.comparisons[name].column
         pair, rows, grades = _rows(column, column, pairs)
-        variants = Grades(np.zeros_like(grades.level), grades.band)
+        titles = column.type is ValueType.TITLE
+        unswapped = (scales.WORDS_IN_TITLE if titles else scales.WORDS_IN_NAME).level("none swapped")
+        variants = Grades(np.full_like(grades.level, unswapped), grades.band)
         for batch, likeness in self._likenesses(name, rows, np.flatnonzero(grades.level)):
             grades.level[batch] = ~likeness.misspelt * (1 + np.searchsorted(-OVERLAPS, -likeness.overlap))
-            variants.level[batch] = likeness.variant
+            variants.level[batch] = _title_words(likeness) if titles else likeness.variant
         return _best(pairs, pair, grades), _best(pairs, pair, variants, by=grades)
 
     def _likenesses(self, name: str, rows: Pairs, chosen: Ints) -> Iterator[tuple[Ints, Likeness]]:
         column = self.comparisons[name].column
         for start in range(0, len(chosen), TEXT_BATCH):
             texts = rows[batch := chosen[start : start + TEXT_BATCH]]
-            yield batch, column.words.compare(texts, texts.through(column.band), self._holders(name))
+            bands, titles = texts.through(column.band), column.type is ValueType.TITLE
+            yield batch, column.words.compare(texts, bands, self._holders(name), titles)
 
     def _names(self, pairs: Pairs) -> dict[str, Grades]:
         """Given and family names, read crosswise where that fits and the plain reading does not."""
@@ -141,6 +147,22 @@ class Comparer:
             first[unlike[fits]] = _values(given, family, turned[unlike[fits]])
             unlike = unlike[~fits]
         return {"givenName": first, "familyName": last}
+
+    def _discount_mailboxes(self, grades: dict[str, Grades], pairs: Pairs) -> None:
+        """Mailboxes are made of names, so they may say nothing that the names did not."""
+        level, emails = grades["email"].level, self.comparisons["email"].column
+        namesakes = grades["familyName"].reach(scales.FAMILY_NAME, "alike")
+        level[namesakes & (level == scales.EMAIL.level("the same before the @"))] = BLANK
+        slipped = level == scales.EMAIL.level("a slip apart")
+        for part in NAME_PARTS:
+            if len(both := np.flatnonzero(slipped & (grades[part].level > 0))):
+                # Where each email spells out its own record's name, neither is mistyped.
+                names = self.comparisons[part].column
+                meant = _spelt_out(names, emails, pairs.left[both]) & _spelt_out(
+                    names, emails, pairs.right[both]
+                )
+                grades[part].level[both[meant]] = self.comparisons[part].scale.level("different")
+                level[both[meant]] = scales.EMAIL.level("different")
 
     def _address(self, pairs: Pairs) -> dict[str, Grades]:
         """An address counts once, under the finest part that both records have."""
@@ -164,11 +186,11 @@ class Comparer:
 
     def _tell_towns_apart(self, streets: Grades, pairs: Pairs) -> None:
         """Every town has its High Street, and a chain has a branch in many of them."""
-        alike = np.flatnonzero(streets.reach(scales.STREET, "nearly the same"))
+        alike = np.flatnonzero(streets.reach(scales.STREET, "the same road"))
         elsewhere = self._alone("city", pairs[alike]).level == scales.AREA.level("different")
         if "postcode" in self.comparisons:
             elsewhere &= ~self._alone("postcode", pairs[alike]).reach(scales.POSTCODE, "a slip apart")
-        streets.level[alike[elsewhere]] = scales.STREET.level("the same road")
+        streets.level[alike[elsewhere]] = scales.STREET.level("different")
 
 
 def _rows(mine: Column, theirs: Column, pairs: Pairs) -> tuple[Ints, Pairs, Grades]:
@@ -200,6 +222,20 @@ def _values(mine: Column, theirs: Column, pairs: Pairs) -> Grades:
         grader = VALUE_TYPES[mine.type][1]
         grades.level[differ] = grader(mine.text[rows.left[differ]], theirs.text[rows.right[differ]])
     return _best(pairs, pair, grades)
+
+
+def _spelt_out(names: Column, emails: Column, records: Ints) -> Flags:
+    """Whether each record has its name as a whole word of its email."""
+    record, name, email = names.spans[records].cross(emails.spans[records])
+    words = emails.text[email].str.replace_all(r"^|[^a-z]+", " ")
+    found = np.zeros(len(records), bool)
+    found[record[within(" " + names.text[name] + " ", words)]] = True
+    return found
+
+
+def _title_words(likeness: Likeness) -> Ints:
+    """Levels of `WORDS_IN_TITLE`."""
+    return np.where(likeness.variant, 3, np.where(likeness.qualified, 2, ~likeness.respelt))
 
 
 def _leave_telling_variant(variants: list[Grades], name: Grades) -> None:

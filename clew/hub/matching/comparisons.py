@@ -63,7 +63,8 @@ def plan(encoded: Encoded) -> dict[str, Comparison]:
             planned[name] = Comparison(scale, column, kept)
             if planned[name].scale is scales.NAME:
                 planned["numbers in name"] = replace(planned[name], scale=scales.NUMBERS_IN_NAME)
-                planned[WORDS_IN_NAME] = replace(planned[name], scale=scales.WORDS_IN_NAME)
+                words = scales.WORDS_IN_TITLE if column.type is ValueType.TITLE else scales.WORDS_IN_NAME
+                planned[WORDS_IN_NAME] = replace(planned[name], scale=words)
     return planned
 
 
@@ -99,7 +100,7 @@ def _scale(column: Column, encoded: Encoded) -> Scale:
     if column.name == "phone" and not is_person(encoded.properties):
         return scale.differing(0.4)
     if column.type is ValueType.GIVEN_NAME and column.name not in NAME_PARTS:
-        return replace(scale, tells_kin_apart=False, most_different=1.0)
+        return replace(scale, tells_kin_apart=False).differing(1)
     if column.name not in ADDRESS_PARTS and column.type is not ValueType.COORDINATES:
         return scale
     # Relatives mostly live together. Branches and namesakes are mostly elsewhere, and an organisation
@@ -107,4 +108,6 @@ def _scale(column: Column, encoded: Encoded) -> Scale:
     if is_person(encoded.properties):
         return scale.sharing(0.85)
     moves = named is ValueType.ORGANIZATION_NAME
+    if moves and scale is scales.COORDINATES:
+        return scales.SITE
     return scale.sharing(0.1, 0.2).differing(0.15 if moves else 0.04, ELSEWHERE.get(scale, "different"))

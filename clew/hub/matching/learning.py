@@ -9,7 +9,7 @@ from clew.hub.matching import scales
 from clew.hub.matching.arrays import Floats, Pairs
 from clew.hub.matching.classes import Classes
 from clew.hub.matching.comparing import BLANK, Grades
-from clew.hub.matching.comparisons import understood
+from clew.hub.matching.comparisons import Comparison, understood
 from clew.hub.matching.curves import curve, smoothed, with_equal
 from clew.hub.matching.kept import weigh_kept
 from clew.hub.matching.model import Model, Weights
@@ -39,6 +39,9 @@ PRIOR_RECORDS = 20
 FULLY_SEEN_RECORDS = 4_000
 BITS_PER_DOUBLING = 0.8
 
+# The share of strangers at one point, above which points are taken for towns.
+SHARED_BY_A_TOWN = 0.01
+
 # Twins and namesakes could pass for this share of the matches, and this many besides.
 KIN_SHARE = 0.03
 KIN_PAIRS = 6
@@ -59,6 +62,7 @@ def learn(scorer: Scorer, candidates: Pairs) -> Model:
     rivalry = Rivalry(sample, scorer.sources, stands_for)
     grades = scorer.comparer.compare(sample)
     weights = _starting_weights(scorer)
+    fitting = {name: _fitting(comparisons[name], weights[name]) for name in comparisons}
     where = {name: cells(grades[name]) for name in understood(comparisons)}
 
     def evidence() -> list[Evidence]:
@@ -68,16 +72,15 @@ def learn(scorer: Scorer, candidates: Pairs) -> Model:
     for _ in range(MOST_ROUNDS):
         before, classes = classes, Classes.of(total(evidence(), len(sample)), model, rivalry)
         for name in where:
-            classes = classes.within_limit(comparisons[name].scale, grades[name])
+            for level, most in fitting[name].limits.items():
+                classes = classes.within_limit(grades[name], level, most)
         rates = {
             "same": _class_bits(stands_for * classes.same.sum(), model.records),
             "related": _class_bits(stands_for * classes.related.sum(), model.records),
             "unclaimed": rivalry.unclaimed(classes.same),
         }
         model = model.model_copy(update=rates)
-        weights |= {
-            name: _refit(comparisons[name].scale, weights[name], grades[name], classes) for name in where
-        }
+        weights |= {name: _refit(fitting[name], weights[name], grades[name], classes) for name in where}
         if before and classes.distance(before) < SETTLED:
             break
     assert classes is not None
@@ -124,6 +127,16 @@ def _starting_weights(scorer: Scorer) -> dict[str, Weights]:
     return weights
 
 
+def _fitting(comparison: Comparison, start: Weights) -> Scale:
+    """Its scale, as it holds for this population.
+
+    Points that strangers often share are the centres of towns. Such records are not about sites, so one
+    organisation may well be at several.
+    """
+    towns = comparison.scale is scales.SITE and start.unrelated[0] > SHARED_BY_A_TOWN
+    return scales.TOWN_CENTRE if towns else comparison.scale
+
+
 def _unrelated_names(records: int) -> Floats:
     """Names that are at all alike are left to the other two classes, so this is not measured.
 
@@ -138,9 +151,9 @@ def _unrelated_names(records: int) -> Floats:
 def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> Weights:
     unrelated = np.array(weights.unrelated)
     same = (1 - ANCHOR) * grades.spread(classes.same, scale.same, PRIOR_PAIRS) + ANCHOR * scale.same
-    agreeing = len(same) - scale.disagreeing
-    same[agreeing:] *= min(scale.most_different / same[agreeing:].sum(), 1)
-    same[:agreeing] *= (1 - same[agreeing:].sum()) / same[:agreeing].sum()
+    for level, limit in scale.limits.items():
+        same[level:] *= min(limit / same[level:].sum(), 1)
+        same[:level] *= (1 - same[level:].sum()) / same[:level].sum()
     expected = scale.related(same, unrelated)
     related = grades.spread(classes.related, expected, PRIOR_PAIRS)
     if scale.slopes:
@@ -148,6 +161,7 @@ def _refit(scale: Scale, weights: Weights, grades: Grades, classes: Classes) -> 
     else:
         related += RELATED_ANCHOR * (expected - related)
     if not scale.lookalikes:
+        agreeing = min(scale.limits, default=len(same) - 1)
         most = scale.most_shared * same + unrelated + (scale.neighbours > 0)
         related[:agreeing] = np.minimum(related, most)[:agreeing]
         related[-1] = max(1 - related[:-1].sum(), same[-1])

@@ -20,6 +20,11 @@ class Level(NamedTuple):
     """How much the value's own frequency matters: 1 if it sets the chance, 0.5 if it sways it."""
     neighbours: float = 0.0
     """How often related entities are at this level because their numbers were given out side by side."""
+    most: float = 1.0
+    """The most that one entity's records may be found at this level or a later one.
+
+    Without such a limit, `same` could come to mean `related`.
+    """
 
 
 class Slopes(NamedTuple):
@@ -37,10 +42,6 @@ class Scale:
     """How often related entities have the value in common."""
     most_shared: float = 1.0
     """The most that training may raise that to. Without it, `related` could come to mean `same`."""
-    most_different: float = 1.0
-    """The most that one entity's records may be found to disagree, or `same` could come to mean `related`."""
-    disagreeing: int = 1
-    """How many of the last levels count as disagreement. Another street of one city is another address."""
     lookalikes: tuple[float, ...] = ()
     """The levels between related entities, where they resemble each other rather than share a value."""
     slopes: Slopes | None = None
@@ -51,6 +52,11 @@ class Scale:
     @cached_property
     def names(self) -> list[str]:
         return [level.name for level in self.levels]
+
+    @cached_property
+    def limits(self) -> dict[int, float]:
+        """The levels that have a limit, each with its `most`."""
+        return {place: level.most for place, level in enumerate(self.levels) if level.most < 1}
 
     @property
     def same(self) -> Floats:
@@ -74,7 +80,8 @@ class Scale:
 
     def differing(self, most: float, start: str = "different") -> Self:
         """The scale with a limit on the levels from `start` on."""
-        return replace(self, most_different=most, disagreeing=len(self.levels) - self.level(start))
+        levels = (level._replace(most=most) if level.name == start else level for level in self.levels)
+        return replace(self, levels=tuple(levels))
 
     def related(self, same: Floats, unrelated: Floats) -> Floats:
         if self.lookalikes:
@@ -99,8 +106,7 @@ GIVEN_NAME = Scale(
     shared=0.04,
     most_shared=0.08,
     tells_kin_apart=True,
-    most_different=0.1,
-)
+).differing(0.1)
 FAMILY_NAME = Scale(
     _levels(
         Level("the same", 0.82, 1e-3, 1),
@@ -110,12 +116,11 @@ FAMILY_NAME = Scale(
         different=0.03,
     ),
     shared=0.8,
-    most_different=0.15,
-)
+).differing(0.15)
 NAME_SUFFIX = Scale(
-    _levels(Level("the same", 1, 0.4), different=1e-4), 0.05, 0.05, most_different=1e-4, tells_kin_apart=True
-)
-GENDER = Scale(_levels(Level("the same", 0.98, 0.5), different=0.02), 0, 0, most_different=0.05)
+    _levels(Level("the same", 1, 0.4), different=1e-4), 0.05, 0.05, tells_kin_apart=True
+).differing(1e-4)
+GENDER = Scale(_levels(Level("the same", 0.98, 0.5), different=0.02), 0, 0).differing(0.05)
 DATE = Scale(
     _levels(
         Level("the same", 0.85, 1e-4, 1),
@@ -125,7 +130,7 @@ DATE = Scale(
         different=0.008,
     )
 )
-BIRTH_DATE = replace(DATE, shared=0.04, most_shared=0.06, tells_kin_apart=True, most_different=0.1)
+BIRTH_DATE = replace(DATE, shared=0.04, most_shared=0.06, tells_kin_apart=True).differing(0.1)
 EMAIL = Scale(
     _levels(
         Level("the same", 0.68, 1e-6, 1),
@@ -170,6 +175,9 @@ COORDINATES = Scale(
         different=0.02,
     ),
 )
+SITE = COORDINATES.sharing(0.1, 0.2).differing(0.15, "within 10 km")
+"""Where an organisation is."""
+TOWN_CENTRE = replace(SITE, levels=_levels(*SITE.levels[:-1], different=0.5)).differing(0.45, "within 10 km")
 STREET = Scale(
     _levels(
         Level("the same", 0.58, 1e-5, 1),
@@ -198,18 +206,25 @@ NUMBERS_IN_NAME = Scale(
         different=0.04,
     ),
     lookalikes=(0.02, 0.05, 0.13, 0.1, 0.7),
-    most_different=0.1,
+).differing(0.1)
+# A word more in an organisation's name is mostly its town or `group`. In a title it makes another thing.
+WORDS_IN_TITLE = Scale(
+    (
+        Level("only respelt", 0.2, 0.05),
+        Level("none swapped", 0.75, 0.92),
+        Level("a qualifier apart", 0.04, 0.02, most=0.1),
+        Level("swapped for others", 0.01, 0, most=0.01),
+    ),
+    lookalikes=(0.05, 0.5, 0.2, 0.25),
 )
 WORDS_IN_NAME = Scale(
-    (Level("none swapped", 0.99, 0.99), Level("swapped for others", 0.01, 0)),
+    (Level("none swapped", 0.99, 0.99), Level("swapped for others", 0.01, 0, most=0.01)),
     lookalikes=(0.7, 0.3),
-    most_different=0.01,
 )
 VARIANT = Scale(
     _levels(Level("the same", 0.95, 0.2), Level("alike", 0.04, 0.01), different=2e-4),
     lookalikes=(0.002, 0.002, 0.996),
-    most_different=2e-4,
-)
+).differing(2e-4)
 
 
 def _text_scale(same: float, related: float, unrelated: float, slopes: Slopes, shared: float) -> Scale:

@@ -33,8 +33,17 @@ TWO_SLIPS_CREDIT = 0.75
 
 # A spelling this many bands rarer than one much like it is a slip for it, and no word in its own right.
 SLIP_BANDS = 3
+# A spelling in a higher band than this is in too many records to be a slip that was copied.
+REPEATED_BAND = 3
 # A variant has other words in up to this many places, such as a colour and a size.
 MOST_SWAPPED = 2
+
+# A word that is at most this many bands commoner than its text belongs to it and a few others.
+TELLING_BANDS = 2
+# Titles that have less in common than this are no variants of each other.
+LEAST_QUALIFIED = 0.5
+# A word with digits that is this long is taken for a model number or the like, and not for a quantity.
+SHORTEST_CODE = 4
 
 TEXT_SHIFT = np.uint64(36)
 
@@ -47,6 +56,8 @@ class Likeness:
     """From 0 to 1. A word may be misspelt or cut short."""
     variant: Flags
     """They are the same but for a word or two in place of others: `upper` for `lower`, `red` for `blue`."""
+    qualified: Flags
+    """They differ in stock words, such as `pro` or `space grey`. Only titles are tested for this."""
     respelt: Flags
     """They differ only in spelling."""
     misspelt: Flags
@@ -97,7 +108,7 @@ class Words:
         rows = rows[np.lexsort((self.band[rows], self.text[rows]))]
         return rows[places(self.text[rows]) < most]
 
-    def compare(self, texts: Pairs, bands: Pairs, holders: int) -> Likeness:
+    def compare(self, texts: Pairs, bands: Pairs, holders: int, titles: bool) -> Likeness:
         """Given the bands of the whole texts, and how many texts there are in all."""
         sides = self._side(texts.left, texts.right), self._side(texts.right, texts.left)
         self._forgive(sides, bands)
@@ -116,9 +127,11 @@ class Words:
         )
         variant = self._swapped(sides, slips)
         lacked = sum(np.bincount(side.pair, side.credit == 0) for side in sides)
+        overlap = np.maximum(by_words, by_letters)
         return Likeness(
-            overlap=np.maximum(by_words, by_letters),
+            overlap=overlap,
             variant=variant,
+            qualified=self._qualified(sides, bands) & (overlap > LEAST_QUALIFIED) if titles else variant,
             respelt=~variant & ((lacked == 0) | (slips <= 2)),
             misspelt=~variant & _one_is_rare(bands) & (letters >= SHORTEST_MISSPELT) & (slips <= 1 + long),
         )
@@ -161,6 +174,24 @@ class Words:
         swapped: Flags = few & rest & (np.maximum(*numbered) == 0) & ((slips > 2) | (np.minimum(*meant) > 0))
         return swapped
 
+    def _qualified(self, sides: tuple[_Side, _Side], bands: Pairs) -> Flags:
+        """Whether two texts differ only in words that others have too, and no shared word outweighs those.
+
+        A rare model number outweighs any, and another rare word outweighs a whole rewording.
+        """
+        own, settled, rare = [], np.zeros(len(bands), bool), np.zeros(len(bands), bool)
+        for side, band in zip(sides, (bands.left, bands.right), strict=True):
+            lacked, length = side.credit == 0, self._length[side.row]
+            commoner = side.band.astype(np.int8) - band[side.pair]
+            telling = ~lacked & (commoner <= TELLING_BANDS)
+            code = telling & self._numeric[side.row] & (length >= SHORTEST_CODE)
+            settled[side.pair[code | lacked & (commoner <= 0) & (length >= SHORTEST_PART)]] = True
+            rare[side.pair[telling]] = True
+            own.append(np.bincount(side.pair, lacked))
+        most, rest = np.maximum(*own), np.bincount(sides[0].pair, sides[0].credit) > 0
+        qualified: Flags = (most > 0) & rest & ~settled & ((most <= MOST_SWAPPED) | ~rare)
+        return qualified
+
     def _side(self, mine: Ints, theirs: Ints) -> _Side:
         pair, row = self._spans[mine].rows()
         return _Side(pair, row, theirs[pair], self.band[row], self._has(theirs[pair], row).astype(float))
@@ -186,12 +217,25 @@ class Words:
         short = np.flatnonzero(mine.size.astype(np.int32) * theirs.size <= MOST_WORD_PAIRS)
         _, left, right = mine[short].cross(theirs[short])
         left, right = missed[0][left], missed[1][right]
-        near, credit = self._near(Pairs(sides[0].row[left], sides[1].row[right]), bands[sides[0].pair[left]])
+        rows = Pairs(sides[0].row[left], sides[1].row[right])
+        near, credit = self._near(rows, bands[sides[0].pair[left]])
         commoner = np.maximum(sides[0].band[left[near]], sides[1].band[right[near]])
-        for side, lost, slips in zip(sides, missed, (left[near], right[near]), strict=True):
+        for side, lost in zip(sides, missed, strict=True):
             side.credit[lost] = NEAR_CREDIT * self._has_respaced(side.other[lost], side.row[lost])
+        pieces = (
+            left[self._is_piece(rows.left, rows.right) & (sides[1].credit[right] > 0)],
+            right[self._is_piece(rows.right, rows.left) & (sides[0].credit[left] > 0)],
+        )
+        for side, piece, slips in zip(sides, pieces, (left[near], right[near]), strict=True):
+            side.credit[piece] = NEAR_CREDIT
             np.maximum.at(side.credit, slips, credit)
             np.maximum.at(side.band, slips, commoner)
+
+    def _is_piece(self, rows: Ints, wholes: Ints) -> Flags:
+        """Whether each word is too short to seek, but could be cut from the other: `mm` from `16mm`."""
+        short = (self._length[rows] == SHORTEST_PART - 1) | (self._length[rows] == 1) & self._numeric[rows]
+        piece: Flags = short & (self._letters[rows] & ~self._letters[wholes] == 0)
+        return piece
 
     def _near(self, rows: Pairs, texts: Pairs) -> tuple[Ints, Floats]:
         """The pairs of words that are misspelt or abridged, with their credit, given their texts' bands."""
@@ -210,11 +254,15 @@ class Words:
         wordy = ~(self._numeric[rows.left] | self._numeric[rows.right])
         initials, bands, texts = rows.through(self._initial), rows.through(self.band), texts[hopeful]
         abridged = (initials.left == initials.right) & wordy & either_abridges(left, right)
+        established = [
+            word > np.minimum(text, REPEATED_BAND)
+            for word, text in ((bands.left, texts.left), (bands.right, texts.right))
+        ]
         credit = np.select(
             [
                 either_begins(self._sought[rows.left], self._sought[rows.right]),
-                # Both stand in other texts, and about as often, as Hill and Hall do.
-                (bands.left > texts.left) & (bands.right > texts.right) & ~_one_is_rare(bands),
+                # Both stand in other texts or in many copies, and about as often, as Hill and Hall do.
+                established[0] & established[1] & ~_one_is_rare(bands),
                 (slips == 1) & wordy,
                 abridged | (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT),
             ],

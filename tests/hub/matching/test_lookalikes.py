@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from tests.hub.matching.populations import grouped, misspelt, partition, word
+from tests.hub.matching.populations import grouped, misspelt, partition, person, word
 
 
 def catalogue(count):
@@ -78,3 +78,76 @@ def test_a_one_word_name_with_a_slip_in_most_records_is_one_company(name):
     rows = [{"name": name if at < 30 else misspelt(rng, name)} for at in range(600)]
     rows += [{"name": word(rng, 9)} for _ in range(500)]
     assert grouped("Organization", rows) == [list(range(600)), *([at] for at in range(600, 1100))]
+
+
+def gadgets():
+    rng = random.Random(6)
+    models = [(f"{word(rng)} tablet", rng.randrange(100, 900)) for _ in range(40)]
+    variants = product(models, ["", " pro", " pro max"], ["64gb", "128gb"], ["black", "space grey"])
+    return [
+        {"name": f"{model}{tier} {capacity} {colour}", "price": str(price + len(tier))}
+        for (model, price), tier, capacity, colour in variants
+    ]
+
+
+def test_variants_that_are_a_qualifier_apart_stay_apart():
+    assert len(grouped("Product", gadgets())) == len(gadgets())
+
+
+def test_a_respaced_quantity_finds_its_own_variant():
+    rows = gadgets()
+    again = [row | {"name": row["name"].replace("gb", " gb")} for row in rows[::7]]
+    assert grouped("Product", rows + again) == partition([*range(len(rows)), *range(0, len(rows), 7)])
+
+
+def test_parts_named_wholly_in_stock_words_stay_apart():
+    kinds, finishes = ["hex bolt", "set screw", "socket cap screw"], ["zinc", "brass", "stainless a2"]
+    every = list(product(kinds, [4, 5, 6, 8], [10, 16, 25, 40, 60], finishes, [20, 50, 100]))
+    rows = [{"name": "{} m{} x {}mm {} pack of {}".format(*part)} for part in every[::2]]
+    assert len(grouped("Product", rows)) == len(rows)
+
+
+def test_a_village_and_its_little_neighbour_stay_apart():
+    rng = random.Random(7)
+    sites = [(word(rng), rng.uniform(50, 55), rng.uniform(-4, 1)) for _ in range(300)]
+    rows = [
+        {"name": f"{part}{name}", "coordinates": f"{north + offset},{east}"}
+        for name, north, east in sites
+        for part, offset in (("little ", rng.uniform(0.003, 0.03)), ("", 0))
+    ]
+    assert len(grouped("Place", rows)) == len(rows)
+
+
+def test_branches_with_one_phone_stay_apart_on_the_high_streets_of_different_towns():
+    rng = random.Random(8)
+    towns = [word(rng) for _ in range(30)]
+    rows = [
+        {
+            "name": "corner coffee",
+            "street": f"{rng.randrange(1, 9)} high st",
+            "city": town,
+            "phone": "4420794",
+        }
+        for town in towns
+    ]
+    assert len(grouped("Organization", rows)) == len(rows)
+
+
+def test_colleagues_whose_emails_spell_out_their_like_names_stay_apart():
+    rng = random.Random(9)
+    names = ["kevin martin", "kevin martins", "eric stone", "erin stone"]
+    names += [f"{word(rng, 5)} {word(rng)}" for _ in range(300)]
+    rows = [person(name, email=f"{name.replace(' ', '.')}@firm.example") for name in names]
+    assert len(grouped("Person", rows)) == len(rows)
+
+
+def test_a_company_that_is_placed_by_town_may_be_in_several():
+    rng = random.Random(10)
+    towns = [f"{50 + at / 2},{at / 3}" for at in range(12)]
+    firms = [(f"{word(rng)} {word(rng)}", *rng.sample(towns, 2)) for _ in range(60)]
+    rows = [
+        {"name": name, "coordinates": town}
+        for name, seat, other in firms
+        for town in [seat] * 7 + [other] * 2
+    ]
+    assert grouped("Organization", rows) == partition([at // 9 for at in range(len(rows))])
