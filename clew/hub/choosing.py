@@ -72,7 +72,7 @@ class _Rivals:
         self._asserted, self._records, self._vocabulary = asserted, records, vocabulary
         self._declared = [vocabulary.types[type_name].properties[name] for type_name, name in asserted.fields]
         value = pl.col("value")
-        measures = asserted.texts.select(
+        measures = asserted.texts.select_seq(
             spelling=value.hash(),
             key=pl.coalesce("key", value).hash(),
             length=value.str.len_chars().fill_null(0),

@@ -47,16 +47,11 @@ class Postings:
 
     def count(self, hashes: Entries) -> Numbers:
         lowest, highest = hashes & _HASH_MASK, hashes | _ROW_MASK
-
-        def within(part: Entries) -> Numbers | int:
-            return part.searchsorted(highest, "right") - part.searchsorted(lowest) if len(part) else 0
-
-        return (
-            np.zeros(len(hashes), np.int64)
-            + within(self._settled)
-            + within(self._added)
-            - within(self._removed)
-        )
+        counts: Numbers = np.zeros(len(hashes), np.int64)
+        for part, sign in ((self._settled, 1), (self._added, 1), (self._removed, -1)):
+            if len(part):
+                counts += sign * (part.searchsorted(highest, "right") - part.searchsorted(lowest))
+        return counts
 
     def find(self, hashes: Entries) -> Entries:
         """Every entry of these hashes, in order."""

@@ -89,7 +89,7 @@ def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalSta
         identifiers.append(_renumbered(clean.identifiers, first))
         edges.append(_renumbered(clean.edges, first))
         origins.append(
-            clues.select(
+            clues.select_seq(
                 pl.lit(source).alias("source"),
                 "id",
                 "life",

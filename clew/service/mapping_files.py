@@ -17,6 +17,7 @@ _STAMPED = re.compile(re.escape(_HEADER) + _STAMP.format(r"(\w+)") + "(.*)", re.
 class MappingFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._written: dict[str, tuple[Mapping, str]] = {}
 
     def path(self, source: str) -> Path:
         name = re.sub(r"[%/\\]", lambda sign: f"%{ord(sign[0]):02X}", source)
@@ -31,10 +32,18 @@ class MappingFiles:
     def save(self, mappings: dict[str, Mapping], applied: frozenset[str] = frozenset()) -> None:
         """Brings the files up to date. An edited one is left alone, unless its edits were just applied."""
         for source, mapping in mappings.items():
-            body = mapping.to_yaml()
-            text = _HEADER + _STAMP.format(_digest(body)) + body
+            text = self._as_text(source, mapping)
             if self._text(source) != text and (source in applied or not self._is_edited(source)):
                 write_durably(self.path(source), text.encode())
+
+    def _as_text(self, source: str, mapping: Mapping) -> str:
+        """Every load saves every source's mapping, and nearly always the one that it saved last time."""
+        last, text = self._written.get(source, (None, ""))
+        if last is not mapping:
+            body = mapping.to_yaml()
+            text = _HEADER + _STAMP.format(_digest(body)) + body
+            self._written[source] = mapping, text
+        return text
 
     def _is_edited(self, source: str) -> bool:
         text = self._text(source)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from clew.clean.kernels import TEXT, evaluate
 from clew.hub.matching import grading
 from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, distinct, run_starts, runs
-from clew.hub.matching.encoding import BANDS, TEXT, Column, Encoded, hashed
+from clew.hub.matching.encoding import BANDS, Column, Encoded
 from clew.hub.matching.words import SHORTEST_MISSPELT
 from clew.hub.postings import ROW_BITS, packed, rows_of
 from clew.model.threads import each
@@ -41,7 +42,7 @@ class Part:
 
 def _cut(cut: pl.Expr) -> Callable[[Column], Part]:
     code = cut.hash()
-    return lambda column: Part(column.spans, hashed(column.text, code))
+    return lambda column: Part(column.spans, evaluate(column.text, code).to_numpy())
 
 
 def _per_record(column: Column, texts: Ints, hashes: Hashes) -> Part:

@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
+from clew.clean.kernels import TEXT, evaluate
 from clew.hub.matching.arrays import Hashes, Ints, Spans, places, runs
 from clew.hub.matching.population import Population
 from clew.hub.matching.words import Words
@@ -27,8 +28,7 @@ MOST_VALUES = 6
 MOST_CHARACTERS = 400
 # The digits of a phone number that its local, national and international forms all have.
 LOCAL_DIGITS = 7
-TEXT = pl.col("text")
-LOCAL_NUMBER = TEXT.str.tail(LOCAL_DIGITS).hash()
+_LOCAL_NUMBER = TEXT.str.tail(LOCAL_DIGITS).hash()
 _MEASURES = (TEXT.str.len_bytes().fill_null(0).alias("length"), TEXT.hash())
 
 # Few records truly share one value of these types, so a very common one is a placeholder.
@@ -143,7 +143,7 @@ def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -
     values = _values(population)
     # All properties in one call, since on a few records each call to Polars costs more than its work.
     texts = pl.concat([NO_TEXT, *(frame["key"] for frame in values.values())]).to_frame("text")
-    lengths, codes = (column.to_numpy() for column in texts.select(_MEASURES))
+    lengths, codes = (column.to_numpy() for column in texts.select_seq(_MEASURES))
     ends = dict(zip(values, accumulate(frame.height for frame in values.values()), strict=True))
 
     def column(name: str) -> Column:
@@ -152,7 +152,7 @@ def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -
             slice(ends[name] - values[name].height, ends[name]),
         )
         record, text, code = _usable(values[name], lengths[rows], codes[rows])
-        counted = hashed(text, LOCAL_NUMBER) if value_type is ValueType.PHONE else code
+        counted = evaluate(text, _LOCAL_NUMBER).to_numpy() if value_type is ValueType.PHONE else code
         spans = Spans.of(ranks[record], len(population))
         return Column(name, value_type, spans, text, code, counted, band_of(counts(name, counted)), counts)
 
@@ -162,11 +162,6 @@ def encode(population: Population, ranks: Ints, counts: Counts = counted_here) -
         value_type = population.properties[name].type
         columns[name] = Column(name, value_type, nobody, NO_TEXT, NO_ENTRIES, NO_ENTRIES, _NO_BANDS, counts)
     return Encoded(len(population), population.properties, dict(sorted(columns.items())))
-
-
-def hashed(text: pl.Series, cut: pl.Expr) -> Hashes:
-    """Takes a hash of something that is cut from `TEXT`."""
-    return text.to_frame("text").select(cut).to_series().to_numpy()
 
 
 def is_person(properties: Mapping[str, Property]) -> bool:

@@ -35,7 +35,7 @@ def check_name(name: str) -> None:
 
 
 def check_cells(rows: pl.DataFrame, lines: pl.Series) -> None:
-    for column in rows:
+    for column in (column for column in rows if column.estimated_size() > MAX_CELL_BYTES):
         too_long = lines.filter(column.str.len_bytes() > MAX_CELL_BYTES)
         if len(too_long):
             raise InputError(

@@ -1,5 +1,6 @@
 """What a source's columns look like, judged from a sample that does not depend on the order of rows."""
 
+import weakref
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -44,7 +45,8 @@ class Profile:
     @cached_property
     def columns(self) -> dict[str, "Column"]:
         headers = read_headers(self.name, self.rows.columns)
-        return {name: Column(name, header, self) for name, header in headers.items()}
+        # A cycle of references would keep all the rows in memory, until the next full collection.
+        return {name: Column(name, header, weakref.proxy(self)) for name, header in headers.items()}
 
     @cached_property
     def digests(self) -> pl.Series:
