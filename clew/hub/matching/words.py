@@ -131,7 +131,7 @@ class Words:
         return Likeness(
             overlap=overlap,
             variant=variant,
-            qualified=self._qualified(sides, bands) & (overlap > LEAST_QUALIFIED) if titles else variant,
+            qualified=self._qualified(sides, bands, overlap > LEAST_QUALIFIED) if titles else variant,
             respelt=~variant & ((lacked == 0) | (slips <= 2)),
             misspelt=~variant & _one_is_rare(bands) & (letters >= SHORTEST_MISSPELT) & (slips <= 1 + long),
         )
@@ -174,22 +174,26 @@ class Words:
         swapped: Flags = few & rest & (np.maximum(*numbered) == 0) & ((slips > 2) | (np.minimum(*meant) > 0))
         return swapped
 
-    def _qualified(self, sides: tuple[_Side, _Side], bands: Pairs) -> Flags:
+    def _qualified(self, sides: tuple[_Side, _Side], bands: Pairs, alike: Flags) -> Flags:
         """Whether two texts differ only in words that others have too, and no shared word outweighs those.
 
         A rare model number outweighs any, and another rare word outweighs a whole rewording.
         """
-        own, settled, rare = [], np.zeros(len(bands), bool), np.zeros(len(bands), bool)
+        if not alike.any():
+            return alike
+        own, settled, rare = [], ~alike, np.zeros(len(alike), bool)
         for side, band in zip(sides, (bands.left, bands.right), strict=True):
-            lacked, length = side.credit == 0, self._length[side.row]
-            commoner = side.band.astype(np.int8) - band[side.pair]
+            words = np.flatnonzero(alike[side.pair])
+            pair, row, lacked = side.pair[words], side.row[words], side.credit[words] == 0
+            commoner, length = side.band[words].astype(np.int8) - band[pair], self._length[row]
             telling = ~lacked & (commoner <= TELLING_BANDS)
-            code = telling & self._numeric[side.row] & (length >= SHORTEST_CODE)
-            settled[side.pair[code | lacked & (commoner <= 0) & (length >= SHORTEST_PART)]] = True
-            rare[side.pair[telling]] = True
-            own.append(np.bincount(side.pair, lacked))
-        most, rest = np.maximum(*own), np.bincount(sides[0].pair, sides[0].credit) > 0
-        qualified: Flags = (most > 0) & rest & ~settled & ((most <= MOST_SWAPPED) | ~rare)
+            code = telling & self._numeric[row] & (length >= SHORTEST_CODE)
+            settled[pair[code | lacked & (commoner <= 0) & (length >= SHORTEST_PART)]] = True
+            rare[pair[telling]] = True
+            own.append(np.bincount(pair, lacked, len(alike)))
+        most = np.maximum(*own)
+        shared = np.bincount(sides[0].pair, sides[0].credit) > 0
+        qualified: Flags = (most > 0) & shared & ~settled & ((most <= MOST_SWAPPED) | ~rare)
         return qualified
 
     def _side(self, mine: Ints, theirs: Ints) -> _Side:
@@ -223,19 +227,22 @@ class Words:
         for side, lost in zip(sides, missed, strict=True):
             side.credit[lost] = NEAR_CREDIT * self._has_respaced(side.other[lost], side.row[lost])
         pieces = (
-            left[self._is_piece(rows.left, rows.right) & (sides[1].credit[right] > 0)],
-            right[self._is_piece(rows.right, rows.left) & (sides[0].credit[left] > 0)],
+            left[self._pieces(rows.left, rows.right, sides[1].credit[right])],
+            right[self._pieces(rows.right, rows.left, sides[0].credit[left])],
         )
         for side, piece, slips in zip(sides, pieces, (left[near], right[near]), strict=True):
             side.credit[piece] = NEAR_CREDIT
             np.maximum.at(side.credit, slips, credit)
             np.maximum.at(side.band, slips, commoner)
 
-    def _is_piece(self, rows: Ints, wholes: Ints) -> Flags:
-        """Whether each word is too short to seek, but could be cut from the other: `mm` from `16mm`."""
+    def _pieces(self, rows: Ints, wholes: Ints, credit: Floats) -> Ints:
+        """The words that are too short to seek, but could be cut from a credited one: `mm` from `16mm`."""
+        if not len(found := np.flatnonzero(credit)):
+            return found
+        rows, wholes = rows[found], wholes[found]
         short = (self._length[rows] == SHORTEST_PART - 1) | (self._length[rows] == 1) & self._numeric[rows]
-        piece: Flags = short & (self._letters[rows] & ~self._letters[wholes] == 0)
-        return piece
+        pieces: Ints = found[short & (self._letters[rows] & ~self._letters[wholes] == 0)]
+        return pieces
 
     def _near(self, rows: Pairs, texts: Pairs) -> tuple[Ints, Floats]:
         """The pairs of words that are misspelt or abridged, with their credit, given their texts' bands."""
