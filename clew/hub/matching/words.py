@@ -34,7 +34,7 @@ TWO_SLIPS_CREDIT = 0.75
 # A spelling this many bands rarer than one much like it is a slip for it, and no word in its own right.
 SLIP_BANDS = 3
 # A spelling in a higher band than this is in too many records to be a slip that was copied.
-REPEATED_BAND = 3
+REPEATED_BAND = 2
 # A variant has other words in up to this many places, such as a colour and a size.
 MOST_SWAPPED = 2
 
@@ -261,15 +261,15 @@ class Words:
         wordy = ~(self._numeric[rows.left] | self._numeric[rows.right])
         initials, bands, texts = rows.through(self._initial), rows.through(self.band), texts[hopeful]
         abridged = (initials.left == initials.right) & wordy & either_abridges(left, right)
-        established = [
-            word > np.minimum(text, REPEATED_BAND)
-            for word, text in ((bands.left, texts.left), (bands.right, texts.right))
-        ]
+        # A short name on its own has so few possible slips that each of them recurs.
+        longer_text = self._spans.size[self.text[rows.left]] + self._spans.size[self.text[rows.right]] > 2
+        repeated = longer_text & (np.minimum(bands.left, bands.right) > REPEATED_BAND)
+        established = (bands.left > texts.left) & (bands.right > texts.right) | repeated
         credit = np.select(
             [
                 either_begins(self._sought[rows.left], self._sought[rows.right]),
                 # Both stand in other texts or in many copies, and about as often, as Hill and Hall do.
-                established[0] & established[1] & ~_one_is_rare(bands),
+                established & ~_one_is_rare(bands),
                 (slips == 1) & wordy,
                 abridged | (slips <= 2) & (longer >= SHORTEST_TWICE_MISSPELT),
             ],
