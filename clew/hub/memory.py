@@ -13,6 +13,7 @@ from clew.hub.grouping import population_of
 from clew.hub.journal import JournalState, latest, upserts
 from clew.hub.matching import Population
 from clew.hub.matching.index import Index
+from clew.hub.matching.population import LOT
 from clew.hub.matching.reforming import reform
 from clew.hub.matching.subsets import Subset
 from clew.hub.models import model_of
@@ -144,7 +145,7 @@ class Memory:
         return {origin for named in decisions if not wanted.isdisjoint(named) for origin in named}
 
     def _order(self, numbers: Numbers) -> Entries:
-        return self.roster.origins(numbers).select(pl.struct("source", "id").hash()).to_series().to_numpy()
+        return self.roster.origins(numbers).select(LOT).to_series().to_numpy()
 
 
 def _of_type(origins: pl.DataFrame, type_name: str) -> Numbers:

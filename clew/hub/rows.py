@@ -26,8 +26,6 @@ def numbered(name: str, numbers: Numbers) -> pl.Series:
 
 def taken(rows: Rows, numbers: Numbers) -> Rows:
     """Gives nulls for `ABSENT`."""
-    if isinstance(rows, pl.Series):
-        return taken(rows.to_frame(), numbers).to_series()
     return rows[numbered("", numbers)] if len(numbers) else rows.clear()
 
 

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from clew.hub.rows import distinct as distinct
-from clew.hub.rows import run_starts as run_starts
+from clew.hub.rows import run_starts
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]

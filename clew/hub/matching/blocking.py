@@ -11,10 +11,11 @@ import polars as pl
 
 from clew.clean.kernels import TEXT, evaluate
 from clew.hub.matching import grading
-from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, distinct, run_starts, runs
+from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, runs
 from clew.hub.matching.encoding import BANDS, Column, Encoded
 from clew.hub.matching.words import SHORTEST_MISSPELT
 from clew.hub.postings import ROW_BITS, packed, rows_of
+from clew.hub.rows import distinct, run_starts
 from clew.model.threads import each
 from clew.model.vocabulary import ValueType
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, Spans, components, run_starts
+from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, Spans, components
 from clew.hub.matching.comparing import BLANK, Grades
 from clew.hub.matching.constraints import ANY_SOURCE, Settled
 from clew.hub.matching.scoring import BATCH, Evidence, Scorer
+from clew.hub.rows import run_starts
 from clew.model.threads import each
 
 SPOKESMEN = 5

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from clew.hub.matching import scales
-from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, run_starts
+from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs
 from clew.hub.matching.comparisons import (
     ADDRESS_PARTS,
     NAME_PARTS,
@@ -19,8 +19,9 @@ from clew.hub.matching.comparisons import (
 from clew.hub.matching.curves import OVERLAPS
 from clew.hub.matching.encoding import Column, Encoded, is_person
 from clew.hub.matching.scales import Scale
-from clew.hub.matching.spelling import within
+from clew.hub.matching.spelling import Texts, within
 from clew.hub.matching.words import SHORTEST_CODE, Likeness
+from clew.hub.rows import run_starts
 from clew.model.vocabulary import ValueType
 
 BLANK = -1
@@ -158,9 +159,8 @@ class Comparer:
             if len(both := np.flatnonzero(slipped & (grades[part].level > 0))):
                 # Where each email spells out its own record's name, neither is mistyped.
                 names = self.comparisons[part].column
-                meant = _spelt_out(names, emails, pairs.left[both]) & _spelt_out(
-                    names, emails, pairs.right[both]
-                )
+                records = np.append(pairs.left[both], pairs.right[both])
+                meant = _spelt_out(names, emails, records).reshape(2, -1).all(axis=0)
                 grades[part].level[both[meant]] = self.comparisons[part].scale.level("different")
                 level[both[meant]] = scales.EMAIL.level("different")
 
@@ -212,15 +212,21 @@ def _best(pairs: Pairs, pair: Ints, grades: Grades, by: Grades | None = None) ->
 
 
 def _equal(mine: Column, theirs: Column, pairs: Pairs) -> Grades:
+    if not len(pairs):
+        return Grades.blank(0)
     pair, _, grades = _rows(mine, theirs, pairs)
     return _best(pairs, pair, grades)
 
 
 def _values(mine: Column, theirs: Column, pairs: Pairs) -> Grades:
+    if not len(pairs):
+        return Grades.blank(0)
     pair, rows, grades = _rows(mine, theirs, pairs)
     if len(differ := np.flatnonzero(grades.level)):
         grader = VALUE_TYPES[mine.type][1]
-        grades.level[differ] = grader(mine.text[rows.left[differ]], theirs.text[rows.right[differ]])
+        grades.level[differ] = grader(
+            Texts.at(mine.text, rows.left[differ]), Texts.at(theirs.text, rows.right[differ])
+        )
     return _best(pairs, pair, grades)
 
 

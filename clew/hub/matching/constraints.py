@@ -9,10 +9,12 @@ import polars as pl
 
 from clew.hub.matching.arrays import Flags, Hashes, Ints, Pairs, components
 from clew.hub.matching.population import Population
+from clew.model.cleaned import IDENTIFIERS
 from clew.model.vocabulary import Property, ValueType
 
 ANY_SOURCE = -1
 UNMARKED = np.uint64(0)
+_NONE_SHARED = pl.Schema({**IDENTIFIERS, "first": pl.UInt32()}).to_frame()
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,8 @@ class _Decided:
 
 def _shared_identifiers(population: Population, ranks: Ints) -> pl.DataFrame:
     """The identifiers, each with the first record that has its value."""
+    if population.identifiers.is_empty():
+        return _NONE_SHARED
     identifiers = population.identifiers.drop_nulls()
     ranked = identifiers.with_columns(record=ranks[identifiers["record"].to_numpy()])
     return ranked.with_columns(first=pl.col("record").min().over("identifier", "value"))

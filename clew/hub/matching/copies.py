@@ -5,9 +5,10 @@ from zlib import crc32
 
 import numpy as np
 
-from clew.hub.matching.arrays import Hashes, Pairs, Spans, distinct
+from clew.hub.matching.arrays import Hashes, Pairs, Spans
 from clew.hub.matching.blocking import Part, blocks, entries, pairs_in
 from clew.hub.matching.encoding import BANDS, Encoded, band_of, counted_here
+from clew.hub.rows import distinct
 from clew.model.vocabulary import ValueType
 
 # A record is identifying if its values are worth this much: an email, or a whole name and a street.

@@ -7,9 +7,9 @@ import numpy as np
 from clew.hub.matching.arrays import Floats, Ints
 from clew.hub.matching.comparing import BLANK
 from clew.hub.matching.constraints import ANY_SOURCE
-from clew.hub.matching.index import Subset
 from clew.hub.matching.model import Model
 from clew.hub.matching.scoring import Scorer, total
+from clew.hub.matching.subsets import Subset
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,7 @@ from clew.hub.matching.blocking import BLOCK_CAP, MIXER, blocks, pairs_in
 from clew.hub.matching.encoding import band_of, counted_here
 from clew.hub.matching.model import Model
 from clew.hub.matching.population import Population
-from clew.hub.matching.subsets import BOUND, COUNTED, Filed
-from clew.hub.matching.subsets import Subset as Subset
+from clew.hub.matching.subsets import BOUND, COUNTED, Filed, Subset
 from clew.hub.postings import NO_ENTRIES, ROW_BITS, Postings, packed, rows_of
 from clew.hub.rows import NO_NUMBERS, among, distinct, numbered
 

@@ -5,8 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs, distinct
+from clew.hub.matching.arrays import Flags, Floats, Ints, Pairs
 from clew.hub.matching.blocking import BLOCK_CAP, NEIGHBOURS, Key, Parts, blocks, entries, pairs_in
+from clew.hub.rows import distinct
 from clew.model.threads import each
 
 # A sample of this many times the root of the population holds about a thousand matching pairs at any size.

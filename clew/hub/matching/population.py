@@ -10,6 +10,8 @@ from clew.hub.matching.arrays import Hashes, Ints
 from clew.model.cleaned import IDENTIFIERS
 from clew.model.vocabulary import Property
 
+LOT = pl.struct("source", "id").hash()
+
 
 @dataclass(frozen=True)
 class Constraint:
@@ -40,7 +42,7 @@ class Population:
     @cached_property
     def lots(self) -> Hashes:
         """A hash of each record's origin, which decides ties and samples where arrival must not."""
-        return self.origins.select(pl.struct("source", "id").hash()).to_series().to_numpy()
+        return self.origins.select(LOT).to_series().to_numpy()
 
     def ranks(self) -> Ints:
         """Each record's place in the order of their lots.

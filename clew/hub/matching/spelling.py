@@ -1,56 +1,100 @@
 """Tests and measures of spelling, on two columns of texts taken row by row."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Self
 
 import numpy as np
 import polars as pl
 from rapidfuzz import process
-from rapidfuzz.distance import OSA, LCSseq
+from rapidfuzz.distance import OSA, LCSseq, Prefix
 
-from clew.hub.matching.arrays import Flags, Floats, Ints
+from clew.clean.kernels import TEXT, evaluate
+from clew.hub.matching.arrays import Flags, Floats, Hashes, Ints
+from clew.hub.rows import taken
 
 SHORTEST_WITH_TWO_SLIPS = 8
+_WITHOUT_DIGITS = TEXT.str.replace_all(r"\d+", "").hash()
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Python's own strings, made once. rapidfuzz reads those, and unlike Polars costs little a call."""
+
+    strings: list[str]
+    length: Ints
+
+    @classmethod
+    def at(cls, column: pl.Series, rows: Ints) -> Self:
+        return cls.of(taken(column, rows).to_list())
+
+    @classmethod
+    def of(cls, strings: list[str]) -> Self:
+        return cls(strings, np.fromiter(map(len, strings), np.int32, len(strings)))
+
+    def __len__(self) -> int:
+        return len(self.strings)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(list(map(self.strings.__getitem__, rows.tolist())), self.length[rows])
+
+    def column(self) -> pl.Series:
+        return pl.Series(self.strings, dtype=pl.String)
+
+    def each(self, measure: Callable[..., int], *arguments: object) -> Ints:
+        """Maps one of Python's built-in functions, which runs no Python."""
+        return np.fromiter(map(measure, self.strings, *map(repeat, arguments)), np.int64, len(self))
 
 
 def measure(
-    left: pl.Series, right: pl.Series, scorer: Callable[..., float], score_cutoff: float | None = None
+    left: Texts, right: Texts, scorer: Callable[..., float], score_cutoff: float | None = None
 ) -> Floats:
-    measured: Floats = process.cpdist(
-        left.to_list(), right.to_list(), scorer=scorer, score_cutoff=score_cutoff
-    )
+    measured: Floats = process.cpdist(left.strings, right.strings, scorer=scorer, score_cutoff=score_cutoff)
     return measured
 
 
-def edits(left: pl.Series, right: pl.Series, most: int = 1) -> Floats:
+def edits(left: Texts, right: Texts, most: int = 1) -> Floats:
     """Letters changed, added, dropped or swapped with a neighbour. Counting stops at one more than `most`."""
     return measure(left, right, OSA.distance, most)
 
 
-def slip_apart(left: pl.Series, right: pl.Series) -> Flags:
+def slip_apart(left: Texts, right: Texts) -> Flags:
     return edits(left, right, most=2) <= 1 + (lengths(left, right)[0] >= SHORTEST_WITH_TWO_SLIPS)
 
 
-def lengths(left: pl.Series, right: pl.Series) -> tuple[Ints, Ints]:
+def lengths(left: Texts, right: Texts) -> tuple[Ints, Ints]:
     """The shorter and the longer."""
-    mine, theirs = left.str.len_bytes().to_numpy(), right.str.len_bytes().to_numpy()
-    return np.minimum(mine, theirs), np.maximum(mine, theirs)
+    return np.minimum(left.length, right.length), np.maximum(left.length, right.length)
 
 
-def either_begins(left: pl.Series, right: pl.Series) -> Flags:
+def common_start(left: Texts, right: Texts) -> Floats:
+    """How many letters two texts begin with alike."""
+    return measure(left, right, Prefix.similarity)
+
+
+def either_begins(left: Texts, right: Texts) -> Flags:
     """Whether one is the beginning of the other."""
-    mine, theirs = pl.lit(left), pl.lit(right)
-    return pl.select(mine.str.starts_with(theirs) | theirs.str.starts_with(mine)).to_series().to_numpy()
+    begins: Flags = common_start(left, right) == lengths(left, right)[0]
+    return begins
 
 
-def either_abridges(left: pl.Series, right: pl.Series) -> Flags:
+def either_abridges(left: Texts, right: Texts) -> Flags:
     """Whether one is the other with letters left out, as `mfg` is of `manufacturing`."""
     abridged: Flags = measure(left, right, LCSseq.similarity) == lengths(left, right)[0]
     return abridged
 
 
-def renumbered(left: pl.Series, right: pl.Series) -> Flags:
+def renumbered(left: Texts, right: Texts) -> Flags:
     """Whether they differ in their digits alone. That is no slip: it is how namesakes are told apart."""
-    return (left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", "")).to_numpy()
+    mine, theirs = hashed_both(left, right, _WITHOUT_DIGITS)
+    same: Flags = mine == theirs
+    return same
+
+
+def hashed_both(left: Texts, right: Texts, code: pl.Expr) -> Hashes:
+    """For each side, a hash of what is cut from `TEXT`, by one call to Polars."""
+    return evaluate(pl.Series(left.strings + right.strings, dtype=pl.String), code).to_numpy().reshape(2, -1)
 
 
 def within(parts: pl.Series, wholes: pl.Series) -> Flags:

@@ -7,7 +7,15 @@ import numpy as np
 import polars as pl
 
 from clew.hub.matching.arrays import Flags, Floats, Hashes, Ints, Pairs, Spans, places
-from clew.hub.matching.spelling import edits, either_abridges, either_begins, letter_sets, renumbered, within
+from clew.hub.matching.spelling import (
+    Texts,
+    edits,
+    either_abridges,
+    either_begins,
+    letter_sets,
+    renumbered,
+    within,
+)
 
 # These bound the work on one pair. Texts with more unmatched words than this are not searched for slips.
 MOST_WORDS = 40
@@ -151,7 +159,7 @@ class Words:
         """In how many letters two texts differ, wherever their spaces are. Counting stops at 3."""
         sizes = texts.through(self._letter_counts)
         close = np.flatnonzero(np.abs(sizes.left - sizes.right) <= 2)
-        left, right = self._squashed[texts.left[close]], self._squashed[texts.right[close]]
+        left, right = (Texts.at(self._squashed, side[close]) for side in (texts.left, texts.right))
         slips = np.full(len(texts), 3)
         slips[close] = edits(left, right, most=2)
         alike = np.flatnonzero((slips[close] > 0) & (slips[close] < 3))
@@ -256,7 +264,7 @@ class Words:
         long_enough = (shorter >= SHORTEST_PART) & (longer >= SHORTEST_MISSPELT)
         hopeful, longer = hopeful[long_enough], longer[long_enough]
         rows = rows[hopeful]
-        left, right = self._word[rows.left], self._word[rows.right]
+        left, right = Texts.at(self._word, rows.left), Texts.at(self._word, rows.right)
         slips = edits(left, right, most=2)
         wordy = ~(self._numeric[rows.left] | self._numeric[rows.right])
         initials, bands, texts = rows.through(self._initial), rows.through(self.band), texts[hopeful]
@@ -267,7 +275,7 @@ class Words:
         established = (bands.left > texts.left) & (bands.right > texts.right) | repeated
         credit = np.select(
             [
-                either_begins(self._sought[rows.left], self._sought[rows.right]),
+                either_begins(Texts.at(self._sought, rows.left), Texts.at(self._sought, rows.right)),
                 # Both stand in other texts or in many copies, and about as often, as Hill and Hall do.
                 established & ~_one_is_rare(bands),
                 (slips == 1) & wordy,
