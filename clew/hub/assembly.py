@@ -9,7 +9,7 @@ import polars as pl
 
 from clew.hub.choosing import Asserted, Field, choose
 from clew.hub.records import Records
-from clew.hub.rows import ABSENT, NO_NUMBERS, Flags, Numbers, numbered, spanned, taken
+from clew.hub.rows import ABSENT, NO_NUMBERS, Flags, Numbers, numbered, spanned, taken, where
 from clew.model import changes, cleaned
 from clew.model.changes import Changes
 from clew.model.threads import ahead
@@ -102,13 +102,13 @@ class Assembly:
             ]
         )
         properties: dict[str, dict[str, Property]] = defaultdict(dict)
-        for number in np.bincount(asserted.field).nonzero()[0]:
+        for number in np.bincount(asserted.field[~asserted.cleared]).nonzero()[0]:
             type_name, name = self._fields[number]
             properties[type_name][name] = self._vocabulary.types[type_name].properties[name]
         batch = Changes(
             entities=entities.with_columns(self._names(entities.height, asserted, chosen)),
             records=records[changes.RECORDS.names()],
-            values=values.drop_nulls("value") if values["value"].has_nulls() else values,
+            values=where(values, pl.Series(~asserted.cleared)),
             identifiers=lined_up(self._identifiers),
             edges=lined_up(self._edges),
         )

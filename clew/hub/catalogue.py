@@ -32,7 +32,7 @@ class Row:
 
 class Catalogue:
     def __init__(self, path: Path, key: bytes, master_key: bytes) -> None:
-        self._path = path
+        self.path = path
         self._master_key = master_key
         self._turn = threading.RLock()
         self._connection = database.connect(path, key)
@@ -77,7 +77,7 @@ class Catalogue:
     def key(self, name: str) -> bytes:
         for (wrapped,) in self._select("SELECT wrapped FROM key WHERE name = ?", name):
             return unseal(self._master_key, wrapped, name)
-        raise DamageError(f"{self._path} has no key for {name}.")
+        raise DamageError(f"{self.path} has no key for {name}.")
 
     def segment(self, name: str) -> bytes | None:
         """The sealed segment, unless it is large and so has a file."""
@@ -96,7 +96,7 @@ class Catalogue:
     def check(self) -> None:
         """Reads every page, and raises DamageError if any is unsound."""
         if self._select("PRAGMA integrity_check(1)") != [("ok",)]:
-            raise DamageError(f"{self._path} is damaged: it fails SQLite's integrity check.")
+            raise DamageError(f"{self.path} is damaged: it fails SQLite's integrity check.")
 
     def close(self) -> None:
         self._connection.close()
@@ -107,7 +107,7 @@ class Catalogue:
         )
 
     def _select(self, query: str, *parameters: str | int) -> list[Any]:
-        with self._turn, database.reporting(self._path):
+        with self._turn, database.reporting(self.path):
             return self._connection.execute(query, parameters).fetchall()
 
 

@@ -42,6 +42,10 @@ class Asserted:
         return self.texts["status"].to_physical().fill_null(_INVALID).to_numpy()
 
     @cached_property
+    def cleared(self) -> Flags:
+        return self.texts["value"].is_null().to_numpy()
+
+    @cached_property
     def contest(self) -> Numbers:
         opens = np.ones(len(self.field), bool)
         opens[1:] = (self.field[1:] != self.field[:-1]) | (self.entity[1:] != self.entity[:-1])
@@ -52,13 +56,12 @@ class Asserted:
 def choose(asserted: Asserted, records: pl.DataFrame, vocabulary: Vocabulary) -> Flags:
     """Whether each row holds a chosen value. `records` has each record's source and recency."""
     values, contest = asserted.texts["value"], asserted.contest
-    cleared = values.is_null().to_numpy()
-    chosen: Flags = (asserted.status != _INVALID) & ~cleared
+    chosen: Flags = (asserted.status != _INVALID) & ~asserted.cleared
     # Most entities have one value, or several records that agree on it. Only the rest need ranking.
     disputes = (contest[1:] == contest[:-1]) & values[1:].ne_missing(values[:-1]).to_numpy()
     disputed = np.zeros(len(contest), bool)
     disputed[contest[1:][disputes]] = True
-    if len(rows := np.flatnonzero(disputed[contest] & (chosen | cleared))):
+    if len(rows := np.flatnonzero(disputed[contest] & (chosen | asserted.cleared))):
         rivals = _Rivals(asserted[rows], records, vocabulary)
         rivals.note_leaders(asserted, chosen & ~disputed[contest])
         chosen[rows] &= rivals.winners()
@@ -104,6 +107,7 @@ class _Rivals:
         """Of the rows of some whole contests, one for each value that is chosen."""
         asserted = self._asserted
         rows = _highest(rows, asserted.contest, asserted.record == ABSENT)
+        # A contest has one place to win, or one for each key if it takes many. The two kinds never overlap.
         many = np.array([declared.many for declared in self._declared])[asserted.field]
         places = np.where(many, len(many) + self._key, asserted.contest)
         for merit in (asserted.status == _VALID, leads, *self._merits):

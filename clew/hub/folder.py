@@ -9,7 +9,8 @@ from clew.hub.disk import locked, reporting, write_durably
 from clew.hub.encryption import KEY_BYTES, new_key, seal, unseal
 from clew.model.errors import DamageError, InputError, NotFoundError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had a file for every segment, which format 2 allows too, so only its stamp has to change."""
 STAMP_FILE = "hub.json"
 KEY_FILE = "clew.key"
 CATALOGUE_FILE = "catalogue.db"
@@ -35,15 +36,13 @@ def create_hub(folder: Path) -> None:
             )
         if not any(map(os.environ.get, ("CLEW_KEY", "CLEW_KEY_FILE"))) and not (folder / KEY_FILE).exists():
             write_durably(folder / KEY_FILE, f"{new_key().hex()}\n".encode())
-        wrapped = seal(_master_key(folder), new_key(), _CATALOGUE_KEY)
-        stamp = {"format": FORMAT, "catalogue_key": wrapped.hex()}
-        write_durably(folder / STAMP_FILE, json.dumps(stamp).encode())
+        _stamp(folder, seal(_master_key(folder), new_key(), _CATALOGUE_KEY))
 
 
 def open_catalogue(folder: Path) -> Catalogue:
     if not is_hub(folder):
         raise NotFoundError(f"There is no hub in {folder}. Make one with `clew ingest FILE`, or give --hub.")
-    wrapped = _wrapped_catalogue_key(folder / STAMP_FILE)
+    stamped, wrapped = _read_stamp(folder / STAMP_FILE)
     master_key = _master_key(folder)
     try:
         key = unseal(master_key, wrapped, _CATALOGUE_KEY)
@@ -56,13 +55,22 @@ def open_catalogue(folder: Path) -> Catalogue:
         # The journal's folder shows that there has been a catalogue, which an empty one must not replace.
         if (folder / "journal").exists() and not (path.exists() and path.stat().st_size):
             raise DamageError(f"{path} is missing or empty. Restore the hub's folder from a copy.")
+        if stamped < FORMAT:
+            _stamp(folder, wrapped)
         catalogue = Catalogue(path, key, master_key)
         with reporting("create", folder / "journal"):
             (folder / "journal").mkdir(mode=0o700, exist_ok=True)
     return catalogue
 
 
-def _wrapped_catalogue_key(path: Path) -> bytes:
+def _stamp(folder: Path, wrapped: bytes) -> None:
+    write_durably(
+        folder / STAMP_FILE, json.dumps({"format": FORMAT, "catalogue_key": wrapped.hex()}).encode()
+    )
+
+
+def _read_stamp(path: Path) -> tuple[int, bytes]:
+    """The format, and the catalogue's wrapped key."""
     try:
         with reporting("read", path):
             stamp = json.loads(path.read_bytes())
@@ -71,7 +79,7 @@ def _wrapped_catalogue_key(path: Path) -> bytes:
                 f"The hub in {path.parent} has format {stamp['format']}, and this Clew reads formats up to "
                 f"{FORMAT}. Upgrade Clew."
             )
-        return bytes.fromhex(stamp["catalogue_key"])
+        return stamp["format"], bytes.fromhex(stamp["catalogue_key"])
     except (ValueError, KeyError, TypeError):
         raise DamageError(f"{path} is damaged. Restore it from a copy.") from None
 

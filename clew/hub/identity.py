@@ -148,6 +148,7 @@ class _Identification:
             .sort("holder", ~pl.col("founded"), *ORIGIN)
             .filter(pl.col("holder").is_first_distinct())
         )
+        # An id that is merged away stays with its claimant. In `ties`, members follow the last records.
         merged, ties = successors != ABSENT, last[ORIGIN.names()].vstack(self._members[ORIGIN.names()])
         tied = _founders(ties, np.where(merged, len(ids) + self._claimant[ids], np.arange(len(ids))))
         versions = _versions(

@@ -17,8 +17,7 @@ from clew.hub.catalogue import Catalogue
 from clew.hub.entries import Act, Decision, Extend, JournalEntry, Load, Part, Remap, Retrain, Training, Undo
 from clew.hub.log import Log, Logged, Segments
 from clew.hub.outline import Loads, Outline, parts_of
-from clew.hub.postings import Entries as Hashes
-from clew.hub.postings import Postings, packed, rows_of
+from clew.hub.postings import Entries, Postings, packed, rows_of
 from clew.hub.rows import where
 from clew.model.clues import CLUES
 from clew.model.errors import NotFoundError
@@ -26,7 +25,7 @@ from clew.model.mapping import Mapping, with_kept_properties
 from clew.model.vocabulary import Vocabulary
 
 Kind = TypeVar("Kind")
-Entries = Sequence[Logged[JournalEntry]]
+Written = Sequence[Logged[JournalEntry]]
 Parts = Sequence[Logged[Part]]
 
 _EARLIER_STATES = 16
@@ -49,7 +48,7 @@ class Journal(Log[JournalEntry]):
             state = self._latest = JournalState(entries, state.outline.extended(news), self)
         return state
 
-    def earlier(self, state: "JournalState", offset: int, later: Entries) -> "JournalState":
+    def earlier(self, state: "JournalState", offset: int, later: Written) -> "JournalState":
         """The few earlier states that are in use are kept, with all that they have worked out."""
         known = self._earlier.get((offset, *(logged.offset for logged in later)))
         found = known or JournalState(state.entries[:offset], state.outline.until(offset), self, later)
@@ -90,7 +89,7 @@ class _Directory:
     """Each with the offset of its load."""
     ids: Postings = field(default_factory=Postings)
 
-    def file(self, part: Logged[Part], hashes: list[Hashes]) -> None:
+    def file(self, part: Logged[Part], hashes: list[Entries]) -> None:
         for segment, own in zip(part.entry.clues, hashes, strict=True):
             self.ids.add(packed(own, np.array(len(self.segments))))
             self.segments.append((part.offset, segment))
@@ -105,11 +104,11 @@ def _among(clues: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
 class JournalState:
     """The journal up to one offset. An entry that was undone counts as never made."""
 
-    entries: Entries
+    entries: Written
     outline: Outline
     journal: Journal | None
     """None before the hub exists."""
-    later: Entries = ()
+    later: Written = ()
     """Models that were learnt for this state, and so follow it in the journal."""
 
     @classmethod
@@ -266,7 +265,7 @@ class JournalState:
             found = self.journal.clues_of(parts, ids)
         frames = (frame.with_columns(stands=offset not in self.undone) for offset, frame in found)
         clues = pl.concat([_NO_CLUES, *frames], how="diagonal")
-        if found and any(part.entry.source == source for part in self._parts_at(self._ever_undone)):
+        if any(offset in self._ever_undone for offset, _ in found):
             # A load that repeated a clue keeps it standing, and puts it after whatever came between.
             repeated = (
                 frame.with_columns(repeated=pl.lit(part.entry.position, pl.Int64))

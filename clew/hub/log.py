@@ -104,9 +104,9 @@ class Log(Generic[Entry]):
         write_durably(self._folder / segment, _sealed(segment, frame, key, "lz4"))
 
     def _unsealed(self, segment: str) -> bytes:
-        path = self._folder / segment
-        advice = "Restore that file from a copy of the hub."
+        path, advice = self._catalogue.path, "Restore that file from a copy of the hub."
         if (sealed := self._catalogue.segment(segment)) is None:
+            path = self._folder / segment
             if not path.exists():
                 raise DamageError(f"The segment {path} is missing. {advice}")
             with reporting("read", path):
@@ -116,7 +116,7 @@ class Log(Generic[Entry]):
             return unseal(key, sealed, segment)
         except DamageError:
             raise DamageError(
-                f"The segment {path} is damaged: it fails its authentication. {advice}"
+                f"{path} is damaged: the segment in it fails its authentication. {advice}"
             ) from None
 
     def _sweep(self) -> None:

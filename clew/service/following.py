@@ -16,6 +16,7 @@ from clew.model.progress import Progress
 from clew.service.storage import Storage
 from clew.stores import Batch, Store, open_stores
 from clew.stores.feed import Feed
+from clew.stores.sqlite import REBUILD
 
 # Each store starts when the one before has finished, or has had this many seconds. Small jobs then take
 # turns, where side by side they would only fight over the interpreter's lock.
@@ -124,7 +125,7 @@ def _mendable(store: Store) -> Iterator[None]:
     try:
         yield
     except DamageError as error:
-        raise DamageError(f"{error} Run `clew rebuild {store.name}`.") from error
+        raise DamageError(f"{str(error).removesuffix(REBUILD)} Run `clew rebuild {store.name}`.") from error
 
 
 def _lock(storage: Storage, store: Store) -> AbstractContextManager[None]:

@@ -70,7 +70,7 @@ def drop(connection: apsw.Connection, blocks: Iterable[bytes]) -> None:
 
 
 def tidy(connection: apsw.Connection) -> None:
-    """After a commit, removes the files that were dropped, along with any that a crash left."""
+    """Between commits, removes the files that were dropped, along with any that a crash left."""
     folder = _folder(connection.filename)
     with disk.reporting("tidy", folder), database.reporting(folder), os.scandir(folder) as files:
         unlisted = {file.name for file in files if SUFFIX in file.name}

@@ -132,14 +132,6 @@ def dense_ranks(items: pa.Array) -> Integers:
     return ranks
 
 
-def among(numbers: Integers, ordered: Integers) -> Mask:
-    """As `np.isin`, which would sort the second array on every call."""
-    if not len(ordered):
-        return np.zeros(len(numbers), np.bool_)
-    found: Mask = ordered.take(ordered.searchsorted(numbers), mode="clip") == numbers
-    return found
-
-
 @cache
 def _scalar(text: bytes) -> pa.Scalar:
     return listed([text])[0]

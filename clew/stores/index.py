@@ -14,8 +14,9 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
+from clew.hub.rows import among
 from clew.stores import blocks, runs
-from clew.stores.frames import Integers, among
+from clew.stores.frames import Integers
 from clew.stores.runs import Page, Pairs
 from clew.stores.sqlite import select
 

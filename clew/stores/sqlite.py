@@ -91,6 +91,7 @@ class SqliteStore(ABC, Generic[Reader]):
 
     def apply(self, batch: Batch) -> None:
         with self._connection(create=True) as connection:
+            blocks.tidy(connection)  # which a query may have kept the last batch from doing
             with database.writing(connection):
                 applied = _position(connection)
                 if batch.offset > applied + 1:

@@ -64,6 +64,19 @@ def test_a_hub_of_a_newer_format_is_refused(loaded):
         Hub(loaded.folder).status()
 
 
+def test_a_hub_with_a_file_for_every_segment_opens_whole_and_is_stamped_anew(hub, write, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr("clew.hub.folder.FORMAT", 1)
+        older.setattr("clew.hub.log.FILE_BYTES", 0)
+        hub.ingest(write("crm.csv", CRM))
+        links = hub.links()
+        hub.close()
+    assert hub.links().equals(links)
+    assert json.loads((hub.folder / "hub.json").read_text())["format"] == 2
+    hub.edit("crm:1", {"city": "Ripon"})
+    assert hub.verify() == []
+
+
 def test_a_read_creates_no_hub(hub):
     with pytest.raises(ClewError, match="There is no hub"):
         hub.links()

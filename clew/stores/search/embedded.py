@@ -12,9 +12,10 @@ from pathlib import Path
 import apsw
 import numpy as np
 
+from clew.hub.rows import among
 from clew.stores import index
 from clew.stores.batch import Batch
-from clew.stores.frames import Integers, among, listed
+from clew.stores.frames import Integers, listed
 from clew.stores.index import Index, Term
 from clew.stores.runs import Pairs
 from clew.stores.search import Hit, Hits, SearchReader, lexicon, terms
