@@ -1,5 +1,8 @@
 """Hands each command its hub, and shows that hub's progress on stderr."""
 
+import atexit
+import gc
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -49,6 +52,8 @@ def with_hub(command: Callable[..., None]) -> Callable[..., None]:
     )
     @wraps(command)
     def run(folder: Path | None, **options: Any) -> None:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's would only spin, for a tenth of a second
+        atexit.register(gc.freeze)  # and searching for garbage on the way out takes as long
         from clew.api import Hub
 
         context = click.get_current_context()

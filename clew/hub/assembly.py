@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,6 @@ from clew.model.vocabulary import Property, Vocabulary
 # Large enough that a store's work per batch dwarfs its commit, and small enough to hold in 100 MB.
 BATCH_ENTITIES = 50_000
 _TEXTS = ["value", "key", "status"]
-_ALTERNATIVE = cleaned.STATUS.categories.index_of("alternative")
 _NO_TEXTS = cleaned.VALUES.to_frame()[_TEXTS]
 
 
@@ -67,7 +67,9 @@ class Assembly:
         self._origins = records.origins[["source", "id", "life", "clue", "recency"]]
         self._identifiers = _ByRecord(records.identifiers, len(owners))
         self._edges = _ByRecord(records.edges, len(owners))
-        self._values = {field: _ByRecord(frame, len(owners)) for field, frame in records.values.items()}
+        self._values = {
+            field: _ByRecord(_stated(frame), len(owners)) for field, frame in records.values.items()
+        }
         self._edits = {field: _ByRecord(frame, len(owners)) for field, frame in edits.items()}
         self._fields = [
             (type_name, name)
@@ -125,15 +127,13 @@ class Assembly:
     def _asserted(self, numbers: Numbers, owners: Numbers) -> Asserted:
         found = [self._field(field, numbers, owners) for field in self._fields]
         entity, record, texts = zip((NO_NUMBERS, NO_NUMBERS, _NO_TEXTS), *found, strict=True)
-        asserted = Asserted(
+        return Asserted(
             self._fields,
             np.arange(len(found)).repeat([len(own) for own in entity[1:]]),
             np.concatenate(entity),
             np.concatenate(record),
-            pl.concat(texts),
+            reduce(pl.DataFrame.vstack, texts).rechunk(),
         )
-        readings = asserted.status == _ALTERNATIVE
-        return asserted[np.flatnonzero(~readings)] if readings.any() else asserted
 
     def _field(
         self, field: Field, numbers: Numbers, owners: Numbers
@@ -170,3 +170,8 @@ class Assembly:
             if (type_name, "name") in self._fields:
                 names.append(shown((type_name, "name")))
         return pl.select(name=pl.coalesce(names)).to_series()
+
+
+def _stated(values: pl.DataFrame) -> pl.DataFrame:
+    """A value's other reading is evidence for matching, and nothing else."""
+    return where(values, values["status"] != "alternative")

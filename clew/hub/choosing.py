@@ -39,7 +39,7 @@ class Asserted:
 
     @cached_property
     def status(self) -> Numbers:
-        return self.texts["status"].to_physical().fill_null(_INVALID).to_numpy()
+        return self.texts["status"].to_physical().to_numpy()
 
     @cached_property
     def cleared(self) -> Flags:
@@ -93,7 +93,8 @@ class _Rivals:
 
     def note_leaders(self, asserted: Asserted, chosen: Flags) -> None:
         """Notes which records gave a chosen value, where another field follows that."""
-        self._leading[self._followed[asserted.field[chosen]], asserted.record[chosen]] = True
+        rows = np.flatnonzero(chosen & (self._followed != ABSENT)[asserted.field])
+        self._leading[self._followed[asserted.field[rows]], asserted.record[rows]] = True
 
     def winners(self) -> Flags:
         """Whether each row has a value that wins."""
@@ -159,8 +160,9 @@ class _Rivals:
 
 def _highest(rows: Numbers, places: Numbers, merits: Numbers | Flags) -> Numbers:
     """The rows that have as much merit as any that compete for their place."""
-    place, merit = places[rows], merits[rows].astype(np.int64)
-    most = np.full(2 * len(places), np.iinfo(np.int64).min)
+    place, merit = places[rows], merits[rows].astype(np.int64, copy=False)
+    most = np.empty(2 * len(places), np.int64)
+    most[place] = merit
     np.maximum.at(most, place, merit)
     highest: Numbers = rows[merit == most[place]]
     return highest

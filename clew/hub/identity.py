@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clew.hub.rows import ABSENT, Flags, Numbers, numbered, places, taken, through
+from clew.hub.rows import ABSENT, Flags, Numbers, distinct, numbered, places, taken, through
 from clew.hub.versions import Head
 from clew.model.changes import CHANGE, ENTITIES
 from clew.model.clues import FOUNDER, ORIGIN, origin_hashes
@@ -17,6 +17,8 @@ from clew.model.clues import FOUNDER, ORIGIN, origin_hashes
 ID_LENGTH = 12
 # Crockford's base 32, in which no two signs look alike.
 _SIGNS = np.frombuffer(b"0123456789abcdefghjkmnpqrstvwxyz", np.uint8)
+_DIGITS = _SIGNS.searchsorted(np.arange(256)).astype(np.uint8)
+_PLACE_VALUES = 32 ** np.arange(ID_LENGTH)[::-1]
 _CHANGES = CHANGE.categories.cast(CHANGE).alias("change")
 _CREATED, _UPDATED, _MERGED, _SPLIT, _DELETED = range(5)
 
@@ -60,7 +62,7 @@ class _Identification:
         versions = self._next_versions(touched, change[touched])
         if len(losers := np.setdiff1d(np.flatnonzero(self._live), self._id)):
             versions = versions.vstack(self._last_versions(losers))
-        order = versions["id"].arg_sort().to_numpy()
+        order = _as_numbers(versions["id"]).argsort()
         rows = np.full(len(self._first), ABSENT)
         rows[touched] = _inverse(order)[: len(touched)]
         doubtful = taken(self._known[["id", "offset"]], self._id[touched[~regrouped[touched]]])
@@ -202,6 +204,12 @@ def _new_ids(count: int, used: pl.Series) -> pl.Series:
     while True:
         draws = np.frombuffer(os.urandom(count * ID_LENGTH), np.uint8).reshape(count, ID_LENGTH) % 32
         draws[:, 0] |= 16
-        ids = pl.Series("id", _SIGNS[draws].view(f"S{ID_LENGTH}").ravel(), pl.Binary).cast(pl.String)
-        if ids.clone().append(used).n_unique() == count + len(used):
-            return ids
+        if len(distinct(np.append(draws @ _PLACE_VALUES, _as_numbers(used)))) == count + len(used):
+            return pl.Series("id", _SIGNS[draws].view(f"S{ID_LENGTH}").ravel(), pl.Binary).cast(pl.String)
+
+
+def _as_numbers(ids: pl.Series) -> Numbers:
+    """They are in the same order as the ids, and ten times as quick to sort."""
+    signs = np.frombuffer(ids.str.join("").item().encode() if len(ids) else b"", np.uint8)
+    numbers: Numbers = _DIGITS[signs].reshape(-1, ID_LENGTH) @ _PLACE_VALUES
+    return numbers

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 import polars as pl
+import pyarrow.ipc
 from pydantic import TypeAdapter
 
 from clew.hub.catalogue import Catalogue
@@ -49,8 +50,8 @@ class Log(Generic[Entry]):
         self._note = folder / "locks" / f"{name}.draft"  # names the draft that is under way
         self._read: list[Logged[Entry]] = []
         self._reading = threading.Lock()
-        self.just_written: dict[str, pl.DataFrame] = {}
-        """The segments of this process's last commit, if all were small. They are about to be read."""
+        self.at_hand: dict[str, pl.DataFrame] = {}
+        """Segments of this process's last commit that are about to be read. A large one serves once."""
 
     def entries(self) -> Sequence[Logged[Entry]]:
         """Everything committed so far, by any process. The entry at offset n is at index n - 1."""
@@ -81,8 +82,11 @@ class Log(Generic[Entry]):
 
     def frames(self, segments: Segments) -> Iterator[pl.DataFrame]:
         def read(name: str) -> pl.DataFrame:
-            held = self.just_written.get(name)
-            return pl.read_ipc(self._unsealed(name)) if held is None else held.clone()
+            if (held := self.at_hand.get(name)) is None:
+                return pl.read_ipc(self._unsealed(name))
+            if not _is_small(held):
+                self.at_hand.pop(name, None)
+            return held.clone()
 
         for start in range(0, len(segments), _AT_ONCE):
             yield from each(read, segments[start : start + _AT_ONCE])
@@ -141,15 +145,18 @@ class Draft(Generic[Entry]):
         self._writers = writers
         self._keys: dict[str, bytes] = {}
         self._small: dict[str, pl.DataFrame] = {}
+        self._needed: dict[str, pl.DataFrame] = {}
         self._writing: list[Future[None]] = []
 
-    def stage(self, frame: pl.DataFrame) -> Segments:
-        """Returns while the segments are still being written."""
+    def stage(self, frame: pl.DataFrame, *, needed: bool = False) -> Segments:
+        """Returns while the segments are still being written. `needed`: they are sure to be read next."""
         segments = []
         for piece in pieces(frame) if frame.height else ():
             segments.append(name := f"{self._name}-{len(self._keys)}.seg")
             key = self._keys[name] = new_key()
-            if piece.estimated_size() < FILE_BYTES:
+            if needed:
+                self._needed[name] = piece
+            if _is_small(piece):
                 self._small[name] = piece
                 continue
             if not self._writing:
@@ -161,12 +168,10 @@ class Draft(Generic[Entry]):
 
     def commit(self, *entries: Entry) -> int:
         self._finish(leaving=0)
-        small = {
-            name: _sealed(name, frame, self._keys[name], "uncompressed")
-            for name, frame in self._small.items()
-        }
+        small = {name: _sealed(name, frame, self._keys[name], None) for name, frame in self._small.items()}
         offset = self._log.append(*entries, keys=self._keys, small=small)
-        self._log.just_written = self._small if len(self._small) == len(self._keys) else {}
+        # Among large segments, a small one may share, and so would keep, the memory of them all.
+        self._log.at_hand = self._small if len(self._small) == len(self._keys) else self._needed
         return offset
 
     def _finish(self, leaving: int) -> None:
@@ -174,12 +179,16 @@ class Draft(Generic[Entry]):
             self._writing.pop(0).result()
 
 
-def _sealed(
-    segment: str, frame: pl.DataFrame, key: bytes, compression: Literal["lz4", "uncompressed"]
-) -> bytes:
-    buffer = io.BytesIO()
-    # The oldest level is plain Arrow, which any later version reads.
-    frame.write_ipc(buffer, compression=compression, compat_level=pl.CompatLevel.oldest())
+def _is_small(frame: pl.DataFrame) -> bool:
+    return frame.estimated_size() < FILE_BYTES
+
+
+def _sealed(segment: str, frame: pl.DataFrame, key: bytes, compression: Literal["lz4"] | None) -> bytes:
+    # The oldest level is plain Arrow, which any later version reads. Arrow writes it faster than Polars.
+    table, buffer = frame.to_arrow(compat_level=pl.CompatLevel.oldest()), io.BytesIO()
+    options = pyarrow.ipc.IpcWriteOptions(compression=compression, use_threads=False, unify_dictionaries=True)
+    with pyarrow.ipc.new_file(buffer, table.schema, options=options) as writer:
+        writer.write_table(table)
     return seal(key, buffer.getbuffer(), segment)
 
 

@@ -113,7 +113,7 @@ class LoadPlan:
                     columns=arrival.columns,
                     position=self._position,
                     counts=admitted.counts,
-                    clues=draft.stage(admitted.clues),
+                    clues=draft.stage(admitted.clues, needed=True),
                     confirmed=draft.stage(admitted.confirmed),
                     quarantine=draft.stage(_shown(admitted)),
                 )

@@ -42,6 +42,14 @@ def ahead(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Res
             yield started.popleft().result()
 
 
+def meanwhile(work: Callable[[], Result]) -> Future[Result]:
+    """Starts work on a thread of its own, to fill a core that the caller's next steps leave idle."""
+    thread = ThreadPoolExecutor(1)
+    started = thread.submit(work)
+    thread.shutdown(wait=False)
+    return started
+
+
 def pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_threads())
 

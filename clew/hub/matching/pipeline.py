@@ -1,6 +1,7 @@
 """Runs the five steps over a whole population."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import log2
 
 import numpy as np
@@ -19,6 +20,7 @@ from clew.hub.matching.rivalry import lenience
 from clew.hub.matching.scoring import Scorer
 from clew.hub.matching.teaching import taught
 from clew.model.progress import Progress, unwatched
+from clew.model.threads import meanwhile
 
 STAGE = "Matching"
 
@@ -42,7 +44,7 @@ def match(
     settled = settle(population, ranks)
     encoded = encode(population, ranks)
     model = model or untrained(len(population), encoded.placeholder_bands())
-    identical = copies(encoded, model.commonest)
+    identical = meanwhile(partial(copies, encoded, model.commonest))
     encoded = encoded.without_placeholders(model.commonest)
     progress(STAGE, 0.2)
 
@@ -68,7 +70,7 @@ def match(
     bits = scorer.score(pairs)
     progress(STAGE, 0.8)
 
-    groups = cluster(identical, pairs, bits, settled, scorer)
+    groups = cluster(identical.result(), pairs, bits, settled, scorer)
     progress(STAGE, 1.0)
     return Matched(model, groups[ranks])
 
