@@ -19,6 +19,7 @@ from clew.model.vocabulary import Property, Vocabulary
 # Large enough that a store's work per batch dwarfs its commit, and small enough to hold in 100 MB.
 BATCH_ENTITIES = 50_000
 _TEXTS = ["value", "key", "status"]
+_ALTERNATIVE = pl.Series(["alternative"], dtype=cleaned.STATUS)
 _NO_TEXTS = cleaned.VALUES.to_frame()[_TEXTS]
 
 
@@ -35,7 +36,8 @@ class _ByRecord:
         record = frame["record"].to_numpy()
         if (record[1:] < record[:-1]).any():
             frame = frame.sort("record", maintain_order=True)
-        self._frame = frame[frame.columns[1:]]
+        self._frame = frame.clone()
+        self._frame.drop_in_place("record")
         self._bounds = np.zeros(records + 1 if len(record) else 0, np.int32)
         if len(record):
             np.bincount(record, minlength=records).cumsum(out=self._bounds[1:])
@@ -174,4 +176,4 @@ class Assembly:
 
 def _stated(values: pl.DataFrame) -> pl.DataFrame:
     """A value's other reading is evidence for matching, and nothing else."""
-    return where(values, values["status"] != "alternative")
+    return where(values, values["status"] != _ALTERNATIVE)

@@ -55,13 +55,14 @@ class Postings:
 
     def find(self, hashes: Entries) -> Entries:
         """Every entry of these hashes, in order."""
+        if not len(hashes):
+            return NO_ENTRIES
         lowest = distinct(hashes & _HASH_MASK)
+        highest = lowest | _ROW_MASK
 
         def within(part: Entries) -> Entries:
-            if not len(part) or not len(lowest):
-                return NO_ENTRIES
-            first = part.searchsorted(lowest)
-            return part[spanned(first, part.searchsorted(lowest | _ROW_MASK, "right") - first)]
+            first, end = part.searchsorted(lowest), part.searchsorted(highest, "right")
+            return part[first[0] : end[0]] if len(lowest) == 1 else part[spanned(first, end - first)]
 
         return self._present(_merged(within(self._settled), within(self._added)))
 

@@ -16,6 +16,7 @@ from clew.model.tables import REJECTS, Table
 from clew.model.threads import each
 
 MAX_SOURCE_LENGTH = 120
+_NO_ROWS, _NO_REJECTS = pl.DataFrame(schema={"line": pl.UInt32}), REJECTS.to_frame()
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def column_named(spelling: str, columns: Sequence[str]) -> str | None:
 
 
 def _drained(table: Table, file: Path | None) -> Arrival:
-    rows, rejects = [pl.DataFrame(schema={"line": pl.UInt32})], [REJECTS.to_frame()]
+    rows, rejects = [_NO_ROWS], [_NO_REJECTS]
     for batch in table.batches:
         rows.append(pl.DataFrame([batch.lines.alias("line"), *marked(batch.rows)]))
         rejects.append(batch.rejects)

@@ -142,9 +142,9 @@ def test_look_ups_in_the_change_log_agree_with_replaying_it(worked):
 def test_a_commit_that_is_kept_at_hand_reads_as_it_does_from_the_disk(loaded):
     loaded.edit("crm:1", {"city": "York"})
     changes = loaded._storage.changes
-    assert changes.just_written
+    assert changes.at_hand
     with Hub(loaded.folder) as other:
-        for segment in changes.just_written:
+        for segment in changes.at_hand:
             [spoilt], [stored] = changes.frames((segment,)), other._storage.changes.frames((segment,))
             spoilt.drop_in_place(spoilt.columns[0])
             [kept] = changes.frames((segment,))

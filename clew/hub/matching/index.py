@@ -159,15 +159,17 @@ class Index:
 
 
 def _followed(known: Population, stranger: Population) -> Population:
+    own = numbered("record", np.array([len(known)]))
+
     def joined(first: pl.DataFrame | None, last: pl.DataFrame) -> pl.DataFrame:
-        last = last.clone().replace_column(0, numbered("record", np.full(last.height, len(known))))
+        last = last.clone().replace_column(0, own.new_from_index(0, last.height))
         return last if first is None else first.vstack(last)
 
     return replace(
         known,
         origins=known.origins.vstack(stranger.origins),
         values=known.values
-        | {name: joined(known.values.get(name), own) for name, own in stranger.values.items()},
+        | {name: joined(known.values.get(name), last) for name, last in stranger.values.items()},
         identifiers=joined(known.identifiers, stranger.identifiers),
     )
 
