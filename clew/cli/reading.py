@@ -66,7 +66,7 @@ def entities(hub: "Hub", output: Path, type: str | None) -> None:
 @click.option("--source", metavar="NAME", help="Only the records of this source.")
 @with_hub
 def records(hub: "Hub", output: Path, source: str | None) -> None:
-    """Write every live record's source, id and raw values."""
+    """Write every live record's source, id and raw values, which a table calls values.COLUMN."""
     say(f"Wrote {counted(hub.export_records(output, source), 'record')} to {output}.", aside=True)
 
 

@@ -18,6 +18,7 @@ from clew.model.vocabulary import Property, Vocabulary
 
 # Large enough that a store's work per batch dwarfs its commit, and small enough to hold in 100 MB.
 BATCH_ENTITIES = 50_000
+_FAMILY_NAME_FIRST = r"^([\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}]+) ([\p{Han}\p{Hangul}]+)$"
 _TEXTS = ["value", "key", "status"]
 _ALTERNATIVE = pl.Series(["alternative"], dtype=cleaned.STATUS)
 _NO_TEXTS = cleaned.VALUES.to_frame()[_TEXTS]
@@ -110,7 +111,7 @@ class Assembly:
             type_name, name = self._fields[number]
             properties[type_name][name] = self._vocabulary.types[type_name].properties[name]
         batch = Changes(
-            entities=entities.with_columns(self._names(entities.height, asserted, chosen)),
+            entities=entities.with_columns(self._names(entities, asserted, chosen)),
             records=records[changes.RECORDS.names()],
             values=where(values, pl.Series(~asserted.cleared)),
             identifiers=lined_up(self._identifiers),
@@ -152,8 +153,12 @@ class Assembly:
         record = np.append(np.full(latest.height, ABSENT), record)
         return entity[order], record[order], taken(latest[_TEXTS].vstack(texts), order)
 
-    def _names(self, count: int, asserted: Asserted, chosen: Flags) -> pl.Series:
-        """Each entity's displayed properties, joined by spaces, or else its `name`."""
+    def _names(self, entities: pl.DataFrame, asserted: Asserted, chosen: Flags) -> pl.Series:
+        """Each entity's displayed properties, joined by spaces, or else its `name`.
+
+        What matches by identifier only, as an invoice does, is known by its founding record's id at need.
+        """
+        count = entities.height
 
         def shown(field: Field) -> pl.Expr:
             """Each entity's first chosen value."""
@@ -168,10 +173,14 @@ class Assembly:
             displayed = ((type_name, name) for name in self._vocabulary.types[type_name].display)
             if parts := [shown(field) for field in displayed if field in self._fields]:
                 joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+                if self._vocabulary.types[type_name].display == ("givenName", "familyName"):
+                    joined = joined.str.replace(_FAMILY_NAME_FIRST, "$2$1")
                 names.append(pl.when(joined != "").then(joined))
             if (type_name, "name") in self._fields:
                 names.append(shown((type_name, "name")))
-        return pl.select(name=pl.coalesce(names)).to_series()
+        numbered_types = [name for name, own in self._vocabulary.types.items() if own.match == "identifier"]
+        names.append(pl.when("live", pl.col("type").is_in(numbered_types)).then("founder_id"))
+        return entities.select(name=pl.coalesce(names)).to_series()
 
 
 def _stated(values: pl.DataFrame) -> pl.DataFrame:

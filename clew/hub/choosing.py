@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from rapidfuzz import fuzz, process
 
 from clew.hub.rows import ABSENT, Flags, Numbers, taken
 from clew.model.cleaned import STATUS
@@ -14,6 +15,7 @@ from clew.model.vocabulary import Property, ValueType, Vocabulary
 
 _SHORT_NAME_LENGTH = 2  # "J" or "J."
 _VALID, _INVALID = (STATUS.categories.index_of(status) for status in ("valid", "invalid"))
+_ONE_SPELLING = 80  # out of 100: `12 Mil Rd` is `12 Mill Road`
 _CONTEST_BITS = np.uint64(28)
 
 Field = tuple[str, str]
@@ -65,6 +67,9 @@ def choose(asserted: Asserted, records: pl.DataFrame, vocabulary: Vocabulary) ->
         rivals = _Rivals(asserted[rows], records, vocabulary)
         rivals.note_leaders(asserted, chosen & ~disputed[contest])
         chosen[rows] &= rivals.winners()
+        if (astray := rivals.astray(asserted)).any():
+            # Such a value counts only where a record that is not astray gives it too.
+            chosen &= _shared(contest, np.flatnonzero(chosen & ~astray))
     return chosen
 
 
@@ -86,32 +91,59 @@ class _Rivals:
             (field[0], own.follows) for field, own in zip(asserted.fields, self._declared, strict=True)
         ]
         numbers = {field: number for number, field in enumerate(set(leaders) & set(asserted.fields))}
-        self._follows = np.array([numbers.get(leader, ABSENT) for leader in leaders])[asserted.field]
+        self._follows = np.array([numbers.get(leader, ABSENT) for leader in leaders])
         self._followed = np.array([numbers.get(field, ABSENT) for field in asserted.fields])
-        # By followed field and record. The last row and column stand for other fields, and for edits.
-        self._leading = np.zeros((len(numbers) + 1, records.height + 1), bool)
+        # By followed field and record: 1 if it gave the chosen value, and -1 if it gave a plainly different
+        # one. The last row and column stand for other fields, and for edits.
+        self._standing = np.zeros((len(numbers) + 1, records.height + 1), np.int8)
 
     def note_leaders(self, asserted: Asserted, chosen: Flags) -> None:
-        """Notes which records gave a chosen value, where another field follows that."""
-        rows = np.flatnonzero(chosen & (self._followed != ABSENT)[asserted.field])
-        self._leading[self._followed[asserted.field[rows]], asserted.record[rows]] = True
+        self._note(asserted, np.flatnonzero(chosen & (self._followed != ABSENT)[asserted.field]), 1)
 
     def winners(self) -> Flags:
         """Whether each row has a value that wins."""
-        follower = self._follows != ABSENT
-        best = self._best(np.flatnonzero(~follower), np.zeros(len(follower), bool))
-        self.note_leaders(self._asserted, _shared(self._key, best))
-        leads = self._leading[self._follows, self._asserted.record]
-        return _shared(self._spelling, np.append(best, self._best(np.flatnonzero(follower), leads)))
+        asserted = self._asserted
+        follows = self._follows[asserted.field]
+        best = self._best(np.flatnonzero(follows == ABSENT), np.zeros(len(follows), np.int8))
+        agreeing = _shared(self._key, best)
+        self._note(asserted, self._elsewhere(best, agreeing), -1)
+        self.note_leaders(asserted, agreeing)
+        following = self._best(np.flatnonzero(follows != ABSENT), self._standing[follows, asserted.record])
+        return _shared(self._spelling, np.append(best, following))
 
-    def _best(self, rows: Numbers, leads: Flags) -> Numbers:
+    def astray(self, asserted: Asserted) -> Flags:
+        """Whether each row follows a field for which its record gave something else, as an old home does."""
+        astray = np.zeros(len(asserted.field), bool)
+        rows = np.flatnonzero((self._follows != ABSENT)[asserted.field])
+        astray[rows] = self._standing[self._follows[asserted.field[rows]], asserted.record[rows]] < 0
+        return astray
+
+    def _note(self, asserted: Asserted, rows: Numbers, standing: int) -> None:
+        self._standing[self._followed[asserted.field[rows]], asserted.record[rows]] = standing
+
+    def _elsewhere(self, best: Numbers, agreeing: Flags) -> Numbers:
+        """The rows of followed fields that are no spelling of what a record has won with."""
+        asserted = self._asserted
+        winner = np.full(len(agreeing), ABSENT)
+        # A steward's edit more often mends an address than moves it.
+        best = best[asserted.record[best] != ABSENT]
+        winner[asserted.contest[best]] = best
+        winner = winner[asserted.contest]
+        rows = np.flatnonzero(~agreeing & (winner != ABSENT) & (self._followed != ABSENT)[asserted.field])
+        if not len(rows):
+            return rows
+        own, won = (taken(asserted.texts["key"], side).to_list() for side in (rows, winner[rows]))
+        different: Numbers = rows[process.cpdist(own, won, scorer=fuzz.token_set_ratio) < _ONE_SPELLING]
+        return different
+
+    def _best(self, rows: Numbers, standing: Numbers) -> Numbers:
         """Of the rows of some whole contests, one for each value that is chosen."""
         asserted = self._asserted
         rows = _highest(rows, asserted.contest, asserted.record == ABSENT)
         # A contest has one place to win, or one for each key if it takes many. The two kinds never overlap.
         many = np.array([declared.many for declared in self._declared])[asserted.field]
         places = np.where(many, len(many) + self._key, asserted.contest)
-        for merit in (asserted.status == _VALID, leads, *self._merits):
+        for merit in (asserted.status == _VALID, standing, *self._merits):
             rows = _highest(rows, places, merit)
         return rows
 
@@ -140,8 +172,8 @@ class _Rivals:
         orders = [self._priority(declared) for declared in self._declared]
         trust = np.zeros(len(self._key), np.int64)
         for sources in set(orders) - {()}:
-            ranks = {source: len(sources) - rank for rank, source in enumerate(sources)}
-            trusted = self._records["source"].replace_strict(ranks, default=0).to_numpy()
+            held = self._records["source"]
+            trusted = held.replace_strict({name: _rank(name, sources) for name in held.unique()}).to_numpy()
             rows = np.array([own == sources for own in orders])[self._asserted.field]
             trust[rows] = trusted[self._asserted.record[rows]]
         return trust
@@ -156,6 +188,12 @@ class _Rivals:
         numbers = np.empty(len(marks), np.int64)
         numbers[order] = np.append(0, marks[order][1:] != marks[order][:-1]).cumsum()
         return numbers
+
+
+def _rank(source: str, priority: tuple[str, ...]) -> int:
+    """Higher for a more trusted source. A workbook's name stands for its sheets."""
+    listed = (name for name in (source, source.partition(".")[0]) if name in priority)
+    return next((len(priority) - priority.index(name) for name in listed), 0)
 
 
 def _highest(rows: Numbers, places: Numbers, merits: Numbers | Flags) -> Numbers:

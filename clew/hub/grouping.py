@@ -9,6 +9,7 @@ from clew.hub.journal import JournalState
 from clew.hub.matching import Constraint, Population, group_by_identifiers, match
 from clew.hub.models import model_of, training_in_force
 from clew.hub.records import Records
+from clew.hub.reuse import void_identifiers
 from clew.hub.rows import Numbers
 from clew.model.progress import Progress
 
@@ -60,5 +61,6 @@ def population_of(records: Records, type_name: str, state: JournalState) -> Popu
         values={name: frame for (_, name), frame in own.values.items()},
         unique_sources=frozenset(source for source, mapping in state.mappings.items() if mapping.unique),
         identifiers=own.identifiers,
+        void=void_identifiers(own.identifiers, own.origins),
         constraints=tuple(constraints),
     )

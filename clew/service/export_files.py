@@ -27,7 +27,7 @@ _XLSX_FIRST_DAY = date(1900, 3, 1)  # Spreadsheets have no earlier years, and co
 # A spreadsheet may evaluate a cell that starts like this, even in full-width signs or after spaces.
 _FORMULA = r"^(?:[\t\r]|[\s\x00-\x1f]*[=+\-@＝＋－＠])"
 # With no letters, but for an exponent or an extension, a signed value can name no function, cell or program.
-_NUMBER = r"[+-][0-9 ().,/-]*(?:[eE][+-]?[0-9]+|(?:x|ext\.?) ?[0-9]+)?"
+_NUMBER = r"[+-][0-9 ().,/\p{Sc}-]*(?:[eE][+-]?[0-9]+|(?:x|ext\.?) ?[0-9]+)?"
 _NUMBERS = rf"^ *{_NUMBER}(?:; (?:{_NUMBER}|[0-9 ().-]+))*$"
 
 _Writer = Callable[[Iterable[pl.DataFrame], BinaryIO], None]

@@ -196,7 +196,9 @@ class Planner:
         if links:
             with self._step(path, "relational"):
                 records = self._stores.relational.holders({Origin(*link.to) for link in links}, as_of)
-            holders += [(entity.id, Key(*origin)) for origin, entity in records.items()]
+            holders += [
+                (entity.id, Key(*origin)) for origin, entity in records.items() if origin in _known_as(entity)
+            ]
         return edges.outgoing(links, holders)
 
     def _incoming(
@@ -204,7 +206,7 @@ class Planner:
     ) -> list[tuple[str, Edge]]:
         with self._step(path, "graph"):
             holders = self._stores.graph.identifiers([entity.id for entity in entities], as_of)
-            holders += [(entity.id, Key(*origin)) for entity in entities for origin in entity.records]
+            holders += [(entity.id, Key(*origin)) for entity in entities for origin in _known_as(entity)]
             links = self._stores.graph.links_to({key for _, key in holders}, as_of)
         return edges.incoming((link for link in links if type_name in (None, link.type)), holders)
 
@@ -246,6 +248,11 @@ class Planner:
         start = perf_counter()
         yield
         self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3)))
+
+
+def _known_as(entity: Entity) -> set[Origin]:
+    """The records that edges lead to. One that has taken over another's id does not take its edges."""
+    return {origin for origin, life in entity.records.items() if not life}
 
 
 def _aware(time: datetime | None) -> datetime | None:

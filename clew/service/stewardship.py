@@ -24,6 +24,8 @@ def edit(state: JournalState, log: ChangeLog, name: str, values: dict[str, str],
     properties = state.vocabulary.types[type_name].properties
     if not values:
         raise InputError("An edit needs at least one property=value.")
+    if others := [edited for edited, text in values.items() if not isinstance(text, str)]:
+        raise InputError(f"The value for {others[0]} must be a text. An empty one clears the property.")
     for unknown in values.keys() - properties.keys():
         close = get_close_matches(unknown, properties, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(properties)}."

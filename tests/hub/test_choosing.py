@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from clew import Mapping
-from tests.hubs import entity, person
+from tests.hubs import data, entity, person
 
 
 def say(hub, source, updated=None, **values):
@@ -123,3 +123,37 @@ def test_an_edit_that_a_new_value_type_makes_invalid_is_not_chosen(hub):
     hub.edit("a:1", {"size": "large"})
     hub.extend("types: {Person: {properties: {size: {type: number}}}}")
     assert person(hub, "a:1", "size") == {"size": 5}
+
+
+@pytest.mark.parametrize(
+    ("street", "postcode"), [("5 Old Lane", None), ("1 New Raod", "YO1 7HH"), ("", "YO1 7HH")]
+)
+def test_what_a_home_lacks_is_not_taken_from_another_home(hub, street, postcode):
+    say(hub, "a", street=street, postcode="YO1 7HH")
+    say(hub, "b", street="1 New Road", postcode="")
+    assert person(hub, "a:1", "street postcode") == {"street": "1 New Road", "postcode": postcode}
+
+
+def test_an_edit_of_the_street_keeps_the_rest_of_the_address(hub):
+    say(hub, "a", street="5 Old Lane", postcode="YO1 7HH")
+    hub.edit("a:1", {"street": "The Granary, Staithe Walk"})
+    assert person(hub, "a:1", "postcode") == {"postcode": "YO1 7HH"}
+
+
+def test_a_workbooks_priority_holds_for_its_sheets(hub):
+    say(hub, "book.North", city="Hull")
+    say(hub, "b", city="York")
+    hub.extend("priority: [book]")
+    assert person(hub, "b:1", "city") == {"city": "Hull"}
+
+
+def test_a_name_in_chinese_has_its_family_name_first(hub):
+    say(hub, "a", givenName="小明", familyName="王")
+    assert entity(hub, "a:1", "name") == {"name": "王小明"}
+
+
+def test_an_invoice_is_named_and_found_by_its_id(hub):
+    hub.ingest(pl.DataFrame({"id": ["INV-0001"], "amount": ["5"]}), source="invoices", type="Transaction")
+    assert data(hub, '{ search(text: "INV-0001") { nodes { name } } }')["search"]["nodes"] == [
+        {"name": "INV-0001"}
+    ]

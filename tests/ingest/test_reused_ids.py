@@ -1,7 +1,9 @@
 """A source that reuses an id for someone else starts a new record, which inherits nothing."""
 
+import polars as pl
 import pytest
 
+from clew import Mapping
 from tests.hubs import CRM, entity, groups, history, ids, person
 
 HEADER, ANNABEL, BERTRAM, CECILY = CRM.splitlines(keepends=True)
@@ -72,3 +74,48 @@ def test_a_row_without_a_name_in_between_hides_no_change_of_person(loaded, write
     for row in (BERTRAM.replace("Bertram,Lindqvist", ","), ZELDA):
         loaded.ingest(write("crm.csv", HEADER + ANNABEL + row + CECILY))
     assert history(loaded, "crm:2") == ["created"]
+
+
+@pytest.fixture
+def linked(hub, write):
+    """Bertram has a second record, which gives his id as an identifier, and an order that points at him."""
+    columns = {
+        "first_name": "givenName",
+        "last_name": "familyName",
+        "birth_date": "birthDate",
+        "email": "email",
+    }
+    people = Mapping(type="Person", id="id", columns=columns, identifiers={"customer": "id"})
+    hub.ingest(write("crm.csv", CRM), mapping=people)
+    shop = people.model_copy(update={"identifiers": {"customer": "crm_id"}})
+    hub.ingest(write("shop.csv", f"crm_id,{HEADER}2,s{BERTRAM}"), mapping=shop)
+    for target in ("crm", "customer"):
+        edges = ({"type": "belongsTo", "column": "buyer", "to": target},)
+        order = pl.DataFrame({"id": ["o1"], "buyer": ["2"]})
+        hub.ingest(order, source=f"by {target}", mapping=Mapping(type="Transaction", id="id", edges=edges))
+    return hub
+
+
+def test_a_reused_id_joins_nobody_as_an_identifier(linked, write):
+    bertram = ids(linked)["shop:s2"]
+    linked.ingest(write("crm.csv", HEADER + ANNABEL + ZELDA + CECILY))
+    assert ids(linked)["shop:s2"] == bertram != ids(linked)["crm:2"]
+
+    linked.ingest(write("shop.csv", f"crm_id,{HEADER}2,z{ZELDA}"))
+    assert [group for group in groups(linked) if "shop:s2" in group or "shop:z2" in group] == [
+        ["crm:2", "shop:z2"],
+        ["shop:s2"],
+    ]
+
+
+def test_the_newcomer_takes_no_edges(linked, write):
+    def buyers():
+        found = (
+            entity(linked, f"by {to}:o1", "edges { node { name } }")["edges"] for to in ("crm", "customer")
+        )
+        return [edge["node"] and edge["node"]["name"].split()[0] for edges in found for edge in edges]
+
+    assert buyers() == ["Bertram", "Bertram"]
+    linked.ingest(write("crm.csv", HEADER + ANNABEL + ZELDA + CECILY))
+    assert buyers() == [None, "Bertram"]
+    assert entity(linked, "crm:2", "edges { type }") == {"edges": []}

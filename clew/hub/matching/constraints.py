@@ -168,6 +168,8 @@ def _shared_identifiers(population: Population, ranks: Ints) -> pl.DataFrame:
     if population.identifiers.is_empty():
         return _NONE_SHARED
     identifiers = population.identifiers.drop_nulls()
+    if not population.void.is_empty():
+        identifiers = identifiers.join(population.void, on=["identifier", "value"], how="anti")
     ranked = identifiers.with_columns(record=ranks[identifiers["record"].to_numpy()])
     return ranked.with_columns(first=pl.col("record").min().over("identifier", "value"))
 

@@ -33,6 +33,8 @@ class Population:
     unique_sources: frozenset[str] = frozenset()
     identifiers: pl.DataFrame = field(default_factory=IDENTIFIERS.to_frame)
     """Records that share an identifier's value are one entity."""
+    void: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Unless it is one of these, each an `identifier` and a `value`."""
     constraints: tuple[Constraint, ...] = ()
     """Oldest first. Of two that clash, the newer wins."""
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import apsw
 
+from clew.hub.reuse import reused
+from clew.hub.rows import where
 from clew.stores.batch import Batch
 from clew.stores.graph import GraphReader, Key, Link
 from clew.stores.sqlite import END_OF_TIME, SqliteStore, insert, microseconds, select
@@ -40,7 +42,8 @@ class EmbeddedGraph(SqliteStore[GraphReader]):
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         now = microseconds(batch.recorded_at)
         ids, replaced = batch.entities["id"], json.dumps(batch.ids_where(batch.versions > 1))
-        for table, stated in (("edges", batch.edges), ("identifiers", batch.identifiers)):
+        identifiers = where(batch.identifiers, ~reused(batch.identifiers, batch.records))
+        for table, stated in (("edges", batch.edges), ("identifiers", identifiers)):
             connection.execute(
                 f"""UPDATE {table} SET known_to = ?
                     WHERE entity IN (SELECT value FROM json_each(?)) AND known_to = ?""",
