@@ -100,7 +100,7 @@ def _layouts() -> tuple[str, ...]:
         f"(?<street>.+), ?{_CITY} {state}(?:,? {_POSTCODE})?",
         f"{_STREET_TO_ITS_KIND} {_CITY}(?:,? {state})?,? {_POSTCODE}",
         f"{_STREET_TO_ITS_KIND} {_CITY}, {state}",
-        f"(?<street>.*[0-9].*), ?{_LEADING_POSTCODE} {_CITY}",
+        f"(?<street>.*[0-9].*), ?{_LEADING_POSTCODE},? {_CITY}",
         f"{_CITY}, {state},? {_POSTCODE}",
         f"(?<street>.+), ?{state},? {_POSTCODE}",
         f"(?<street>.+?), ?{_CITY}(?:, {_COUNTY})?,? {_POSTCODE}",
@@ -113,6 +113,8 @@ def _loose_layouts() -> tuple[str, ...]:
     """Patterns for a text that is known to be a whole address, and so ends in its town if it names one."""
     return (
         f"{_CITY}, {_state()}",
+        f"(?<postcode>[0-9]{{5}}), {_CITY}",
+        f"(?<street>[0-9]+ [^,]+) (?<postcode>[0-9]{{5}}) {_CITY}",
         f"(?<street>.*?[0-9].*?), ?{_CITY}(?:, {_COUNTY})?",
         f"(?<street>[^0-9,]+ [0-9]+[a-z]?) {_LEADING_POSTCODE} {_CITY}",
         rf"(?<street>[0-9][^,]* (?:{_KIND})\.?(?:,? {_NUMBERED_UNIT})?)",

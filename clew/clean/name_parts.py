@@ -14,7 +14,15 @@ from clew.clean.kernels import (
     matches,
     only_if,
 )
-from clew.clean.names import AFFIXED, LEADING_TITLES, LONE_TITLE, TRAILING_SUFFIXES, is_name
+from clew.clean.names import (
+    AFFIXED,
+    LEADING_TITLES,
+    LONE_TITLE,
+    TRAILING_SUFFIXES,
+    is_name,
+    shorten_generation,
+    with_short_generation,
+)
 from clew.clean.readings import REST
 from clew.clean.routing import in_python, routed
 from clew.clean.text import proper_case, title_case
@@ -39,6 +47,17 @@ _LONGEST_NAME = 200
 _RANK = "(?:baron|baronet|baroness|earl|duke|duchess|count|countess|viscount|marquess)"
 # A peerage after a name, which the parser would take for a surname or, after a comma, for a given name.
 _PEERAGE = re.compile(rf"(?i)(?:,? \d+(?:st|nd|rd|th) \w|, {_RANK} |, baronet| {_RANK} of ).*")
+_HAN, _KANA = "\u3005\u3400-\u9fff\uf900-\ufaff", "\u3041-\u30fa\u30fc"
+# Where the surname ends in a name of ideographs or kana. Without one of these signs, it has one character.
+_SURNAME_ENDS = (
+    f"[{_HAN}{_KANA}]+ ",
+    f"[{_HAN}][々ヶノ][{_HAN}]",
+    f"[{_HAN}]{{1,3}}(?=[{_KANA}]+$)",
+    # Japanese names, and Chinese ones with a double surname, mostly have two characters of each part.
+    f"[{_HAN}]{{2}}(?=..)",
+    f"[{_HAN}][田藤村崎島橋野井]",
+)
+_SURNAME_FIRST = f"(?P<family>{'|'.join(_SURNAME_ENDS)})(?P<given>[{_HAN}{_KANA}]+)"
 
 
 def split_person_name(name: pl.Series) -> pl.DataFrame:
@@ -57,7 +76,11 @@ def split_given_name(name: pl.Series) -> pl.DataFrame:
 def split_family_name(name: pl.Series) -> pl.DataFrame:
     """Takes out a title or a suffix that was typed along with the name."""
     plain = ~matches(name, AFFIXED)
-    return _with_cased_title(routed(name, plain, lambda bare: bare.to_frame(REST), _without_affixes))
+
+    def affixed(part: pl.Series) -> pl.DataFrame:
+        return _without_affixes(shorten_generation(part))
+
+    return _with_cased_title(routed(name, plain, lambda bare: bare.to_frame(REST), affixed))
 
 
 def _with_cased_title(parts: pl.DataFrame) -> pl.DataFrame:
@@ -79,6 +102,7 @@ def _without_affixes(name: pl.Series) -> pl.DataFrame:
 
 
 def _by_pattern(name: pl.Series) -> pl.DataFrame:
+    name = with_short_generation(name)
     affixes = _without_affixes(name)
     words = groups(affixes[REST].str.replace(_LISTED, "$2 $1"), _SPOKEN)
     # One word after a title, as in "Dr Smith", is a surname.
@@ -109,9 +133,8 @@ def _by_parser(name: pl.Series) -> pl.DataFrame:
 
 
 def _parsed(name: str) -> list[str | None]:
-    if re.fullmatch("[\u4e00-\u9fff]{4}", name):
-        # Japanese names, and Chinese ones with a double surname, mostly have two characters of each part.
-        name = f"{name[:2]} {name[2:]}"
+    if name >= "\u3005" and (eastern := re.fullmatch(_SURNAME_FIRST, name)):
+        return [None, eastern["given"], None, eastern["family"].rstrip(), None]
     parts = _parser(cyrillic=bool(re.search("[\u0400-\u04ff]", name))).parse(_PEERAGE.sub("", name))
     return [part or None for part in (parts.title, parts.given, parts.middle, parts.family, parts.suffix)]
 

@@ -16,7 +16,8 @@ _TITLES = (
 _SUFFIXES = r"(?i:jr|jnr|sr|snr|ii|iii|iv|ph\.?d|m\.d|esq)"
 LEADING_TITLES = rf"^(?:{_TITLES}(?:\. ?| )|(?i:hon|sig|ing|col|gen|fr)\. ?)+"
 TRAILING_SUFFIXES = rf"(?:,? {_SUFFIXES}\.?)+$"
-AFFIXED = f"{LEADING_TITLES}|{TRAILING_SUFFIXES}"
+SPELT_GENERATION = r"(?i: (?:(s)en|(j)un)ior(,|$))"
+AFFIXED = f"{LEADING_TITLES}|{TRAILING_SUFFIXES}|{SPELT_GENERATION}"
 LONE_TITLE = r"(?i:^(mrs?|dr|sir|prof)\.?$)"
 _SURNAME_FIRST = "^([^,]+), ?([^,]+)$"
 _WORD = f"{LETTER}+(?:[-']{LETTER}+)*"
@@ -59,11 +60,26 @@ def _is_bare(name: pl.Expr) -> pl.Expr:
 
 def clean_person_name(text: pl.Series, _: Conventions) -> pl.DataFrame:
     def spoken(name: pl.Series) -> pl.Series:
-        bare = name.str.replace(TRAILING_SUFFIXES, "").str.replace(LEADING_TITLES, "")
+        bare = with_short_generation(name).str.replace(TRAILING_SUFFIXES, "").str.replace(LEADING_TITLES, "")
         return bare.str.replace(_SURNAME_FIRST, "$2 $1").str.replace(LEADING_TITLES, "")
 
     marked = matches(text, f",|{AFFIXED}")
     return _name(text, proper_case(text, _WHOLE_NAME), fold(amended(text, marked, spoken)))
+
+
+def shorten_generation(surname: pl.Series) -> pl.Series:
+    """`Lee Sr` for `Lee Senior`."""
+    return surname.str.replace(SPELT_GENERATION, " ${1}${2}r${3}")
+
+
+def with_short_generation(name: pl.Series) -> pl.Series:
+    """The same for a whole name, unless that would leave it no surname: Senior is one too."""
+
+    def shortened(spelt: pl.Series) -> pl.Series:
+        long_enough = matches(spelt.str.replace(LEADING_TITLES, ""), "^[^ ]+ [^ ]+ ")
+        return amended(spelt, long_enough, shorten_generation)
+
+    return amended(name, matches(name, SPELT_GENERATION), shortened)
 
 
 def clean_name_part(text: pl.Series, _: Conventions) -> pl.DataFrame:

@@ -4,7 +4,8 @@ from functools import cache
 
 import polars as pl
 
-from clew.clean.kernels import Table, evaluate
+from clew.clean.kernels import Table, evaluate, present
+from clew.clean.native_forms import in_other_script, native_form, spaced_without_form
 from clew.clean.readings import Conventions, readings
 from clew.clean.routing import amended
 from clew.clean.text import cased_as, fold, in_one_case, spellings, title_case
@@ -15,7 +16,7 @@ _ORDINARY_WORDS = {
     *("aat", "amba", "ans", "cio", "coop", "dat", "ead", "ent", "etat", "fie", "koop", "ong", "private"),
     *("psu", "sad", "sal", "secs", "sem", "sep", "ses", "sia", "spa", "teo", "tov", "unlimited", "vat"),
 }
-_MORE_FORMS = ("pty", "pvt", "private limited", "ug", "nfp", "aktiengesellschaft")
+_MORE_FORMS = ("pty", "pvt", "private limited", "ug", "nfp", "aktiengesellschaft", "ltd sti")
 _LEADING_FORM = r"^(ooo|oao|zao|pao) "
 _FORM_SPELLINGS = spellings(
     {
@@ -103,7 +104,7 @@ _ACRONYM = r"^[A-Z&]{2,3},?$|^[^AEIOUY]+$|^Y[^AEIOU]{2}"
 
 def clean_organization_name(text: pl.Series, _: Conventions) -> pl.DataFrame:
     bare = (
-        _words(text)
+        _words(amended(text, in_other_script(text), spaced_without_form))
         .str.replace(_trailing_form(), "")
         .str.replace(_LEADING_FORM, "")
         .str.replace_all(r" (?:inc|llc|ltd|gmbh)\b", "")
@@ -118,7 +119,8 @@ def split_organization_name(name: pl.Series) -> pl.DataFrame:
     words = _words(name)
     form = words.str.extract(_trailing_form(), 0).fill_null(words.str.extract(_LEADING_FORM))
     letters = form.str.replace_all(" and | ", "")
-    return letters.replace_strict(_FORM_SPELLINGS, default=letters.str.to_uppercase()).to_frame("legalForm")
+    latin = letters.replace_strict(_FORM_SPELLINGS, default=letters.str.to_uppercase())
+    return native_form(name).fill_null(latin).to_frame("legalForm")
 
 
 def looks_like_organization(name: pl.Expr) -> pl.Expr:
@@ -130,6 +132,7 @@ def looks_like_organization(name: pl.Expr) -> pl.Expr:
         set_apart = text.str.strip_chars().str.contains(_SHORT_FORM_SET_APART)
         has_form = form.is_not_null() & ((form.str.len_bytes() > 2) | set_apart)
         has_word = _UNMISTAKABLE.replace_words(words).str.contains(f"{_COMPANY_WORDS}|{_LEADING_FORM}")
+        has_form |= present(native_form(text))
         return (has_form | has_word | text.str.contains(_POSSESSIVE)).fill_null(False)
 
     return name.map_batches(judged, pl.Boolean, is_elementwise=True)

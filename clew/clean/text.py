@@ -15,6 +15,10 @@ from clew.clean.routing import amended, in_python
 _ENTITY = r"&(?:[A-Za-z]{2,8}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 # Exports write ="0033" to stop a spreadsheet from dropping the zeros.
 _SPREADSHEET_TEXT = r'^="([^"]*)"$'
+_TERMINAL_CODE = r"\x1b\[[0-9;]*[A-Za-z]"
+_TAG = r"</?[A-Za-z][A-Za-z0-9]*(?: [^<>]*=[^<>]*)? ?/?>"
+# The joiner goes only with an emoji, since Persian and Indic names are spelt with it.
+_EMOJI = "[\u2600-\u27bf\u2b50\U0001f000-\U0001faff][\u200d\ufe0f\U000e0020-\U000e007f]*"
 # Accented Latin, Cyrillic and Han letters are as tidy as ASCII, once no combining mark follows them.
 MAY_BE_UNTIDY = "[^ -~À-ſЀ-џ一-鿿]|  |^[ =]| $|&[#A-Za-z]"
 """Matches each text that `tidy` would change."""
@@ -41,7 +45,7 @@ def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
 
     def tidied(text: pl.Series) -> pl.Series:
         visible = text.str.normalize("NFC").str.replace_all(
-            "[\u00ad\u200b\u200e\u200f\u202a-\u202e\ufeff]", ""
+            f"{_TERMINAL_CODE}|[\u00ad\u200b\u200e\u200f\u202a-\u202e\ufeff]", ""
         )
         one_line = visible.str.strip_chars().str.replace_all(
             rf"(?:{line_break.strip()})?\s*[\r\n]\s*", line_break
@@ -49,6 +53,11 @@ def tidy(raw: pl.Series, line_break: str = " ") -> pl.Series:
         return one_line.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars()
 
     return amended(raw, matches(raw, MAY_BE_UNTIDY), tidied)
+
+
+def undecorated(name: pl.Series) -> pl.Series:
+    """Without HTML tags and emoji, which may be meant in other text but are no part of a name."""
+    return name.str.replace_all(f"(?i:<br ?/?>)|{_EMOJI}", " ").str.replace_all(_TAG, "")
 
 
 def _unescaped(text: pl.Series) -> pl.Series:

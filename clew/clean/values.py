@@ -22,7 +22,7 @@ from clew.clean.kernels import TEXT, evaluate, first_of, frame, matches, only_if
 from clew.clean.readings import REST, Cleaner, Conventions, Splitter, readings
 from clew.clean.routing import amended, patched, per_distinct, routed
 from clew.clean.shapes import Shape, Shaper
-from clew.clean.text import MAY_BE_UNTIDY, tidy
+from clew.clean.text import MAY_BE_UNTIDY, tidy, undecorated
 from clew.model.cleaned import STATUS
 from clew.model.mapping import DateOrder
 from clew.model.vocabulary import ValueType
@@ -85,7 +85,8 @@ _MOSTLY_DISTINCT = {
 # So it would among fewer values than this.
 _FEW = 100
 # One test for every type, which most texts pass, in place of one for blanks and several for tidiness.
-_IRREGULAR = f"{MAY_BE_UNTIDY}|{MAY_BE_BLANK}"
+_IRREGULAR = f"{MAY_BE_UNTIDY}|{MAY_BE_BLANK}|<"
+_NAMES = {ValueType.PERSON_NAME, ValueType.GIVEN_NAME, ValueType.FAMILY_NAME, ValueType.ORGANIZATION_NAME}
 _READING = ("value", "key", "alternative", "status")
 _STATUSES = [pl.Series([name], dtype=STATUS) for name in ("valid", "invalid", "ambiguous")]
 
@@ -162,6 +163,8 @@ def _regular(raw: pl.Series, value_type: ValueType) -> pl.Series:
     """Tidy, and null for a blank."""
 
     def regular(odd: pl.Series) -> pl.Series:
+        if value_type in _NAMES:
+            odd = undecorated(odd)
         filled = only_if(odd, ~evaluate(odd, is_blank(TEXT, value_type)))
         return tidy(filled, ", " if value_type in (ValueType.ADDRESS, ValueType.STREET) else " ")
 

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 from tests.clean.cleaning import clean
 
-NAMES = "Ann Lee O'Brien Mary-Jo McCoy José Strauß Ærø van de Dr Mr. Sir Jr III Null Na J."
+NAMES = "Ann Lee O'Brien Mary-Jo McCoy José Strauß Ærø van de Dr Mr. Sir Jr III Senior Null Na J."
 STREETS = "1 12 4a 51st 2000 9av Main North Street St. Rd Apt NE de la Église Hauptstr. P. O. Box Saint"
 TOWNS = [
     "Leeds",
