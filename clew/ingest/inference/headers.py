@@ -14,7 +14,7 @@ DATE_PARTS = ("year", "month", "day")
 _OTHER_PARTIES = frozenset({"manager", "parent", "other"})
 _NAMES = ("name", "fullName", "givenName", "familyName")
 _UNKNOWN = ("unknown", "")
-_LONGEST_PHRASE = 6  # words, or ideographs
+_LONGEST_PHRASE = 7  # words, or ideographs
 _LONGEST_COMPOUND = 40  # letters
 _SHORT_PIECES = frozenset({"id", "nr", "no", "dt", "cd", "nm", "of"})
 

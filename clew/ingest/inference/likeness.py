@@ -1,9 +1,11 @@
 """Recognises columns by their values alone, where headers are cryptic, missing or wrong."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, takewhile
 
 import polars as pl
 
+from clew.ingest.inference.name_columns import names_by_email, names_by_spread
 from clew.ingest.inference.profiles import Column, Profile
 from clew.model.vocabulary import ValueType
 
@@ -13,6 +15,7 @@ PERSON_NAMES = frozenset({"givenName", "familyName", "fullName"})
 NAMES = PERSON_NAMES | {"name", "title"}
 
 _ONLY_OF_PEOPLE = frozenset({"birthDate", "honorific"})
+_FIRST_AFTER_NAMES = "honorific"
 _WHATEVER_THE_HEADER = frozenset({"email", "url"})
 
 
@@ -23,6 +26,8 @@ def recognise(columns: Sequence[Column], cryptic: Sequence[Column], taken: set[s
     """
     found: dict[Column, str] = {}
     for concept, likeness in _LIKENESS.items():
+        if concept == _FIRST_AFTER_NAMES and cryptic and not taken & NAMES:
+            found = _with_unlisted_names(cryptic, found, taken)
         known = taken | set(found.values())
         if concept in known or (concept in _ONLY_OF_PEOPLE and not known & NAMES):
             continue
@@ -38,6 +43,30 @@ def recognise(columns: Sequence[Column], cryptic: Sequence[Column], taken: set[s
         if column not in found and concept not in taken and concept not in found.values():
             found[column] = concept
     return found
+
+
+def _with_unlisted_names(
+    cryptic: Sequence[Column], found: dict[Column, str], taken: set[str]
+) -> dict[Column, str]:
+    """What is `found`, with people's names where the lists have shown none or only one part."""
+    concepts = taken | set(found.values())
+    if concepts & {"fullName", "name"} or concepts >= {"givenName", "familyName"}:
+        return found
+    others = {column: concept for column, concept in found.items() if concept not in PERSON_NAMES}
+    free = [column for column in cryptic if column not in others and not column.listed]
+    order = list(cryptic[0].profile.columns.values())
+    emails = (c for c in order if found.get(c, c.header.concept) == "email" and not c.header.foreign)
+    email = next(emails, None)
+    names = names_by_email(free, email) if email else {}
+    if not names and (concepts & {"birthDate", "gender"} or any(_birth_dates(c) >= 1 for c in free)):
+        described = (c for c in order if not c.header.key and c.share("hasDigit") < 0.5 and c not in others)
+        opening = list(takewhile(free.__contains__, islice(described, 2)))
+        names = names_by_spread(opening) if opening else {}
+    # A list knows better which part is which.
+    listed = {column: concept for column, concept in found.items() if column not in others}
+    if len(names) == 2 and listed.keys() <= names.keys() and not listed.items() <= names.items():
+        names = dict(zip(names, reversed(names.values()), strict=True))
+    return others | names if names and (len(names) == 2 or listed.keys() <= names.keys()) else found
 
 
 def _by_position(
@@ -59,6 +88,9 @@ def _by_position(
         if column.share("words") >= MOST and column.share("oneWord") >= MOST and column.variety >= SOME:
             yield "familyName", column
     street = holder("street", "address")
+    if not street and known & {"email", "phone", "birthDate"}:
+        street = next((c for c in cryptic if _opens_address(beside(c, 0, 1, 2))), None)
+        yield from [("street", street)] if street else ()
     if street and street.share("hasDigit") < SOME:
         yield from (("houseNumber", c) for c in beside(street, -1, 1) if c.share("houseNumber") >= 0.9)
     yield from (("postcode", c) for c in beside(street, 1, 2, 3, 4) if c.share("shortCode") >= 0.8)
@@ -72,28 +104,27 @@ def _by_position(
         for following in beside(column, 1):
             if _in_degrees(column) and _in_degrees(following):
                 yield from (("latitude", column), ("longitude", following))
-        if known & PERSON_NAMES and "birthDate" not in known:
-            yield from _birth_date_parts(beside(column, 0, 1, 2))
     if cryptic and not known & NAMES and (opening := _opening(cryptic[0].profile)) and opening in cryptic:
         yield "name", opening
         if not known - {"url"} and opening.share("phrase") >= MOST:
             yield from _of_documents([column for column in cryptic if column is not opening])
 
 
+def _opens_address(columns: list[Column]) -> bool:
+    """Whether three columns in a row are varied text, and a postcode and a town in either order."""
+    if len(columns) != 3 or columns[0].variety < 0.5:
+        return False
+    street, *rest = columns
+    code, town = sorted(rest, key=lambda column: column.share("words"))
+    if code.share("shortCode") < 0.8 or town.share("words") < 0.9 or town.distinct < 10:
+        return False
+    lettered = street.share_of(pl.col("value").str.contains(r"\p{L}")) >= 0.9
+    return lettered and street.share("code") < SOME and street is not _opening(street.profile)
+
+
 def _in_degrees(column: Column) -> bool:
     """Round values and the 0 that stands for a blank have fewer decimals."""
     return column.share("decimal") >= 0.9 and column.share("degrees") >= 0.4
-
-
-def _birth_date_parts(columns: list[Column]) -> Iterator[tuple[str, Column]]:
-    """Three columns in a row that are a year, a month and a day, in any of the usual orders."""
-    for year, month, day in ((2, 1, 0), (0, 1, 2), (2, 0, 1)) if len(columns) == 3 else ():
-        parts = {"birthYear": columns[year], "birthMonth": columns[month], "birthDay": columns[day]}
-        shapes = zip(parts.values(), ("year", "monthNumber", "dayNumber"), strict=True)
-        if all(part.share(shape) >= 0.9 for part, shape in shapes):
-            if _reaches_back(columns[year], columns[year].values) >= 1:
-                yield from parts.items()
-            return
 
 
 def _of_documents(columns: list[Column]) -> Iterator[tuple[str, Column]]:
@@ -124,7 +155,13 @@ def _web_pages(column: Column) -> float:
 def _phones(column: Column) -> float:
     # Bare digits in the first column are more likely an id.
     first = column.name == column.profile.rows.columns[0]
-    return (column.share("phone") + (0 if first else column.share("barePhone"))) / 0.6
+    plain = column.share("phone") + (0 if first else column.share("barePhone"))
+    # A few numbers in a known form vouch for the rest.
+    return (
+        max(plain / 0.6, 1)
+        if column.share("phone") >= 0.15 and column.share("dialable") >= 0.9
+        else plain / 0.6
+    )
 
 
 def _streets(column: Column) -> float:
@@ -161,10 +198,10 @@ def _countries(column: Column) -> float:
 def _birth_dates(column: Column) -> float:
     if column.share("date") < MOST or column.distinct < 2:
         return 0
-    return _reaches_back(column, column.cleaned(ValueType.BIRTH_DATE))
+    return reaches_back(column, column.cleaned(ValueType.BIRTH_DATE))
 
 
-def _reaches_back(column: Column, dates: pl.Series) -> float:
+def reaches_back(column: Column, dates: pl.Series) -> float:
     """Dates of birth reach back decades further than those of a business do."""
     years = dates.str.head(4).cast(pl.Int32, strict=False).drop_nulls().sort()
     return (column.profile.today.year - years[len(years) // 2]) / 25 if len(years) else 0

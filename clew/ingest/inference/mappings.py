@@ -1,9 +1,10 @@
 """Puts the steps of inference together: type, id, properties, formats, kept columns and links."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 
 from clew.clean import fold
+from clew.ingest.inference.derived import Derived
 from clew.ingest.inference.entity_types import Verdict, core_ancestor, decide_type, own_name
 from clew.ingest.inference.formats import DATES, order_of, phone_region, with_format
 from clew.ingest.inference.kept import KeptProperties
@@ -11,7 +12,9 @@ from clew.ingest.inference.links import Party, add_links
 from clew.ingest.inference.profiles import Column, Profile
 from clew.ingest.inference.record_ids import find_id, is_row_number
 from clew.ingest.inference.roles import Role, assign_roles
+from clew.ingest.inference.run_together import run_together
 from clew.ingest.inference.sources import Source
+from clew.ingest.inference.split_dates import split_dates
 from clew.ingest.inference.targets import plan_targets
 from clew.model.mapping import DateOrder, Mapping, Target
 from clew.model.vocabulary import ValueType, Vocabulary
@@ -32,7 +35,11 @@ def infer_mappings(
     mappings = {name: held for name in profiles if (held := _held(by_name[name], vocabulary))}
     read = {name: mapping.columns_read() for name, mapping in mappings.items()}
     fresh = {name: [c for c in by_name[name].rows.columns if c not in read.get(name, ())] for name in loading}
-    roles = {name: assign_roles(profiles[name]) for name in loading if fresh[name]}
+    roles: dict[str, list[Role]] = {}
+    derived: dict[str, list[Derived]] = {}
+    for name in filter(fresh.get, loading):
+        profiles[name], roles[name], derived[name] = _recast(profiles[name], read.get(name, ()))
+        fresh[name] = [column for column in profiles[name].columns if column not in read.get(name, ())]
 
     new = [name for name in loading if name not in mappings]
     verdicts = {name: decide_type(profiles[name], roles.get(name, []), vocabulary) for name in new}
@@ -48,6 +55,8 @@ def infer_mappings(
         mapping = _with_orders_settled(profiles[name], mappings[name], vocabulary)
         if name in roles:
             mapping = _with_columns(profiles[name], roles[name], mapping, fresh[name], kept, vocabulary)
+            for made in derived[name]:
+                mapping = made.in_mapping(mapping)
         mappings[name] = mapping
 
     # A source with no evidence of its own takes the region of the others, once theirs are known.
@@ -66,6 +75,22 @@ def infer_mappings(
         for party in parties
         if party.profile.name in fresh or party.mapping != party.profile.source.mapping
     }
+
+
+def _recast(profile: Profile, mapped: Collection[str]) -> tuple[Profile, list[Role], list[Derived]]:
+    """The source with one field in each column that is not yet mapped, its roles, and what that took."""
+    roles, derived = assign_roles(profile), []
+    taken = {*profile.columns, *mapped}
+    for find in (run_together, split_dates):
+        open_columns = [
+            c for name, c in profile.columns.items() if name not in mapped and name != profile.source.id
+        ]
+        for found in list(find(open_columns, roles)):
+            derived.append(made := found.unlike(taken))
+            taken |= made.computed.keys()
+            profile = made.in_profile(profile)
+            roles = assign_roles(profile)
+    return profile, roles, derived
 
 
 def _held(source: Source, vocabulary: Vocabulary) -> Mapping | None:

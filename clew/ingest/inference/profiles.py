@@ -33,6 +33,12 @@ class Profile:
         self.today = today
         self._shares: dict[str, dict[str, float]] = {}
 
+    def with_rows(self, rows: pl.DataFrame) -> "Profile":
+        """A profile of other columns of the same rows, with the same sample."""
+        profile = Profile(replace(self.source, rows=rows), self.today)
+        profile.digests = self.digests
+        return profile
+
     @cached_property
     def title(self) -> Header:
         """The source's name, read as a header."""

@@ -9,6 +9,7 @@ import polars as pl
 from clew.ingest.inference.headers import CODES, DATE_PARTS
 from clew.ingest.inference.likeness import MOST, NAMES, SOME, recognise
 from clew.ingest.inference.profiles import Column, Profile
+from clew.ingest.inference.shapes import POSTCODES
 from clew.model.vocabulary import ValueType
 
 PARTY_SUBJECTS = frozenset({"Person", "Contact", "Customer", "Supplier", "Organization", "Site"})
@@ -23,8 +24,6 @@ class Role:
     concept: str
     stated: bool
     """The header says so in words that are all understood."""
-    addressed: bool = False
-    """An address follows the name, in the same cell."""
 
     @property
     def subject(self) -> str | None:
@@ -51,20 +50,7 @@ def assign_roles(profile: Profile) -> list[Role]:
     for role in _by_values([c for c in columns if c.name not in roles], list(roles.values())):
         roles[role.column.name] = role
     in_order = [roles[name] for name in profile.columns if name in roles]
-    return _with_streets(_with_name_parts(_with_addressee(in_order)))
-
-
-def _with_addressee(roles: list[Role]) -> list[Role]:
-    """The only column for a name or an address may hold both, and then counts as the name."""
-    holders = [role for role in roles if role.concept in {*NAMES, "address", "street"}]
-    if len(holders) != 1 or (only := holders[0]).column.share("addressed") < 0.5:
-        return roles
-    column = only.column
-    personal = column.share("personFirst") >= 0.4 and column.share("organization") < 0.3
-    if not personal and only.concept not in NAMES:
-        return roles
-    addressee = Role(column, "fullName" if personal else "name", stated=True, addressed=True)
-    return [addressee if role is only else role for role in roles]
+    return _with_streets(_with_name_parts(in_order))
 
 
 def _shaped(*shapes: str) -> Callable[[Column], float]:
@@ -154,8 +140,8 @@ def _with_streets(roles: list[Role]) -> list[Role]:
         column = role.column
         if column.share("address") > 0.5 or ("street", role.subject) in beside:
             return False
-        commas = column.share_of(pl.col("value").str.contains(","))
-        return ("city", role.subject) in beside or (commas <= 0.5 and column.distinct > 0)
+        continued = column.share_of(pl.col("value").str.contains(f",| [0-9]{{5}} |. {POSTCODES['GB']}"))
+        return ("city", role.subject) in beside or (continued <= 0.5 and column.distinct > 0)
 
     return [replace(r, concept="street") if r.concept == "address" and is_street(r) else r for r in roles]
 

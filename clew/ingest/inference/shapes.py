@@ -12,12 +12,12 @@ _DAY = r"(?:0?[1-9]|[12][0-9]|3[01])"
 _MONTH = r"(?:0?[1-9]|1[0-2])"
 _YEAR = r"[12][0-9]{3}"
 _TIME = r"[ T][0-9]{1,2}:[0-9]{2}"
-_STREET_WORDS = (
+STREET_WORDS = (
     "st|street|rd|road|ave|av|avenue|blvd|boulevard|dr|drive|ln|lane|way|ct|court|pl|place|close|crescent|"
     "terrace|circle|circuit|square|sq|hwy|highway|pkwy|parkway|trail|rue|chemin|allee|impasse|calle|avenida|"
-    "paseo|plaza|rua|via|viale|corso|piazza|ul|ulitsa|aleja"
+    "paseo|plaza|rua|via|viale|corso|piazza|ul|ulitsa|ulica|aleja|plac"
 )
-_STREET_ENDINGS = (
+STREET_ENDINGS = (
     "str|strasse|weg|platz|allee|gasse|ring|damm|straat|laan|gracht|plein|gade|vej|gatan|vagen|veien"
 )
 
@@ -84,24 +84,18 @@ def _phone() -> pl.Expr:
 
 
 def _street() -> pl.Expr:
-    named = fold(_VALUE).str.contains(rf"(?:^| )(?:{_STREET_WORDS})(?: |$)|(?:{_STREET_ENDINGS}) [0-9]")
+    named = fold(_VALUE).str.contains(rf"(?:^| )(?:{STREET_WORDS})(?: |$)|(?:{STREET_ENDINGS}) [0-9]")
     named |= _VALUE.str.contains(r"^[0-9]+ [NSEW]\.? [A-Z0-9]")
-    return named & _VALUE.str.contains(r"^[0-9]+[A-Za-z]?[ ,-]|[ ,][0-9]+ ?[A-Za-z]?(?:,|$)")
+    return named & _VALUE.str.contains(r"^[0-9]+[A-Za-z]?[ ,-]|[ ,][0-9]+(?:[-/][0-9]+| ?[A-Za-z])?(?:,|$)")
 
 
 def _street_name() -> pl.Expr:
-    return _words() & fold(_VALUE).str.contains(rf" (?:{_STREET_WORDS})$|(?:{_STREET_ENDINGS})$")
+    return _words() & fold(_VALUE).str.contains(rf" (?:{STREET_WORDS})$|(?:{STREET_ENDINGS})$")
 
 
 def _address() -> pl.Expr:
     postcode = rf"[,\n].*(?:[0-9]{{4,6}}|{POSTCODES['GB']}|{POSTCODES['CA']})"
     return _street() & (_VALUE.str.contains(postcode) | (_VALUE.str.count_matches(",") >= 2))
-
-
-def _addressed() -> pl.Expr:
-    """A name and then an address, as on an envelope."""
-    street = rf"[,\n].*(?:\b(?:{_STREET_WORDS})|{_STREET_ENDINGS})\b"
-    return whole(r"[^0-9,\n]+ [^0-9,\n]+[,\n][^,\n]*[0-9](?s:.*)") & _VALUE.str.contains(f"(?i){street}")
 
 
 def _could_be_person() -> pl.Expr:
@@ -124,13 +118,14 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "domain": lambda: whole(r"[^ @]+\.[a-z]{2,}(?:[/:?][^ ]*)?"),
     "phone": _phone,
     "dialable": _dialable,
-    "barePhone": lambda: whole("0[1-9][0-9]{8,9}"),
+    "barePhone": lambda: whole("0[1-9][0-9]{8,9}|1[3-9][0-9]{9}"),
     "phoneDigits": lambda: whole("[0-9]{7,12}") & ~_date(),
-    "monthNumber": lambda: whole(rf"{_MONTH}(?:\.0)?"),
-    "dayNumber": lambda: whole(rf"{_DAY}(?:\.0)?"),
+    "monthNumber": lambda: whole(rf"{_MONTH}(?:\.0|[月월])?"),
+    "dayNumber": lambda: whole(rf"{_DAY}(?:\.0|[日일])?"),
     "date": _date,
     "timestamp": lambda: _VALUE.str.contains(rf"[0-9]{_TIME}"),
-    "year": lambda: whole(r"(?:1[0-9]|20)[0-9]{2}(?:\.0)?"),
+    "year": lambda: whole(r"(?:1[0-9]|20)[0-9]{2}(?:\.0|[年년])?"),
+    "shortYear": lambda: whole(r"[0-9]{1,2}(?:\.0)?"),
     "digits": lambda: whole("[0-9]+"),
     "hasDigit": _has_digit,
     "code": lambda: _has_digit() & whole("[a-z0-9{][a-z0-9_:./#}-]*"),
@@ -139,19 +134,17 @@ SHAPES: dict[str, Callable[[], pl.Expr]] = {
     "degrees": lambda: whole(r"[-+]?1?[0-9]{1,2}[.,][0-9]{3,}"),
     "coordinates": lambda: whole(r"\(?-?[0-9]{1,2}\.[0-9]{3,}[,; ]+-?1?[0-9]{1,2}\.[0-9]{3,}\)?"),
     "postcode": lambda: whole("|".join(POSTCODES.values())),
-    "shortCode": lambda: whole("[0-9]{4,5}"),
+    "shortCode": lambda: whole("[0-9]{4,6}|[0-9]{3}-[0-9]{4}"),
     "houseNumber": lambda: whole("[0-9]{1,5} ?[a-z]?"),
     "street": _street,
     "streetName": _street_name,
     "address": _address,
-    "addressed": _addressed,
     "words": _words,
     "oneWord": lambda: _word_count() == 1,
     "organization": lambda: looks_like_organization(_VALUE),
     "couldBePerson": _could_be_person,
     "person": _person,
     "people": lambda: _words() & _has_known_name(_VALUE),
-    "personFirst": lambda: _has_known_name(_VALUE.str.extract(r"^[^,\n]*", 0)),
     "phrase": lambda: _word_count() >= 4,
     "givenName": lambda: _listed("given"),
     "familyName": lambda: _listed("family"),

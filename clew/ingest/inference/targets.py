@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+from clew.ingest.inference.derived import cell, free_name
 from clew.ingest.inference.entity_types import CORE_TYPES, company_name, core_ancestor, own_name
-from clew.ingest.inference.headers import DATE_PARTS
 from clew.ingest.inference.likeness import MOST, NAMES, PERSON_NAMES
-from clew.ingest.inference.profiles import Column, Profile
+from clew.ingest.inference.profiles import Profile
 from clew.ingest.inference.roles import Role
 from clew.ingest.inference.words import lexicon, squashed
 from clew.model.mapping import Mapping, Mixed, Target
@@ -49,12 +49,9 @@ def plan_targets(
     declared = {name for type_name in types for name in vocabulary.types[type_name].properties}
     pairs = [(name, concept) for use in uses.values() for name, concept in use.items() if name in columns]
     concepts = {concept: name for name, concept in reversed(pairs)}
-    splits = _splits(roles, concepts) if "address" in declared else ()
-    for property_name, parts, expression in (*_joins(profile, concepts), *splits):
+    for property_name, parts, expression in _joins(profile, concepts):
         if property_name in declared and property_name not in taken:
-            # SQL does not tell names apart by letter case.
-            clash = property_name.lower() in map(str.lower, profile.columns)
-            name = f"{property_name} (joined)" if clash else property_name
+            name = free_name(property_name, profile.columns)
             plan.computed[name] = expression
             plan.columns |= {name: (Target(property=property_name),), **dict.fromkeys(parts, ())}
 
@@ -125,7 +122,8 @@ def _can_name(role: Role, core: str, own: list[Role], *, mixed: bool) -> bool:
         return True
     if core == "Person":
         in_parts = any(other.concept == "familyName" for other in own)
-        return not in_parts and role.column.share("couldBePerson") >= MOST
+        by_values = role.concept == "fullName" and role.column.header.concept is None
+        return not in_parts and (by_values or role.column.share("couldBePerson") >= MOST)
     return role.concept != "fullName"
 
 
@@ -191,12 +189,8 @@ def _joins(profile: Profile, concepts: dict[str, str]) -> Iterator[tuple[str, li
         whole = len(names) == len(wanted) and not any(profile.columns[name].listed for name in names)
         return names if whole else []
 
-    born = parts("birthYear", "birthMonth", "birthDay")
-    for property_name, names in (("birthDate", born), ("date", parts(*DATE_PARTS))):
-        if names and property_name not in concepts:
-            yield property_name, names, _date_sql(*(profile.columns[name] for name in names))
     if (names := parts("latitude", "longitude")) and "coordinates" not in concepts:
-        latitude, longitude = (f"replace({_cell(name)}, ',', '.')" for name in names)
+        latitude, longitude = (f"replace({cell(name)}, ',', '.')" for name in names)
         yield "coordinates", names, f"{latitude} || ', ' || {longitude}"
     if names := parts("surnamePrefix", "familyName") or parts("familyName", "secondSurname"):
         yield "familyName", names, _words_sql(names)
@@ -204,27 +198,5 @@ def _joins(profile: Profile, concepts: dict[str, str]) -> Iterator[tuple[str, li
         yield "street", names, _words_sql(sorted(names, key=list(profile.columns).index))
 
 
-def _splits(roles: list[Role], concepts: dict[str, str]) -> Iterator[tuple[str, list[str], str]]:
-    """A name and an address that share a column, each with that column and the SQL that cuts it out."""
-    for name in (role.column.name for role in roles if role.addressed and not role.column.listed):
-        if concepts.get("name") == name:
-            yield "name", [name], rf"regexp_extract({_cell(name)}, '^[^,\n]*')"
-            yield "address", [name], rf"regexp_replace({_cell(name)}, '^[^,\n]*[,\s]*', '')"
-
-
 def _words_sql(columns: list[str]) -> str:
-    return f"concat_ws(' ', {', '.join(map(_cell, columns))})"
-
-
-def _date_sql(year: Column, month: Column, day: Column) -> str:
-    if month.share("words") > 0.5:
-        return _words_sql([day.name, month.name, year.name])
-    # A spreadsheet may have written 7 as 7.0.
-    y, m, d = (f"split_part({_cell(column.name)}, '.', 1)" for column in (year, month, day))
-    # A month means nothing without its year, nor a day without its month.
-    return f"{y} || coalesce('-' || lpad({m}, 2, '0') || coalesce('-' || lpad({d}, 2, '0'), ''), '')"
-
-
-def _cell(column: str) -> str:
-    quoted = column.replace('"', '""')
-    return f'"{quoted}"'
+    return f"concat_ws(' ', {', '.join(map(cell, columns))})"

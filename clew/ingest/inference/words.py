@@ -1,6 +1,7 @@
 """Splits headers into words, and holds the lists of words that inference knows."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -10,10 +11,15 @@ from typing import Any
 import yaml
 from anyascii import anyascii
 
-# Kana and ideographs are written without gaps, so each is a word, and none is transliterated: too many
-# share a sound.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|\d+|[^\W\d_{_UNSPACED}]+")
+# Kana, ideographs and Hangul are written without gaps, so each is a word, and none is transliterated: too
+# many share a sound.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+# Hebrew, Arabic and Devanagari lose their vowels in ASCII, and what is left could be any abbreviation.
+_OWN_LETTERS = "\u0591-\u05f4\u0621-\u065f\u0670-\u06d3\u0900-\u0963"
+_WORD = re.compile(rf"([{_UNSPACED}])|([{_OWN_LETTERS}]+)|(\d+|[^\W\d_{_UNSPACED}{_OWN_LETTERS}]+)")
+# The Arabic article, and marks that writers put in or leave out as they please.
+_OPTIONAL = re.compile("^ال(?=..)|[\u0591-\u05c7\u05f3\u05f4\u0640\u064b-\u065f\u093c]")
+_VARIANTS = str.maketrans("أإآةىیک", "اااهييك")
 _NUMBER_SIGN = re.compile(r"\b[Nn]\.? ?[°º]|№")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
@@ -26,14 +32,17 @@ class Lexicon:
     """A phrase without its gaps, to its section and key in headers.yaml."""
     alone: dict[str, str]
     numbered: frozenset[str]
+    date_parts: dict[str, frozenset[str]]
 
 
 def split_words(text: str) -> list[str]:
-    """The lower-case words of a header in any case style, in ASCII where the script has gaps."""
+    """The lower-case words of a header in any case style, in ASCII where that keeps them apart."""
     words: list[str] = []
-    for run in _WORD.findall(_NUMBER_SIGN.sub(" no ", text)):
-        if re.match(f"[{_UNSPACED}]", run):
-            words.append(run)
+    for character, own, run in _WORD.findall(_NUMBER_SIGN.sub(" no ", text)):
+        if character:
+            words.append(character)
+        elif own:
+            words += _OPTIONAL.sub("", unicodedata.normalize("NFC", own)).translate(_VARIANTS).split()
         else:
             plain = re.sub("[^A-Za-z0-9]", "", anyascii(run.lower() if run.isupper() else run))
             words += _HUMP.sub(" ", plain).lower().split()
@@ -70,6 +79,7 @@ def lexicon() -> Lexicon:
         },
         alone={phrase: key for key, listed in written["alone"].items() for phrase in _phrases(listed)},
         numbered=frozenset(_phrases(written["numbered"])),
+        date_parts={part: frozenset(_phrases(listed)) for part, listed in written["date_parts"].items()},
     )
 
 
@@ -99,5 +109,4 @@ def _phrases(listed: str) -> Iterator[str]:
         if phrase.isascii():
             yield phrase.replace(" ", "")
         else:
-            yield "".join(split_words(phrase))
-            yield "".join(split_words(phrase.translate(_SPELT_OUT)))
+            yield from ("".join(split_words(spelt)) for spelt in {phrase, phrase.translate(_SPELT_OUT)})
