@@ -14,11 +14,17 @@ from clew.model.tables import LIST_MARK
 from clew.model.vocabulary import ValueType
 
 _NO_IDENTIFIERS, _NO_EDGES = IDENTIFIERS.to_frame(), EDGES.to_frame()
+# What systems write where a record has no such number yet. It would join all those records.
+_STANDS_IN = pl.col("text").str.contains(
+    r"(?i)^(?:[0 ./-]+|-[0-9]+|9{4,}|pending|new|temp|tmp|test|dummy|default|guest|anonymous|walk[ -]?in|cash"
+    r"|deleted|removed|redacted|invalid|error|no|false|other|todo|(?:un|not[ _-]?)(?:assigned|linked|matched)"
+    r"|not[ _-]?found|no[ _-]?(?:id|match|account|number))$"
+)
 
 
 def identifiers_of(rows: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     found = [
-        _exact(rows, column).select("record", identifier=pl.lit(name), value="text")
+        _exact(rows, column).filter(~_STANDS_IN).select("record", identifier=pl.lit(name), value="text")
         for name, column in mapping.identifiers.items()
     ]
     return _by_record(found) if found else _NO_IDENTIFIERS.clone()

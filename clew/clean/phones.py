@@ -35,6 +35,12 @@ def check_region(region: str | None) -> None:
         raise InputError(f"The region {region!r} is unknown. Give a country's two-letter code, such as GB.")
 
 
+def other_regions(region: str | None) -> list[str]:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    return sorted(SUPPORTED_REGIONS - {region})
+
+
 def usual_phone(conventions: Conventions) -> Shape:
     """A whole number of the region's own country, or without a region, any in national form."""
     dialled = pl.col("dialled")

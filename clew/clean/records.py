@@ -16,7 +16,7 @@ from clew.clean.links import edges_of, identifiers_of
 from clew.clean.mixed import row_types
 from clew.clean.name_parts import split_family_name, split_given_name, split_person_name
 from clew.clean.organizations import split_organization_name
-from clew.clean.phones import check_region
+from clew.clean.phones import check_region, other_regions
 from clew.clean.readings import Conventions, Splitter
 from clew.clean.routing import per_distinct
 from clew.clean.timestamps import to_time
@@ -54,7 +54,9 @@ def clean_records(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary, 
     for type_name in mapping.types:
         own = types == type_name
         own_rows = rows if own.all() else rows.filter(own)
-        for name, found in _values(own_rows, type_name, mapping, vocabulary, conventions).items():
+        cleaned = _values(own_rows, type_name, mapping, vocabulary, conventions)
+        cleaned |= _phones_by_country(cleaned, own_rows, type_name, mapping, vocabulary, conventions)
+        for name, found in cleaned.items():
             if own_rows is not rows:
                 found = found.with_columns(record=own.arg_true()[found["record"]])
             values[type_name, name] = found
@@ -99,6 +101,34 @@ def _values(
         known = [text for text in texts if text.name in properties]
         values.update(each(partial(with_derived, records), known, len(records)))
     return {name: found for name, found in values.items() if len(found)}
+
+
+def _phones_by_country(
+    values: dict[str, pl.DataFrame],
+    rows: pl.DataFrame,
+    type_name: str,
+    mapping: Mapping,
+    vocabulary: Vocabulary,
+    conventions: Conventions,
+) -> dict[str, pl.DataFrame]:
+    """The phone, read again in each row that gives another country than the source's, if it can be there."""
+    if "phone" not in values or "country" not in values:
+        return {}
+    countries, phones = values["country"], values["phone"]
+    abroad = countries["value"].is_in(other_regions(conventions.region))
+    if not abroad.any():
+        return {}
+    uses = [use for use in mapping.targets(type_name, vocabulary) if use[1].property == "phone"]
+    phone_type, again = vocabulary.entity_type(type_name).properties["phone"].type, []
+    countries = countries.filter(abroad).unique("record", keep="first", maintain_order=True)
+    for (country,), living in countries.group_by("value"):
+        own, local = rows[living["record"]], replace(conventions, region=country)
+        found = _merged([clean_cells(cells_for(own, *use), phone_type, local) for use in uses])
+        again.append(found.with_columns(record=living["record"].gather(found["record"])))
+    dialable = pl.concat(again).filter((pl.col("status") == "valid").all().over("record"))
+    return {
+        "phone": _merged([phones.join(dialable, on="record", how="anti", maintain_order="left"), dialable])
+    }
 
 
 def _first_split(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -126,12 +126,12 @@ def test_a_row_with_a_persons_name_and_a_companys_is_a_person():
 
 
 def test_identifiers_are_trimmed_and_otherwise_exact():
-    rows = {"no": [" 00a  B ", "n/a", "0"], "ids[]": ['["x", "x", ""]', None, '["y"]']}
+    rows = {"no": [" 00a  B ", "n/a", "01"], "ids[]": ['["x", "x", ""]', None, '["y"]']}
     cleaned = clean(rows, identifiers={"account": "no", "login": "ids[]"})
     assert cleaned.identifiers.rows() == [
         (0, "account", "00a  B"),
         (0, "login", "x"),
-        (2, "account", "0"),
+        (2, "account", "01"),
         (2, "login", "y"),
     ]
 
@@ -168,3 +168,34 @@ def test_the_updated_column_becomes_a_moment_in_utc():
         datetime(2020, 1, 1, tzinfo=UTC),
         None,
     ]
+
+
+def test_a_national_phone_number_is_read_by_its_rows_country_where_it_can_be():
+    rows = pl.DataFrame(
+        {
+            "tel": [
+                "(312) 555-0101",
+                "07799 879501",
+                "01 99 00 12 34",
+                "+1 312 555 0102",
+                "312 555 0103",
+                "312 555 0104",
+            ],
+            "land": ["US", "UK", "France", "UK", "Iceland", ""],
+        }
+    )
+    cleaned = clean(rows, region="US", columns={"tel": "phone", "land": "country"})
+    assert cleaned.values["Person", "phone"]["value"].to_list() == [
+        "+13125550101",
+        "+447799879501",
+        "+33199001234",
+        "+13125550102",
+        "+13125550103",
+        "+13125550104",
+    ]
+
+
+@pytest.mark.parametrize("filler", ["0", "000-0", "-1", "99999", "PENDING", "Not assigned", "n/a"])
+def test_a_filler_is_no_identifier(filler):
+    cleaned = clean(pl.DataFrame({"number": [filler, "10", "NEW-7"]}), identifiers={"customer": "number"})
+    assert cleaned.identifiers["value"].to_list() == ["10", "NEW-7"]

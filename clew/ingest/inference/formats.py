@@ -109,8 +109,8 @@ def _suggested(
     for country, form in _NATIONAL_FORMS.items():
         if 2 * national.to_frame().select(whole(form).sum()).item() > len(national):
             yield country
-    # Beside many national numbers, a few with a country code are more likely to be the foreign ones.
-    if 10 * len(international) >= len(national):
+    # Beside national numbers, a few with a country code are more likely to be the foreign ones.
+    if 10 * len(international) >= len(national) and (len(international) > 1 or len(national) < 2):
         yield _majority(_country_of(number) for number in international.head(_NUMBERS_TRIED))
     yield _majority(others)
     for column in by_type.get(ValueType.EMAIL, []):
