@@ -13,7 +13,7 @@ from clew.clean.kernels import TEXT, evaluate
 from clew.hub.matching import grading
 from clew.hub.matching.arrays import Hashes, Ints, Pairs, Spans, runs
 from clew.hub.matching.encoding import BANDS, Column, Encoded
-from clew.hub.matching.words import SHORTEST_MISSPELT
+from clew.hub.matching.words import SHORTEST_MISSPELT, SHORTEST_SURE_OF_TWO_SLIPS
 from clew.hub.postings import ROW_BITS, packed, rows_of
 from clew.hub.rows import distinct, run_starts
 from clew.model.threads import each
@@ -26,6 +26,9 @@ BLOCK_CAP = 64
 NEIGHBOURS = 4
 # A longer one has its first or its last letters intact after a slip.
 LONGEST_SHORT_TEXT = 13
+LONGEST_LONG_TEXT = 32
+MIDDLE_LETTERS = 5
+RARE_BAND = 3
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 EITHER_NAME = "givenName:or familyName"
 
@@ -71,14 +74,41 @@ def _word_pairs(most: int) -> Callable[[Column], Part]:
     return part
 
 
-def _letter_out(column: Column) -> Part:
-    """A short text, whole and less each letter in turn. Two that are a slip apart have one in common."""
+def _squashed(column: Column) -> tuple[pl.Series, Ints]:
+    """The texts without their spaces, and how many letters that leaves."""
     squashed = column.text.str.replace_all(" ", "", literal=True)
-    letters = squashed.str.len_chars().to_numpy().astype(np.int32)
-    short = (letters >= SHORTEST_MISSPELT - 1) & (letters <= LONGEST_SHORT_TEXT)
-    text, at = Spans(np.zeros_like(letters), np.where(short, letters + 1, 0)).rows()
-    whole, place = squashed[text], pl.Series(at, dtype=pl.Int64)
-    return _per_record(column, text, (whole.str.head(place) + whole.str.slice(place + 1)).hash().to_numpy())
+    return squashed, squashed.str.len_chars().to_numpy().astype(np.int32)
+
+
+def _letter_out(shortest: int, longest: int) -> Callable[[Column], Part]:
+    """A text, whole and less each letter in turn. Two that are a slip apart have one in common."""
+
+    def part(column: Column) -> Part:
+        squashed, letters = _squashed(column)
+        fitting = (letters >= shortest) & (letters <= longest)
+        text, at = Spans(np.zeros_like(letters), np.where(fitting, letters + 1, 0)).rows()
+        whole, place = squashed[text], pl.Series(at, dtype=pl.Int64)
+        shortened = whole.str.head(place) + whole.str.slice(place + 1)
+        return _per_record(column, text, shortened.hash().to_numpy())
+
+    return part
+
+
+def _middle_letters(column: Column) -> Part:
+    """What a slip at each end leaves of a text with no common word, cut thrice as slips move the middle."""
+    squashed, letters = _squashed(column)
+    fitting = letters >= SHORTEST_SURE_OF_TWO_SLIPS
+    fitting[column.words.text[column.words.band > RARE_BAND]] = False
+    text, at = Spans((letters - MIDDLE_LETTERS) // 2 - 1, np.where(fitting, 3, 0)).rows()
+    middles = squashed[text].str.slice(pl.Series(at, dtype=pl.Int64), MIDDLE_LETTERS)
+    return _per_record(column, text, middles.hash().to_numpy())
+
+
+def _numbers(column: Column) -> Part:
+    """A text's numbers in any order, which single out a thing that is otherwise named in stock words."""
+    numbers = column.text.str.extract_all(r"\d+")
+    text = np.flatnonzero(numbers.list.len().to_numpy())
+    return _per_record(column, text, numbers[text].list.sort().list.join(" ").hash().to_numpy())
 
 
 def _grid(step: float) -> Callable[[Column], Part]:
@@ -102,9 +132,12 @@ CUTS: dict[str, Callable[[Column], Part]] = {
     "end": _cut(TEXT.str.tail(4)),
     "first letters": _cut(TEXT.str.replace_all(" ", "", literal=True).str.head(7)),
     "last letters": _cut(TEXT.str.replace_all(" ", "", literal=True).str.tail(7)),
-    "letter out": _letter_out,
+    "letter out": _letter_out(SHORTEST_MISSPELT - 1, LONGEST_SHORT_TEXT),
+    "letter out of long": _letter_out(LONGEST_SHORT_TEXT, LONGEST_LONG_TEXT),
+    "middle letters": _middle_letters,
+    "numbers": _numbers,
     "local number": lambda column: Part(column.spans, column.counted),
-    "rare words": _words(6, highest_band=3),
+    "rare words": _words(6, highest_band=RARE_BAND),
     "words": _words(6, highest_band=6),
     "rarest pair": _word_pairs(2),
     "word pairs": _word_pairs(4),
@@ -130,13 +163,16 @@ CUTS_BY_TYPE: dict[ValueType, tuple[str, ...]] = {
     ValueType.STREET: ("", "first letters"),
     ValueType.ADDRESS: ("", "first letters"),
     ValueType.COORDINATES: ("100 m", "1 km"),
-    ValueType.TITLE: WORDY,
+    ValueType.TITLE: (*WORDY, "numbers"),
     ValueType.ORGANIZATION_NAME: WORDY,
     ValueType.TEXT: ("", "rare words"),
     ValueType.GENDER: (),
     ValueType.NAME_SUFFIX: (),
     ValueType.PERSON_NAME: (),
 }
+# These make many entries for each record, so they are tried only on entities' own names, if those are few.
+LAVISH_CUTS = ("middle letters", "letter out of long")
+MOST_LAVISH_RECORDS = 20_000
 
 
 class Parts:
@@ -150,7 +186,10 @@ class Parts:
     def possible(self) -> Iterator[str]:
         for name, column in self._columns.items():
             if column.holders > 1:
-                yield from (f"{name}:{cut}" if cut else name for cut in CUTS_BY_TYPE.get(column.type, ("",)))
+                cuts = CUTS_BY_TYPE.get(column.type, ("",))
+                if name == "name" and "letter out" in cuts and column.holders <= MOST_LAVISH_RECORDS:
+                    cuts += LAVISH_CUTS
+                yield from (f"{name}:{cut}" if cut else name for cut in cuts)
         if self.has((EITHER_NAME,)):
             yield EITHER_NAME
 

@@ -9,8 +9,9 @@ from clew.hub.matching import scales
 from clew.hub.matching.arrays import Floats, Pairs
 from clew.hub.matching.classes import Classes
 from clew.hub.matching.comparing import BLANK, Grades
-from clew.hub.matching.comparisons import Comparison, understood
+from clew.hub.matching.comparisons import WORDS_IN_NAME, Comparison, understood
 from clew.hub.matching.curves import curve, smoothed, with_equal
+from clew.hub.matching.encoding import Column
 from clew.hub.matching.kept import weigh_kept
 from clew.hub.matching.model import Model, Weights
 from clew.hub.matching.rivalry import Rivalry
@@ -42,6 +43,9 @@ BITS_PER_DOUBLING = 0.8
 # The share of strangers at one point, above which points are taken for towns.
 SHARED_BY_A_TOWN = 0.01
 
+# How one-sided extra words are: under 0.1 in generated catalogues without filler, and over 0.25 with it.
+HABITUAL = 0.15
+
 # Twins and namesakes could pass for this share of the matches, and this many besides.
 KIN_SHARE = 0.03
 KIN_PAIRS = 6
@@ -63,6 +67,9 @@ def learn(scorer: Scorer, candidates: Pairs) -> Model:
     grades = scorer.comparer.compare(sample)
     weights = _starting_weights(scorer)
     fitting = {name: _fitting(comparisons[name], weights[name]) for name in comparisons}
+    if fitting.get(WORDS_IN_NAME) is scales.WORDS_IN_TITLE:
+        column = comparisons[WORDS_IN_NAME].column
+        fitting[WORDS_IN_NAME] = _allowing_filler(column, sample, grades[WORDS_IN_NAME], rivalry)
     where = {name: cells(grades[name]) for name in understood(comparisons)}
 
     def evidence() -> list[Evidence]:
@@ -135,6 +142,17 @@ def _fitting(comparison: Comparison, start: Weights) -> Scale:
     """
     towns = comparison.scale is scales.SITE and start.unrelated[0] > SHARED_BY_A_TOWN
     return scales.TOWN_CENTRE if towns else comparison.scale
+
+
+def _allowing_filler(titles: Column, pairs: Pairs, grades: Grades, rivalry: Rivalry) -> Scale:
+    """The scale of titles' words, with more qualifiers allowed where they are one source's habit.
+
+    A variant's extra word is as likely in either source, but a seller's `genuine` is always on its side.
+    """
+    qualified = grades.level == scales.WORDS_IN_TITLE.level("a qualifier apart")
+    words = pairs.through(np.bincount(titles.owners()[titles.words.text], minlength=len(titles.spans.size)))
+    habitual = rivalry.one_sided((words.left - words.right) * qualified) > HABITUAL
+    return scales.WORDS_IN_LISTING if habitual else scales.WORDS_IN_TITLE
 
 
 def _unrelated_names(records: int) -> Floats:

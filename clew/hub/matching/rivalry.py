@@ -49,6 +49,16 @@ class Rivalry:
         probabilities: Floats = odds / (1 + odds)
         return probabilities
 
+    def one_sided(self, surplus: Ints) -> float:
+        """How far it is always the same source whose record has more of something, from 0 to 1.
+
+        `surplus` is how much more each pair's left record has than its right. What chance gives is left out.
+        """
+        sources, signs = self._sources[self._rivals], np.sign(surplus[self._rivals])
+        leads = np.bincount(self._between, np.where(sources.left < sources.right, signs, -signs))
+        chance = 2 * np.sqrt(np.bincount(self._between, signs != 0))
+        return float(np.maximum(np.abs(leads) - chance, 0).sum() / max(np.count_nonzero(surplus), 1))
+
     def unclaimed(self, same: Floats) -> float:
         """How many bits likelier two records are to be partners, once neither is known to have another."""
         matched = self._stands_for * np.bincount(self._between, same[self._rivals])

@@ -217,6 +217,8 @@ WORDS_IN_TITLE = Scale(
     ),
     lookalikes=(0.05, 0.5, 0.2, 0.25),
 )
+WORDS_IN_LISTING = WORDS_IN_TITLE.differing(0.2, "a qualifier apart")
+"""Where one seller pads its titles."""
 WORDS_IN_NAME = Scale(
     (Level("none swapped", 0.99, 0.99), Level("swapped for others", 0.01, 0, most=0.01)),
     lookalikes=(0.7, 0.3),

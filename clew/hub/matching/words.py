@@ -168,7 +168,7 @@ class Words:
 
     def _swapped(self, sides: tuple[_Side, _Side], slips: Ints) -> Flags:
         """Whether each text has a word or two that the other lacks, and that no slip explains."""
-        own, numbered, meant = [], [], []
+        own, numbered, meant, bands = [], [], [], []
         for side in sides:
             lacked = side.credit == 0
             own.append(np.bincount(side.pair, lacked))
@@ -176,10 +176,15 @@ class Words:
             # Other texts have the word too, or it is a label such as the size M.
             known = (side.band > 0) | (self._length[side.row] < SHORTEST_PART)
             meant.append(np.bincount(side.pair, lacked & known))
+            bands.append(np.bincount(side.pair, lacked * side.band).astype(np.int32))
         few = (own[0] == own[1]) & (own[0] > 0) & (own[0] <= MOST_SWAPPED)
-        rest = np.bincount(sides[0].pair, sides[0].credit) > 0
+        rest = np.bincount(sides[0].pair, sides[0].credit)
+        # Two slips make Palmer into Parker, so they need a far rarer spelling or more words that agree.
+        rare = _one_is_rare(Pairs(*bands))
+        forgiven = np.where(rare | (rest > 1), 2, 1)
+        slipped = (slips <= forgiven) & (rare | (np.minimum(*meant) == 0))
         # Numbers that differ are weighed on their own.
-        swapped: Flags = few & rest & (np.maximum(*numbered) == 0) & ((slips > 2) | (np.minimum(*meant) > 0))
+        swapped: Flags = few & (rest > 0) & (np.maximum(*numbered) == 0) & ~slipped
         return swapped
 
     def _qualified(self, sides: tuple[_Side, _Side], bands: Pairs, alike: Flags) -> Flags:

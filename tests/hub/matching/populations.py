@@ -31,7 +31,7 @@ def population(type_name, rows, *, kept=None, unique=(), constraints=()):
         {name: pl.DataFrame(listed, schema=VALUES, orient="row") for name, listed in values.items()},
         frozenset(unique),
         pl.DataFrame(identifiers, schema=IDENTIFIERS, orient="row"),
-        tuple(constraints),
+        constraints=tuple(constraints),
     )
 
 

@@ -151,3 +151,47 @@ def test_a_company_that_is_placed_by_town_may_be_in_several():
         for town in [seat] * 7 + [other] * 2
     ]
     assert grouped("Organization", rows) == partition([at // 9 for at in range(len(rows))])
+
+
+def padded(rng, name):
+    return f"{name} {rng.choice(['genuine', 'free delivery', 'sale'])}" if rng.random() < 0.4 else name
+
+
+def test_one_sellers_filler_words_do_not_keep_its_listings_from_their_own_variants():
+    rng = random.Random(11)
+    makers = gadgets()
+    sellers = [row | {"name": padded(rng, row["name"]), "source": "shop"} for row in makers]
+    groups = grouped("Product", makers + sellers, unique=["crm", "shop"])
+    assert groups == partition([*range(len(makers))] * 2)
+
+
+def test_parts_in_stock_words_are_found_by_their_numbers_in_any_order():
+    rng = random.Random(12)
+    kinds, finishes = ["hex bolt", "set screw", "socket screw"], ["zinc", "brass", "steel"]
+    parts = rng.sample(list(product(kinds, [4, 5, 6, 8], [10, 16, 25, 40, 60], finishes, [20, 50, 100])), 500)
+    rows = [{"name": "{} m{} x {}mm {} pack of {}".format(*part)} for part in parts]
+    rows += [{"name": "pack of {4} {3} {0} m{1} x {2} mm".format(*part), "source": "shop"} for part in parts]
+    assert grouped("Product", rows, unique=["crm", "shop"]) == partition([*range(len(parts))] * 2)
+
+
+def twice_misspelt(name, count):
+    rng = random.Random(13)
+    spellings = {name}
+    while len(spellings) < count:
+        once = misspelt(rng, name)
+        at = rng.choice([at for at, letter in enumerate(name) if letter != " "])
+        spellings.add(rng.choice([once, once[:at] + once[at + 1 :]]))
+    return [{"name": spelling} for spelling in sorted(spellings)]
+
+
+@pytest.mark.parametrize("name", ["acme corporation", "zeno corporation"])
+def test_a_name_with_up_to_two_slips_is_one_company(name):
+    assert grouped("Organization", twice_misspelt(name, 600)) == [list(range(600))]
+
+
+def test_many_misspellings_of_one_name_do_not_make_two_slips_of_other_founders():
+    rng = random.Random(14)
+    others = ["palmer foods", "parker foods", "watson steel", "larson steel", "jones motors", "james motors"]
+    others += [f"{word(rng)} {rng.choice(['foods', 'steel', 'motors'])}" for _ in range(500)]
+    rows = [{"name": name} for name in others] + twice_misspelt("quillbrook traders", 600)
+    assert grouped("Organization", rows)[: len(others)] == [[at] for at in range(len(others))]
