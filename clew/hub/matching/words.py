@@ -43,6 +43,8 @@ TWO_SLIPS_CREDIT = 0.75
 SLIP_BANDS = 3
 # A spelling in a higher band than this is in too many records to be a slip that was copied.
 REPEATED_BAND = 2
+# A word in a higher band than this is a trade or the like, and does not single out a name.
+UNCOMMON_BAND = 4
 # A variant has other words in up to this many places, such as a colour and a size.
 MOST_SWAPPED = 2
 
@@ -179,9 +181,10 @@ class Words:
             bands.append(np.bincount(side.pair, lacked * side.band).astype(np.int32))
         few = (own[0] == own[1]) & (own[0] > 0) & (own[0] <= MOST_SWAPPED)
         rest = np.bincount(sides[0].pair, sides[0].credit)
-        # Two slips make Palmer into Parker, so they need a far rarer spelling or more words that agree.
+        # Two slips make Palmer into Parker, so they need a far rarer spelling or more to go by.
+        telling = np.bincount(sides[0].pair, sides[0].credit * (sides[0].band <= UNCOMMON_BAND)) > 0
         rare = _one_is_rare(Pairs(*bands))
-        forgiven = np.where(rare | (rest > 1), 2, 1)
+        forgiven = np.where(rare | telling | (rest > 1), 2, 1)
         slipped = (slips <= forgiven) & (rare | (np.minimum(*meant) == 0))
         # Numbers that differ are weighed on their own.
         swapped: Flags = few & (rest > 0) & (np.maximum(*numbered) == 0) & ~slipped

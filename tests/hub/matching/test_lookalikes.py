@@ -184,7 +184,7 @@ def twice_misspelt(name, count):
     return [{"name": spelling} for spelling in sorted(spellings)]
 
 
-@pytest.mark.parametrize("name", ["acme corporation", "zeno corporation"])
+@pytest.mark.parametrize("name", ["zeno corporation", "blue anchor foods"])
 def test_a_name_with_up_to_two_slips_is_one_company(name):
     assert grouped("Organization", twice_misspelt(name, 600)) == [list(range(600))]
 
