@@ -72,6 +72,14 @@ class _Contest:
     scorer: Scorer
 
     def resolve(self, links: Pairs, bits: Floats) -> Ints:
+        """A link that was given up is tried once more if a group at its end has since become vast."""
+        self._join(links, bits)
+        sizes = links.through(np.bincount(self.groups)[self.groups])
+        again = np.maximum(sizes.left, sizes.right) > VAST
+        self._join(links[again], bits[again])
+        return self.groups
+
+    def _join(self, links: Pairs, bits: Floats) -> None:
         """In each round, two groups that are each other's best link either join or give up that link."""
         while True:
             between = links.through(self.groups)
@@ -79,7 +87,7 @@ class _Contest:
                 (between.left != between.right) & ~self.settled.barred(between, self.groups)
             )
             if not len(live):
-                return self.groups
+                return
             links, bits, between = links[live], bits[live], between[live]
             members = np.bincount(self.groups, minlength=len(self.groups))
             chosen = self._proposals(between, members)

@@ -20,6 +20,7 @@ from clew.hub.matching.curves import OVERLAPS
 from clew.hub.matching.encoding import Column, Encoded, is_person
 from clew.hub.matching.scales import Scale
 from clew.hub.matching.spelling import Texts, within
+from clew.hub.matching.twins import two_names
 from clew.hub.matching.words import SHORTEST_CODE, Likeness
 from clew.hub.rows import run_starts
 from clew.model.vocabulary import ValueType
@@ -80,6 +81,8 @@ class Comparer:
             _leave_telling_variant(variants, grades.get("name") or Grades.blank(len(pairs)))
         if self._people and "email" in grades and self.comparisons["email"].scale is scales.EMAIL:
             self._discount_mailboxes(grades, pairs)
+        if self._people:
+            self._tell_twins_apart(grades, pairs)
         return grades
 
     def prevalence(self, records: Ints) -> Ints:
@@ -163,6 +166,19 @@ class Comparer:
                 meant = _spelt_out(names, emails, records).reshape(2, -1).all(axis=0)
                 grades[part].level[both[meant]] = self.comparisons[part].scale.level("different")
                 level[both[meant]] = scales.EMAIL.level("different")
+
+    def _tell_twins_apart(self, grades: dict[str, Grades], pairs: Pairs) -> None:
+        """Twins share a home and a birthday, but no email, and often have names a letter apart."""
+        level, given = grades["givenName"].level, self.comparisons["givenName"].column
+        slipped = np.flatnonzero(level == scales.GIVEN_NAME.level("a slip apart"))
+        if "email" in grades:
+            slipped = slipped[grades["email"].level[slipped] != 0]
+        if not len(slipped):
+            return
+        pair, rows, _ = _rows(given, given, pairs[slipped])
+        genders = (grades.get("gender") or Grades.blank(len(pairs))).level[slipped[pair]]
+        two = two_names(given, rows, genders > 0)
+        level[slipped[np.setdiff1d(pair[two], pair[~two])]] = scales.GIVEN_NAME.level("different")
 
     def _address(self, pairs: Pairs) -> dict[str, Grades]:
         """An address counts once, under the finest part that both records have."""

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from tests.hub.matching.populations import grouped, misspelt, partition, person, word
+from tests.hub.matching.populations import grouped, misspelt, partition, person, town, word
 
 
 def catalogue(count):
@@ -184,7 +184,7 @@ def twice_misspelt(name, count):
     return [{"name": spelling} for spelling in sorted(spellings)]
 
 
-@pytest.mark.parametrize("name", ["zeno corporation", "blue anchor foods"])
+@pytest.mark.parametrize("name", ["zeno corporation", "blue anchor foods", "quillbrook traders"])
 def test_a_name_with_up_to_two_slips_is_one_company(name):
     assert grouped("Organization", twice_misspelt(name, 600)) == [list(range(600))]
 
@@ -195,3 +195,29 @@ def test_many_misspellings_of_one_name_do_not_make_two_slips_of_other_founders()
     others += [f"{word(rng)} {rng.choice(['foods', 'steel', 'motors'])}" for _ in range(500)]
     rows = [{"name": name} for name in others] + twice_misspelt("quillbrook traders", 600)
     assert grouped("Organization", rows)[: len(others)] == [[at] for at in range(len(others))]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "people"),
+    [
+        ({"givenName": "julio"}, {"givenName": "julia"}, 2),
+        ({"givenName": "daniel"}, {"givenName": "daniela"}, 2),
+        ({"givenName": "mark"}, {"givenName": "mary"}, 2),
+        ({"givenName": "eric", "gender": "male"}, {"givenName": "erin", "gender": "female"}, 2),
+        ({"givenName": "mark"}, {"givenName": "marl"}, 1),
+        ({"givenName": "sara"}, {"givenName": "sarah"}, 1),
+        (
+            {"givenName": "mark", "email": "ms@mail.example"},
+            {"givenName": "mary", "email": "ms@mail.example"},
+            1,
+        ),
+    ],
+)
+def test_twins_with_like_names_stay_apart_while_slips_join(one, other, people):
+    rng = random.Random(15)
+    home = {"familyName": "stone", "birthDate": "1990-04-02", "street": "3 quay st", "phone": "4420794601"}
+    others = town(15, 100)[0] + [
+        person(f"{name} {word(rng)}") for name in ["mark", "mary", "sara", "sarah"] * 12
+    ]
+    rows = [home | one | {"id": "one"}, home | other | {"id": "other"}, *others]
+    assert sum(group[0] < 2 for group in grouped("Person", rows)) == people
