@@ -17,6 +17,7 @@ test: .venv/dev
 # Writes the generated reference pages again. A test fails while they are stale.
 docs: .venv/dev
 	$(BIN)/python -m tests.reference
+	$(BIN)/python -m clew.graphql > docs/schema.graphql
 
 # Takes options, as in: make benchmark OPTIONS='--records 100000 --only people'
 benchmark: .venv/benchmark

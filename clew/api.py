@@ -1,39 +1,41 @@
 """The Python API: the hub, with GraphQL on top."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncGenerator
+from typing import Any
 
 from clew.model.vocabulary import Vocabulary
 from clew.service import hub
-from clew.service.planner import Planner
-
-if TYPE_CHECKING:
-    from clew.graphql.schema import Schema
 
 
 class Hub(hub.Hub):
     __doc__ = hub.Hub.__doc__
 
-    _served: "tuple[Vocabulary, Schema] | None" = None
-
     def query(
-        self, query: str, variables: dict[str, Any] | None = None, operation_name: str | None = None
+        self,
+        query: str,
+        variables: dict[str, Any] | None = None,
+        operation_name: str | None = None,
+        *,
+        at_least: int = 0,
+        wait: bool = True,
     ) -> dict[str, Any]:
-        """The GraphQL response, with `data`, any `errors`, and the plan under `extensions`."""
-        from clew.graphql import execute
+        """The response to a GraphQL query or mutation, with `data`, any `errors`, and `extensions`.
 
-        def answer(planner: Planner) -> dict[str, Any]:
-            return execute(self._schema(planner.vocabulary), planner, query, variables, operation_name)
+        Without `wait`, it raises WouldWaitError unless the answer is a matter of a look-up or two.
+        """
+        from clew.graphql.serving import respond
 
-        return self.read(answer)
+        return respond(self, query, variables or {}, operation_name, at_least=at_least, wait=wait)
+
+    def subscribe(
+        self, query: str, variables: dict[str, Any] | None = None, operation_name: str | None = None
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        """A GraphQL response for each event of a subscription."""
+        from clew.graphql.subscriptions import subscribe
+
+        return subscribe(self, query, variables or {}, operation_name)
 
     def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
-        self._schema(vocabulary)
-
-    def _schema(self, vocabulary: Vocabulary) -> "Schema":
         from clew.graphql import build_schema
 
-        served = self._served
-        if served is None or (served[0] is not vocabulary and served[0] != vocabulary):
-            served = vocabulary, build_schema(vocabulary)
-        self._served = vocabulary, served[1]
-        return served[1]
+        build_schema(vocabulary)

@@ -6,8 +6,10 @@ from typing import Any
 
 import click
 
-from clew.cli import loading, matching, operations, reading, stewardship
+from clew.cli import governance, loading, matching, operations, reading, stewardship, streams, tokens
 from clew.model.errors import ClewError
+
+_PARTS = (loading, reading, stewardship, matching, operations, governance, tokens, streams)
 
 
 class _Commands(click.Group):
@@ -32,7 +34,7 @@ class _Commands(click.Group):
 @click.group(
     "clew",
     cls=_Commands,
-    commands=[c for part in (loading, reading, stewardship, matching, operations) for c in part.COMMANDS],
+    commands=[c for part in _PARTS for c in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="clew")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clew.cli.session import say, with_hub
+from clew.cli.session import json_object, say, with_hub
 from clew.cli.summaries import counted
 
 if TYPE_CHECKING:
@@ -28,11 +28,8 @@ _output = click.option(
 @click.option("--variables", default="{}", metavar="JSON", help="The query's variables, as a JSON object.")
 @with_hub
 def query(hub: "Hub", graphql: str, variables: str) -> None:
-    """Answer a GraphQL query (- reads it from stdin) as JSON, after bringing the stores up to date."""
-    try:
-        values = dict(json.loads(variables))
-    except (ValueError, TypeError) as error:
-        raise click.BadParameter("it must be a JSON object.", param_hint="--variables") from error
+    """Run a GraphQL query or mutation (- reads it from stdin) on up-to-date stores, and print the JSON."""
+    values = json_object(variables, "--variables")
     response = hub.query(sys.stdin.read() if graphql == "-" else graphql, values)
     say(json.dumps(response, indent=2, ensure_ascii=False))
     if response.get("errors"):
@@ -55,10 +52,13 @@ def links(hub: "Hub", output: Path) -> None:
 @export.command()
 @_output
 @click.option("--type", metavar="TYPE", help="Only the entities of this type.")
+@click.option("--where", metavar="JSON", help="Only those that pass this filter, spelt as in GraphQL.")
+@click.option("--purpose", metavar="P", help="Only what a reader for this purpose may see.")
 @with_hub
-def entities(hub: "Hub", output: Path, type: str | None) -> None:
+def entities(hub: "Hub", output: Path, type: str | None, where: str | None, purpose: str | None) -> None:
     """Write a row per entity: its id, type, name and chosen values."""
-    say(f"Wrote {counted(hub.export_entities(output, type), 'entity', 'entities')} to {output}.", aside=True)
+    written = hub.export_entities(output, type, json_object(where, "--where"), purpose=purpose)
+    say(f"Wrote {counted(written, 'entity', 'entities')} to {output}.", aside=True)
 
 
 @export.command()

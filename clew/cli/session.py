@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import json
 import os
 import sys
 import threading
@@ -69,6 +70,13 @@ def say(text: str, *, aside: bool = False) -> None:
     """Prints a result, or with `aside` a remark on stderr, once the bars are out of the way."""
     click.get_current_context().obj.clear()
     click.echo(text, err=aside)
+
+
+def json_object(text: str | None, option: str) -> dict[str, Any] | None:
+    try:
+        return None if text is None else dict(json.loads(text))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise click.BadParameter("it must be a JSON object.", param_hint=option) from error
 
 
 def _started() -> "Progress":

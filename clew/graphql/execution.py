@@ -1,80 +1,68 @@
-"""Runs one query, and turns its outcome into the JSON response."""
+"""Runs one operation, and turns its outcome into the JSON response."""
 
 import json
 import logging
 import traceback
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
-from graphql import GraphQLError
-from strawberry.exceptions import MissingQueryError
-from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
-from strawberry.types.graphql import OperationType
+from graphql import GraphQLError, OperationType, execute_sync
 
-from clew.graphql.nodes import MOST_OBJECTS, Request, TooLargeError
-from clew.graphql.schema import Schema
-from clew.model.errors import ClewError, InputError
-from clew.service.planner import Planner
+from clew.graphql.operations import TOO_DEEP, Operation, RefusedError
+from clew.graphql.requests import MOST_OBJECTS, Request, TooLargeError
+from clew.model.errors import ClewError, ForbiddenError, InputError, NotFoundError, UnauthenticatedError
+from clew.service.planning.reading import Step
 
 MOST_BYTES = 1_000_000
-TOO_DEEP = "The query or its variables are nested too deeply."
+UNAVAILABLE = "The hub cannot answer that now. Its log says why."
+_CODES = {
+    UnauthenticatedError: "UNAUTHENTICATED",
+    ForbiddenError: "FORBIDDEN",
+    NotFoundError: "NOT_FOUND",
+    InputError: "BAD_REQUEST",
+}
 
 log = logging.getLogger(__name__)
 
 
 def execute(
-    schema: Schema,
-    planner: Planner,
-    query: str,
-    variables: Mapping[str, Any] | None = None,
-    operation_name: str | None = None,
+    operation: Operation, request: Request, variables: Mapping[str, Any], root: object = None
 ) -> dict[str, Any]:
-    """The response, with any fault of the query's among its `errors`.
+    """The response, with any fault of the request's among its `errors`. A subscription's `root` is an event.
 
-    A fault of the stores' is raised instead: MovedError, DamageError or StorageError.
+    A read raises a fault of the stores' instead: MovedError, DamageError or StorageError.
     """
-    response: dict[str, Any]
     try:
-        response = _run(schema, planner, query, dict(variables or {}), operation_name)
-    except InputError as error:
-        response = {"errors": [{"message": str(error)}]}
-    return response | {"extensions": {"plan": [asdict(step) for step in planner.steps]}}
-
-
-def _run(
-    schema: Schema, planner: Planner, query: str, variables: dict[str, Any], operation_name: str | None
-) -> dict[str, Any]:
-    _check_text([query, variables, operation_name])
-    try:
-        result = schema.execute_sync(
-            query,
-            variables,
-            context_value=Request(planner),
-            operation_name=operation_name,
-            allowed_operation_types=[OperationType.QUERY],
+        operation.check_cost(variables)
+        result = execute_sync(
+            operation.schema, operation.document, root, request, dict(variables), operation.name
         )
-    except MissingQueryError:
-        raise InputError("The query is empty.") from None
-    except CannotGetOperationTypeError as error:
-        raise InputError(f"{error.as_http_error_reason()}.") from None
-    except InvalidOperationTypeError:
-        raise InputError("The schema has no mutations or subscriptions.") from None
+    except InputError as error:
+        return refusal(error)
+    except RecursionError:
+        return refusal(InputError(TOO_DEEP))
     except TooLargeError:
-        raise InputError(
-            f"The response would hold over {MOST_OBJECTS:,} objects. Lower `first`, or nest less."
-        ) from None
+        return refusal(
+            InputError(f"The response would hold over {MOST_OBJECTS:,} objects. Lower `first`, or nest less.")
+        )
+    extensions = {"plan": list(map(_shown, request.steps)), "offset": request.offset}
     if not result.errors:
-        return {"data": result.data}
-    errors = [_public(error) for error in result.errors]
+        return {"data": result.data, "extensions": extensions}
+    errors = [_public(error, operation.kind is OperationType.MUTATION) for error in result.errors]
     # By the specification, a query that was refused before it ran has no `data`, not even null.
-    ran = any(error.path for error in result.errors)
-    return {"data": result.data, "errors": errors} if ran else {"errors": errors}
+    ran = {"data": result.data} if any(error.path for error in result.errors) else {}
+    return {**ran, "errors": errors, "extensions": extensions}
 
 
-def _check_text(request: object) -> None:
+def refusal(error: InputError | UnauthenticatedError) -> dict[str, Any]:
+    """The response to a request of which nothing ran."""
+    faults = error.errors if isinstance(error, RefusedError) else [GraphQLError(str(error))]
+    return {"errors": [_coded(fault.formatted, error) for fault in faults], "extensions": {"plan": []}}
+
+
+def check_text(query: str, variables: Mapping[str, Any], operation_name: str | None) -> None:
     try:
-        size = len(json.dumps(request, ensure_ascii=False, default=str).encode())
+        size = len(json.dumps([query, variables, operation_name], ensure_ascii=False, default=str).encode())
     except UnicodeEncodeError:
         raise InputError("The query or its variables hold text that is not valid Unicode.") from None
     except RecursionError:
@@ -83,20 +71,35 @@ def _check_text(request: object) -> None:
         raise InputError(f"A query and its variables can take at most {MOST_BYTES:,} bytes.")
 
 
-def _public(error: GraphQLError) -> Mapping[str, Any]:
-    cause = error.original_error
-    if isinstance(cause, RecursionError):
-        return {"message": TOO_DEEP}
-    if isinstance(cause, ClewError) and not isinstance(cause, InputError):
-        raise cause
-    if cause is None or isinstance(cause, InputError | GraphQLError):
-        return error.formatted
-    return {**error.formatted, "message": log_privately(cause)}
-
-
 def log_privately(error: BaseException) -> str:
     """Logs a bug's type and place, not its message, which can quote a value. Returns a public message."""
     log.error(
         "A query failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
     )
     return "Internal error. The log says where."
+
+
+def _shown(step: Step) -> dict[str, object]:
+    shown: dict[str, object] = {"path": step.path, "store": step.store, "ms": step.ms}
+    return shown | {"insteadOf": step.instead_of} if step.instead_of else shown
+
+
+def _public(error: GraphQLError, wrote: bool) -> dict[str, Any]:
+    cause = error.original_error
+    if isinstance(cause, RecursionError):
+        return _coded({"message": TOO_DEEP}, InputError())
+    if cause is None or isinstance(cause, GraphQLError):
+        return _coded(error.formatted, InputError())
+    if isinstance(cause, InputError | UnauthenticatedError):
+        return _coded(error.formatted, cause)
+    if not isinstance(cause, ClewError):
+        return {**error.formatted, "message": log_privately(cause), "extensions": {"code": "INTERNAL"}}
+    if not wrote:
+        raise cause
+    log.error("%s", cause)  # raising it would hide from the caller which writes did go through
+    return {**error.formatted, "message": UNAVAILABLE, "extensions": {"code": "UNAVAILABLE"}}
+
+
+def _coded(error: Mapping[str, Any], cause: ClewError) -> dict[str, Any]:
+    code = next(code for kind, code in _CODES.items() if isinstance(cause, kind))
+    return {**error, "extensions": {"code": code}}

@@ -1,18 +1,16 @@
 """The input types of `where`, and their translation into the planner's filters."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
 from typing import Any, cast
 
 import strawberry
 from strawberry import UNSET
 from strawberry.types import get_object_definition
 
-from clew.model.errors import InputError
-from clew.model.vocabulary import Property, ValueType
-from clew.stores.columnar.filters import AllOf, AnyOf, Column, Comparison, Filter, Not, Operator
-
-MOST_DEPTH = 20
-LOGIC = ("and", "or", "not")
+from clew.model.filters import KEYWORDS, Filter, read_filter
+from clew.model.vocabulary import Property, ValueType, Vocabulary
 
 
 @strawberry.input(description="Tests of a text, all of which must pass. Dates in ISO 8601 compare in order.")
@@ -45,7 +43,28 @@ class NumberFilter:
     is_null: bool | None = strawberry.field(default=UNSET, name="isNull")
 
 
-def filter_input(name: str, description: str, properties: Mapping[str, Property]) -> type:
+@dataclass(frozen=True)
+class Filters:
+    """The input types of one schema."""
+
+    by_type: dict[str, type]
+    any_type: type
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary) -> "Filters":
+        by_type = {
+            name: _input(
+                f"{name}Filter",
+                f"Tests of the chosen values of a {name}, all of which must pass.",
+                declared.properties,
+            )
+            for name, declared in vocabulary.types.items()
+        }
+        description = "Tests that must all pass. It offers the properties of every type."
+        return cls(by_type, _input("EntityFilter", description, _every_property(vocabulary)))
+
+
+def _input(name: str, description: str, properties: Mapping[str, Property]) -> type:
     """An input with a field for each property, and `and`, `or` and `not`."""
     tests = {"id": TextFilter, "name": TextFilter} | {
         key: NumberFilter if declared.type is ValueType.NUMBER else TextFilter
@@ -55,7 +74,7 @@ def filter_input(name: str, description: str, properties: Mapping[str, Property]
     made: Any = type(name, (), {})
     fields = {
         # No property starts with an underscore, so one that is called `not` can safely be `_not` here.
-        f"property_{key}": (f"_{key}" if key in LOGIC else key, test | None)
+        f"property_{key}": (f"_{key}" if key in KEYWORDS else key, test | None)
         for key, test in tests.items()
     } | {"and_": ("and", list[made] | None), "or_": ("or", list[made] | None), "not_": ("not", made | None)}
     made.__annotations__ = {attribute: annotation for attribute, (_, annotation) in fields.items()}
@@ -65,33 +84,26 @@ def filter_input(name: str, description: str, properties: Mapping[str, Property]
 
 
 def as_filter(where: object | None) -> Filter | None:
-    return None if where is None else _filter(where, MOST_DEPTH)
+    return None if where is None else read_filter(as_data(where))
 
 
-def _filter(where: object, depth_left: int) -> Filter:
-    if not depth_left:
-        raise InputError(f"A filter can nest at most {MOST_DEPTH} deep.")
-    parts: list[Filter] = []
-    for name, given in _given(where):
-        if name == "not":
-            parts.append(Not(_filter(given, depth_left - 1)))
-        elif name in LOGIC:
-            nested = tuple(_filter(part, depth_left - 1) for part in given)
-            parts.append(AllOf(nested) if name == "and" else AnyOf(nested))
-        else:
-            column = Column(name.removeprefix("_"))
-            parts += [
-                Comparison(column, cast(Operator, test), tuple(operand) if test == "in" else operand)
-                for test, operand in _given(given)
-            ]
-    return AllOf(tuple(parts))
+def as_data(given: Any) -> Any:
+    """An input as JSON would have it: the fields that the query sets, under their names in the schema."""
+    if isinstance(given, list):
+        return list(map(as_data, given))
+    if isinstance(given, Enum):
+        return given.name
+    if (definition := get_object_definition(given)) is None:
+        return given
+    fields = ((f.graphql_name or f.python_name, getattr(given, f.python_name)) for f in definition.fields)
+    return {name: as_data(value) for name, value in fields if value is not UNSET}
 
 
-def _given(value: object) -> Iterator[tuple[str, Any]]:
-    """The fields of an input that the query sets, under their names in the schema."""
-    for field in get_object_definition(value, strict=True).fields:
-        name, given = field.graphql_name or field.python_name, getattr(value, field.python_name)
-        if given is None:  # to pass over it would return entities that the caller meant to leave out
-            raise InputError(f"`{name}` cannot be null in a filter. Leave it out, or use `isNull`.")
-        if given is not UNSET:
-            yield name, given
+def _every_property(vocabulary: Vocabulary) -> Mapping[str, Property]:
+    """Where types disagree a property is a text, which the planner reads as a number if it has to."""
+    merged: dict[str, Property] = {}
+    for declared in vocabulary.types.values():
+        for name, stated in declared.properties.items():
+            if name not in merged or stated.type is not ValueType.NUMBER:
+                merged[name] = stated
+    return merged

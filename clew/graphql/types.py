@@ -3,31 +3,21 @@
 These classes describe the schema. The objects behind them are the planner's, which have the same attributes.
 """
 
-from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, NewType
+from typing import Annotated, Any
 
 import strawberry
 from strawberry import Parent
 
-from clew.graphql.nodes import Info, Node, ResolvedEdge, window
+from clew.graphql.nodes import Node, ResolvedEdge, window
+from clew.graphql.requests import Info, described, resolved
+from clew.graphql.scalars import Properties
+from clew.model.filters import Direction
 from clew.model.vocabulary import GENERAL_TYPE
-from clew.service.edges import Direction
 
-Properties = NewType("Properties", object)
-RawRecord = NewType("RawRecord", object)
 strawberry.enum(
     Direction, name="EdgeDirection", description="OUT if this entity states the edge, IN if the other does."
 )
-
-
-def described(description: str) -> Any:
-    return strawberry.field(description=description)
-
-
-def resolved(description: str, graphql_type: object = None) -> Callable[[Any], Any]:
-    """Makes a function a field, whose type in the schema can differ from that of the objects it returns."""
-    return lambda resolver: strawberry.field(resolver, description=description, graphql_type=graphql_type)
 
 
 @strawberry.type(description="What one source holds on an entity.")
@@ -142,25 +132,3 @@ class Entity:
     ) -> object:
         found = parent.peers.edges(parent.entity.id, info, type, direction, window(first, skip))
         return info.context.counted(found)
-
-
-@strawberry.type(description="An entity that a record may belong to.")
-class EntityMatch:
-    probability: float = described("That the record and the closest of the entity's are the same thing.")
-    entity: Entity
-
-
-@strawberry.type
-class PageInfo:
-    has_next_page: bool
-    end_cursor: str | None = described("Pass it as `after` to get the next page.")
-
-
-@strawberry.type(description="The entities that share their values of the properties in `groupBy`.")
-class AggregateGroup:
-    keys: list[str | None] = described("Those values, in order. Null stands for no value.")
-    count: int
-    sum: float | None = described("Of the property named by `over`, as are mean, min and max.")
-    mean: float | None
-    min: float | None
-    max: float | None

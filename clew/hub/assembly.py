@@ -65,7 +65,9 @@ class Assembly:
         records: Records,
         edits: dict[Field, pl.DataFrame],
         vocabulary: Vocabulary,
+        restricted: frozenset[str],
     ) -> None:
+        self._restricted = sorted(restricted)
         self._entities, self._owners, self._vocabulary = entities, owners, vocabulary
         self._origins = records.origins[["source", "id", "life", "clue", "recency"]]
         self._identifiers = _ByRecord(records.identifiers, len(owners))
@@ -89,7 +91,7 @@ class Assembly:
         numbers, records = self._members(start, start + entities.height)
         owners = records["entity"].to_numpy()
         asserted = self._asserted(numbers, owners)
-        chosen = choose(asserted, records, self._vocabulary)
+        chosen = self._chosen(asserted, records)
 
         def lined_up(rows: _ByRecord) -> pl.DataFrame:
             record, frame = rows.of(numbers)
@@ -118,6 +120,15 @@ class Assembly:
             edges=lined_up(self._edges),
         )
         return Assembled(batch, dict(properties))
+
+    def _chosen(self, asserted: Asserted, records: pl.DataFrame) -> Flags:
+        """A restricted source's values are never chosen, and have no say in which others are."""
+        if not self._restricted:
+            return choose(asserted, records, self._vocabulary)
+        barred = np.append(records["source"].is_in(self._restricted).to_numpy(), False)  # the last for edits
+        rows, chosen = np.flatnonzero(~barred[asserted.record]), np.zeros(len(asserted.record), bool)
+        chosen[rows] = choose(asserted[rows], records, self._vocabulary)
+        return chosen
 
     def _members(self, start: int, end: int) -> tuple[Numbers, pl.DataFrame]:
         """The numbers and origins of some entities' records, sorted by entity, source and id."""
@@ -179,7 +190,8 @@ class Assembly:
             if (type_name, "name") in self._fields:
                 names.append(shown((type_name, "name")))
         numbered_types = [name for name, own in self._vocabulary.types.items() if own.match == "identifier"]
-        names.append(pl.when("live", pl.col("type").is_in(numbered_types)).then("founder_id"))
+        secret = [~pl.col("founder_source").is_in(self._restricted)] if self._restricted else []
+        names.append(pl.when("live", pl.col("type").is_in(numbered_types), *secret).then("founder_id"))
         return entities.select(name=pl.coalesce(names)).to_series()
 
 

@@ -1,12 +1,14 @@
-"""The catalogue: the order of both logs' entries, their small segments, and every key, wrapped."""
+"""The catalogue: the order of both logs' entries, their small segments, every key, and the registers."""
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+
+import apsw
 
 from clew.hub import database
 from clew.hub.encryption import new_key, seal, unseal
@@ -19,6 +21,7 @@ CREATE TABLE IF NOT EXISTS entry (
 );
 CREATE TABLE IF NOT EXISTS key (name TEXT PRIMARY KEY, wrapped BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS segment (name TEXT PRIMARY KEY, sealed BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS document (kind TEXT, name TEXT, body BLOB NOT NULL, PRIMARY KEY (kind, name));
 """
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -37,6 +40,8 @@ class Catalogue:
         self._turn = threading.RLock()
         self._connection = database.connect(path, key)
         self._select(_SCHEMA)
+        self._key, self._watching = key, threading.Lock()
+        self._watcher: apsw.Connection | None = None
 
     def append(
         self, log: str, bodies: Sequence[bytes], keys: Mapping[str, bytes], segments: Mapping[str, bytes]
@@ -74,6 +79,31 @@ class Catalogue:
             rows.append(Row(offset, _EPOCH + timedelta(microseconds=microseconds), body))
         return rows
 
+    def edition(self) -> int:
+        """Differs after any thread or process has committed anything. It waits for no writer."""
+        with self._watching:
+            try:
+                self._watcher = self._watcher or database.connect(self.path, self._key)
+                return int(self._watcher.execute("PRAGMA data_version").get)
+            except apsw.Error:  # only now, since getting ready to report takes longer than the statement
+                with database.reporting(self.path):
+                    raise
+
+    def documents(self, kind: str, name: str | None = None) -> dict[str, bytes]:
+        if name is None:
+            return dict(self._select("SELECT name, body FROM document WHERE kind = ? ORDER BY name", kind))
+        return dict(self._select("SELECT name, body FROM document WHERE kind = ? AND name = ?", kind, name))
+
+    def change_document(
+        self, kind: str, name: str, changed: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None:
+        with self._turn, database.writing(self._connection):
+            body = changed(self.documents(kind, name).get(name))
+            self._connection.execute("DELETE FROM document WHERE kind = ? AND name = ?", (kind, name))
+            if body is not None:
+                self._connection.execute("INSERT INTO document VALUES (?, ?, ?)", (kind, name, body))
+        return body
+
     def key(self, name: str) -> bytes:
         for (wrapped,) in self._select("SELECT wrapped FROM key WHERE name = ?", name):
             return unseal(self._master_key, wrapped, name)
@@ -100,6 +130,8 @@ class Catalogue:
 
     def close(self) -> None:
         self._connection.close()
+        if self._watcher:
+            self._watcher.close()
 
     def _keep(self, name: str, key: bytes) -> None:
         self._connection.execute(

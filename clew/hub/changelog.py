@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -38,6 +39,8 @@ class Totals(Document):
     """Live entities by type."""
     models: dict[str, int] = {}
     """By type, the journal offset of the model that its records were matched under."""
+    restricted: tuple[str, ...] = ()
+    """The restricted sources."""
 
 
 class BatchEntry(Document):
@@ -60,7 +63,16 @@ class ChangeLog(Log[BatchEntry]):
     def batch(self, offset: int) -> ChangeBatch:
         logged = self.entries()[offset - 1]
         frames = {name: self._part(logged.entry, name) for name in _FRAMES}
-        return ChangeBatch(offset, logged.recorded_at, Changes(**frames), logged.entry.properties)
+        restricted = frozenset(logged.entry.totals.restricted)
+        return ChangeBatch(offset, logged.recorded_at, Changes(**frames), logged.entry.properties, restricted)
+
+    def changed_ids(self, offset: int) -> list[str]:
+        """The entities of one batch, in order."""
+        return self._part(self.entries()[offset - 1].entry, "entities")["id"].to_list()
+
+    def recorded_at(self, offset: int) -> datetime:
+        """The batches of one run share a time, and every later run has a later one."""
+        return self.entries()[offset - 1].recorded_at
 
     def batches(self, after: int, until: int) -> Iterator[ChangeBatch]:
         return (self.batch(offset) for offset in range(after + 1, until + 1))

@@ -1,5 +1,6 @@
 """The kinds of entry in the journal."""
 
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -111,6 +112,35 @@ class Retrain(Act):
     mappings: dict[str, Mapping] = {}
 
 
+class Restrict(Act):
+    """It holds in any letter case, for a workbook's sheets too, and before the source's first load."""
+
+    kind: Literal["restriction"] = "restriction"
+    source: str
+    roles: tuple[str, ...] | None
+    """Those that see its records. None lifts the restriction."""
+
+
+class Basis(StrEnum):
+    CONSENT = "consent"
+    CONTRACT = "contract"
+    LEGAL_OBLIGATION = "legal-obligation"
+    VITAL_INTERESTS = "vital-interests"
+    PUBLIC_TASK = "public-task"
+    LEGITIMATE_INTERESTS = "legitimate-interests"
+
+
+class Purpose(Document):
+    """It changes no entity, so it is no act. The next one of its name replaces it."""
+
+    kind: Literal["purpose"] = "purpose"
+    name: str
+    basis: Basis
+    description: str = ""
+    who: str
+    why: str = ""
+
+
 class Undo(Act):
     kind: Literal["undo"] = "undo"
     offset: int
@@ -129,5 +159,6 @@ class Training(Document):
 
 
 JournalEntry = Annotated[
-    Load | Remap | Extend | Edit | Merge | Split | Retrain | Undo | Training, Field(discriminator="kind")
+    Load | Remap | Extend | Edit | Merge | Split | Retrain | Restrict | Purpose | Undo | Training,
+    Field(discriminator="kind"),
 ]

@@ -6,7 +6,9 @@ from clew.model.changes import Changes
 from clew.model.vocabulary import Property
 
 
-def fingerprints(batch: Changes, properties: dict[str, dict[str, Property]]) -> pl.DataFrame:
+def fingerprints(
+    batch: Changes, properties: dict[str, dict[str, Property]], restricted: frozenset[str]
+) -> pl.DataFrame:
     """A hash of all that each entity says. It holds within one process, and is never stored."""
     shapes = pl.DataFrame(
         [
@@ -26,8 +28,10 @@ def fingerprints(batch: Changes, properties: dict[str, dict[str, Property]]) -> 
         for frame in (values, batch.identifiers, batch.edges)
     ]
     named = batch.entities.select("type", "name").with_row_index("entity")
+    barred = batch.records.filter(pl.col("source").is_in(sorted(restricted)))[["entity", "clue"]]
     hashes = pl.concat(
-        frame.select("entity", fingerprint=frame.drop("entity").hash_rows()) for frame in (named, *stated)
+        frame.select("entity", fingerprint=frame.drop("entity").hash_rows())
+        for frame in (named, barred, *stated)
     )
     sums = hashes.group_by("entity").agg(pl.col("fingerprint").sum())
     return sums.select(batch.entities["id"].gather(sums["entity"]), "fingerprint")

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
@@ -14,7 +14,20 @@ import polars as pl
 from pydantic import TypeAdapter
 
 from clew.hub.catalogue import Catalogue
-from clew.hub.entries import Act, Decision, Extend, JournalEntry, Load, Part, Remap, Retrain, Training, Undo
+from clew.hub.entries import (
+    Act,
+    Decision,
+    Extend,
+    JournalEntry,
+    Load,
+    Part,
+    Purpose,
+    Remap,
+    Restrict,
+    Retrain,
+    Training,
+    Undo,
+)
 from clew.hub.log import Log, Logged, Segments
 from clew.hub.outline import Loads, Outline, parts_of
 from clew.hub.postings import Entries, Postings, packed, rows_of
@@ -203,6 +216,35 @@ class JournalState:
     def decisions(self) -> list[Logged[Decision]]:
         return self.standing(Decision)
 
+    @cached_property
+    def purposes(self) -> dict[str, Purpose]:
+        return {logged.entry.name: logged.entry for logged in self.standing(Purpose)}
+
+    @cached_property
+    def restrictions(self) -> dict[str, tuple[str, ...]]:
+        """By name, in lower case, the roles that see each restricted source."""
+        last = {logged.entry.source.casefold(): logged.entry.roles for logged in self.standing(Restrict)}
+        return {name: roles for name, roles in last.items() if roles is not None}
+
+    def roles_for(self, source: str) -> tuple[str, ...] | None:
+        """None unless the source is restricted."""
+        name = source.casefold()
+        return self.restrictions.get(name, self.restrictions.get(name.partition(".")[0]))
+
+    @cached_property
+    def restricted(self) -> frozenset[str]:
+        """Of the sources that were ever loaded."""
+        return frozenset(source for source in self.outline.loads if self.roles_for(source) is not None)
+
+    @cached_property
+    def last_restriction(self) -> int:
+        """The offset of the last entry that may have restricted a source."""
+        notable, offsets = self.outline.notable, {0}
+        for logged in notable:
+            if isinstance(act := logged.entry, Restrict) or (isinstance(act, Undo) and act.offset in offsets):
+                offsets.add(logged.offset)
+        return max(offsets)
+
     def restated_since(self, earlier: "JournalState") -> list[str]:
         """The sources, of both states, whose very same clues may now be read otherwise."""
         redeclared = self.extension != earlier.extension or any(
@@ -212,14 +254,15 @@ class JournalState:
             if declared.kept
         )
         both = (source for source in self.mappings if source in earlier.mappings)
-        return [source for source in both if redeclared or self.mappings[source] != earlier.mappings[source]]
+        flipped = self.restricted ^ earlier.restricted
+        return [s for s in both if redeclared or s in flipped or self.mappings[s] != earlier.mappings[s]]
 
     @property
     def threshold(self) -> float | None:
         return self.retraining.entry.threshold if self.retraining else None
 
-    def mapping(self, source: str) -> Mapping:
-        if source not in self.mappings:
+    def mapping(self, source: str, hidden: Container[str] = ()) -> Mapping:
+        if source not in self.mappings or source in hidden:
             raise NotFoundError(f"There is no source {source!r}. `clew status` lists them.")
         return self.mappings[source]
 

@@ -48,11 +48,13 @@ def publish(
         records=_recounted(last.records, head.links["source"], records.origins["source"]),
         entities=_recounted(last.entities, head.known["type"].filter(head.known["live"]), identities.types),
         models=reformed.models,
+        restricted=tuple(sorted(state.restricted)),
     )
-    assembly = Assembly(versions, identities.owners, records, edited_values(state, records), state.vocabulary)
+    edits = edited_values(state, records)
+    assembly = Assembly(versions, identities.owners, records, edits, state.vocabulary, state.restricted)
 
     entries, done = [], 0
-    for batch in _really_changed(assembly.batches(), identities.doubtful, log):
+    for batch in _really_changed(assembly.batches(), identities.doubtful, log, state.restricted):
         entries.append(stage_batch(draft, batch.changes, batch.properties, totals))
         done += batch.changes.entities.height
         progress(STAGE, done / versions.height)
@@ -79,7 +81,7 @@ def _restated(records: Records, before: JournalState, state: JournalState) -> Fl
 
 
 def _really_changed(
-    batches: Iterator[Assembled], doubtful: pl.DataFrame, log: ChangeLog
+    batches: Iterator[Assembled], doubtful: pl.DataFrame, log: ChangeLog, restricted: frozenset[str]
 ) -> Iterator[Assembled]:
     """Leaves out each doubtful entity that has come out just as its last version was."""
     if doubtful.is_empty():
@@ -88,9 +90,10 @@ def _really_changed(
     last = []
     for (offset,), ids in doubtful.group_by("offset"):
         logged = log.batch(offset)
-        last.append(fingerprints(only(logged.changes, ids["id"]), logged.properties))
+        last.append(fingerprints(only(logged.changes, ids["id"]), logged.properties, logged.restricted))
     known = pl.concat(last)
     for batch in batches:
-        changed = fingerprints(batch.changes, batch.properties).join(known, on=known.columns, how="anti")
+        stated = fingerprints(batch.changes, batch.properties, restricted)
+        changed = stated.join(known, on=known.columns, how="anti")
         if not changed.is_empty():
             yield replace(batch, changes=only(batch.changes, changed["id"]))

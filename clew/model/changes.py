@@ -73,3 +73,6 @@ class ChangeBatch:
     changes: Changes
     properties: dict[str, dict[str, Property]]
     """By type and name, each property that has a value in this batch, as it was declared then."""
+    restricted: frozenset[str] = frozenset()
+    """The sources that were restricted then. None of their values is chosen. A source whose restriction
+    changes gives all its entities new versions."""

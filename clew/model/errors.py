@@ -19,3 +19,11 @@ class StorageError(ClewError):
 
 class DamageError(ClewError):
     """Stored data is missing or fails its authentication."""
+
+
+class UnauthenticatedError(ClewError):
+    """There is no token, or it is unknown, expired or revoked."""
+
+
+class ForbiddenError(InputError):
+    """The caller's role or purpose does not allow it."""

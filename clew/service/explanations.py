@@ -144,7 +144,7 @@ class _Pair:
         for merge in merges:
             if len(set(merge.entry.records) & set(entity.records)) > 1:
                 yield f"They are linked by way of records that a steward merged, in entry {merge.offset}."
-        yield "They are linked by way of identifiers that their entity's records share."
+        yield "They are linked by way of identifiers or other records that their entity shares."
 
     def reasons_apart(self) -> Iterator[str]:
         one, other = self._entities

@@ -11,7 +11,7 @@ import polars as pl
 
 from clew.hub.disk import locked
 from clew.hub.encryption import new_key
-from clew.model.errors import DamageError
+from clew.model.errors import ClewError, DamageError
 from clew.model.progress import Progress
 from clew.service.storage import Storage
 from clew.stores import Batch, Store, open_stores
@@ -25,15 +25,23 @@ HEAD_START = 0.02
 
 def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress, *, anew: bool = False) -> None:
     """Brings the stores to the head of the change log, side by side. `anew` empties each of them first."""
+    for failure in follow(storage, stores, progress, anew=anew).values():
+        raise failure
+
+
+def follow(
+    storage: Storage, stores: Iterable[Store], progress: Progress, *, anew: bool = False
+) -> dict[str, ClewError]:
+    """As `catch_up`, but returns why each store that failed did so."""
     head = len(storage.changes.entries())
     offsets = {store: 0 if anew else _offset(store) for store in stores}
     behind = [store for store, offset in offsets.items() if anew or offset != head]
     if not behind:
-        return
+        return {}
     feed = Feed(storage.changes.batch, {store.name: offsets[store] or 0 for store in behind})
     stopping = threading.Event()
 
-    def follow(store: Store) -> None:
+    def bring(store: Store) -> None:
         with feed.serving(store.name), _lock(storage, store):
             if anew:
                 store.clear()
@@ -53,13 +61,18 @@ def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress, *, a
         try:
             followers = []
             for store in behind:
-                followers.append(pool.submit(follow, store))
+                followers.append(pool.submit(bring, store))
                 wait(followers[-1:], HEAD_START)
             failures = [follower.exception() for follower in followers]
         finally:
             stopping.set()  # so that an interrupt waits for one batch, and not for the whole load
-    for failure in filter(None, failures):
-        raise failure
+    down = {}
+    for store, failure in zip(behind, failures, strict=True):
+        if isinstance(failure, ClewError):
+            down[store.name] = failure
+        elif failure:
+            raise failure
+    return down
 
 
 def find_faults(storage: Storage, progress: Progress) -> list[str]:

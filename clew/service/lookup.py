@@ -1,11 +1,12 @@
 """Finds the entity or the record that a user names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clew.hub.changelog import ChangeLog
 from clew.hub.versions import Head
 from clew.model.clues import FOUNDER, Origin, origin_frame, origins_in
 from clew.model.errors import NotFoundError
+from clew.model.visibility import View
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,19 @@ class Found:
     """The record that was named comes first, or else the one that the id is tied to."""
 
 
-def find_entity(log: ChangeLog, name: str) -> Found:
-    """The live entity that an id, an old id or SOURCE:ID leads to."""
+def find_entity(log: ChangeLog, name: str, view: View) -> Found:
+    """The live entity that an id, an old id or SOURCE:ID leads to, with the records that the view shows."""
+    source, colon, _ = name.partition(":")
+    if source not in view.hidden_sources | view.veiled_sources and (found := _named(log, name)):
+        records = tuple(origin for origin in found.records if origin.source not in view.hidden_sources)
+        if records:
+            return replace(found, records=records)
+    raise NotFoundError(
+        f"There is no live {'record' if colon else 'entity'} {name}. Give an id or SOURCE:ID."
+    )
+
+
+def _named(log: ChangeLog, name: str) -> Found | None:
     source, colon, record_id = name.partition(":")
     for origin in log.lives(source, record_id) if colon else ():
         if found := _holder(log, origin):
@@ -31,9 +43,7 @@ def find_entity(log: ChangeLog, name: str) -> Found:
         if found := _found(head, next_id, founder) if known["live"] else _holder(log, founder):
             return found
         next_id = known["merged_into"]
-    raise NotFoundError(
-        f"There is no live {'record' if colon else 'entity'} {name}. Give an id or SOURCE:ID."
-    )
+    return None
 
 
 def _holder(log: ChangeLog, origin: Origin) -> Found | None:

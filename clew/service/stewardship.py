@@ -1,6 +1,6 @@
 """Turns what a steward asks for into a checked journal entry that names records, and describes entries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,18 +8,36 @@ from pathlib import Path
 import polars as pl
 
 from clew.hub.changelog import ChangeLog
-from clew.hub.entries import Act, Edit, Extend, JournalEntry, Load, Merge, Remap, Retrain, Split, Undo
+from clew.hub.entries import (
+    Act,
+    Decision,
+    Edit,
+    Extend,
+    JournalEntry,
+    Load,
+    Merge,
+    Remap,
+    Restrict,
+    Retrain,
+    Split,
+    Undo,
+)
 from clew.hub.fingerprints import only
 from clew.hub.journal import JournalState
 from clew.model.errors import InputError, NotFoundError
 from clew.model.mapping import Mapping
-from clew.service.lookup import Found, find_entity
+from clew.model.visibility import View
+from clew.service.lookup import Found
+
+Finder = Callable[[str], Found]
 
 
-def edit(state: JournalState, log: ChangeLog, name: str, values: dict[str, str], who: str, why: str) -> Edit:
+def edit(
+    state: JournalState, log: ChangeLog, find: Finder, name: str, values: dict[str, str], who: str, why: str
+) -> Edit:
     from clew.hub.edits import clean_edits
 
-    found = find_entity(log, name)
+    found = find(name)
     type_name, records = found.type, found.records
     properties = state.vocabulary.types[type_name].properties
     if not values:
@@ -46,8 +64,8 @@ def edit(state: JournalState, log: ChangeLog, name: str, values: dict[str, str],
     return Edit(who=who, why=why, records=records, values=values, overruled=overruled)
 
 
-def merge(log: ChangeLog, names: Sequence[str], who: str, why: str) -> Merge:
-    found = _of_one_type([find_entity(log, name) for name in names])
+def merge(find: Finder, names: Sequence[str], who: str, why: str) -> Merge:
+    found = _of_one_type([find(name) for name in names])
     if len({entity.id for entity in found}) < 2:
         raise InputError("A merge needs two different entities, and these are one already.")
     return Merge(
@@ -55,8 +73,8 @@ def merge(log: ChangeLog, names: Sequence[str], who: str, why: str) -> Merge:
     )
 
 
-def split(log: ChangeLog, names: Sequence[str], who: str, why: str) -> Split:
-    found = _records(log, names)
+def split(find: Finder, names: Sequence[str], who: str, why: str) -> Split:
+    found = _records(find, names)
     if len({entity.id for entity in found}) != 1:
         raise InputError("The records to split off must all be in one entity.")
     leaving = tuple(dict.fromkeys(entity.records[0] for entity in found))
@@ -65,9 +83,9 @@ def split(log: ChangeLog, names: Sequence[str], who: str, why: str) -> Split:
     return Split(who=who, why=why, records=leaving, apart_from=staying)
 
 
-def answer(log: ChangeLog, names: tuple[str, str], same: bool, who: str, why: str) -> Merge | Split:
+def answer(find: Finder, names: tuple[str, str], same: bool, who: str, why: str) -> Merge | Split:
     """A decision on just two records, which leaves the rest of their entities to the model."""
-    one, other = (entity.records[0] for entity in _of_one_type(_records(log, names)))
+    one, other = (entity.records[0] for entity in _of_one_type(_records(find, names)))
     if one == other:
         raise InputError("Name two different records.")
     if same:
@@ -103,14 +121,14 @@ def checked_mappings(state: JournalState, given: dict[str, Mapping]) -> dict[str
     return changed
 
 
-def undo(state: JournalState, offset: int | None, who: str, why: str) -> Undo:
+def undo(state: JournalState, view: View, offset: int | None, who: str, why: str) -> Undo:
     """Undoes the act at that offset, or else the latest one that is not itself an undo."""
-    acts = {logged.offset: logged.entry for logged in state.standing(Act)}
+    acts = {logged.offset: logged.entry for logged in state.standing(Act) if shows(state, view, logged.entry)}
     if offset is None:
         offset = max((at for at, act in acts.items() if not isinstance(act, Undo)), default=None)
     if offset is None:
         raise InputError("There is nothing to undo.")
-    if offset in state.undone:
+    if offset in state.undone and shows(state, view, state.entries[offset - 1].entry):
         raise InputError(f"Entry {offset} is undone already.")
     if offset not in acts:
         raise NotFoundError(f"The journal has no load or decision {offset}. `clew log` lists them.")
@@ -130,7 +148,27 @@ def check_outcome(state: JournalState, act: JournalEntry) -> None:
             )
 
 
-def acts(state: JournalState) -> pl.DataFrame:
+def root(state: JournalState, entry: JournalEntry | Act) -> JournalEntry | Act:
+    """The entry itself, or for an undo the one that it reverts or brings back."""
+    while isinstance(entry, Undo):
+        entry = state.entries[entry.offset - 1].entry
+    return entry
+
+
+def shows(state: JournalState, view: View, entry: JournalEntry | Act) -> bool:
+    """Whether an entry names no source that the view hides."""
+    sources: Iterable[str] = ()
+    match root(state, entry):
+        case Load(parts=parts, mappings=mappings):
+            sources = [*mappings, *(part.source for part in parts)]
+        case Remap(mappings=mappings) | Retrain(mappings=mappings):
+            sources = mappings
+        case Decision() as decision:
+            sources = [origin.source for origin in decision.named]
+    return view.hidden_sources.isdisjoint(sources)
+
+
+def acts(state: JournalState, view: View, *, restrictions: bool) -> pl.DataFrame:
     """Every load and decision, oldest first."""
     rows = [
         (
@@ -144,6 +182,8 @@ def acts(state: JournalState) -> pl.DataFrame:
         )
         for logged in state.entries
         if isinstance(act := logged.entry, Act)
+        and shows(state, view, act)
+        and (restrictions or not isinstance(root(state, act), Restrict))
     ]
     schema = pl.Schema(
         {"offset": pl.Int64(), "recorded_at": pl.Datetime("us", "UTC")}
@@ -168,15 +208,19 @@ def describe(act: Act) -> str:
             return f"merge of {records[0]} and {len(records) - 1} more"
         case Split(records=records):
             return f"split of {', '.join(map(str, records))}"
+        case Restrict(source=source, roles=None):
+            return f"lifting of the restriction on {source}"
+        case Restrict(source=source, roles=roles):
+            return f"restriction of {source} to {', '.join(roles or ['the owner'])}"
         case Undo(offset=offset):
             return f"undo of entry {offset}"
     return "retraining"
 
 
-def _records(log: ChangeLog, names: Sequence[str]) -> list[Found]:
+def _records(find: Finder, names: Sequence[str]) -> list[Found]:
     if not all(":" in name for name in names):
         raise InputError("Name each record as SOURCE:ID.")
-    return [find_entity(log, name) for name in names]
+    return [find(name) for name in names]
 
 
 def _of_one_type(found: list[Found]) -> list[Found]:

@@ -34,6 +34,11 @@ class Storage:
         )
 
     @cached_property
+    def epoch(self) -> str:
+        """Cursors carry it, so that none is taken for a place in another history."""
+        return self.catalogue.lasting_key("epoch")[:4].hex()
+
+    @cached_property
     def resolver(self) -> "Resolver":
         """Made on first use, since it brings in the matcher, which most reads do without."""
         from clew.hub.memory_files import MemoryFiles

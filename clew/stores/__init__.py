@@ -1,10 +1,10 @@
 """The four stores, each of which follows the change log at its own offset and answers its own reads."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from clew.model.errors import ClewError
 from clew.stores.batch import Batch
@@ -23,34 +23,53 @@ __all__ = ["Batch", "MovedError", "Snapshot", "Store", "Stores", "open_stores"]
 Reader = TypeVar("Reader")
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """A view of each store at one offset.
+class Snapshot(ExitStack):
+    """A view of each store at one offset, which is pinned when it is first read.
 
-    A store that has moved or is damaged raises its error only if it is read, so it holds up no query that
-    can do without it.
+    A store that has moved or is down raises its error only if it is read, so it holds up no query that can do
+    without it.
     """
 
-    _relational: RelationalReader | ClewError
-    _search: SearchReader | ClewError
-    _graph: GraphReader | ClewError
-    _columnar: ColumnarReader | ClewError
+    def __init__(self, stores: "Stores", offset: int, down: Mapping[str, ClewError]) -> None:
+        super().__init__()
+        self._stores, self._offset = stores, offset
+        self._pinned: dict[str, Any] = dict(down)
 
     @property
     def relational(self) -> RelationalReader:
-        return _usable(self._relational)
+        return self._reader(self._stores.relational)
 
     @property
     def search(self) -> SearchReader:
-        return _usable(self._search)
+        return self._reader(self._stores.search)
 
     @property
     def graph(self) -> GraphReader:
-        return _usable(self._graph)
+        return self._reader(self._stores.graph)
 
     @property
     def columnar(self) -> ColumnarReader:
-        return _usable(self._columnar)
+        return self._reader(self._stores.columnar)
+
+    def pin(self) -> bool:
+        """Pins them all now, so that later writes cannot move one. False if one has moved already."""
+        stores = self._stores
+        every: list[ReadableStore[object]] = [stores.relational, stores.search, stores.graph, stores.columnar]
+        return not any(isinstance(self._view(store), MovedError) for store in every)
+
+    def _reader(self, store: ReadableStore[Reader]) -> Reader:
+        if isinstance(view := self._view(store), ClewError):
+            raise view
+        return view
+
+    def _view(self, store: ReadableStore[Reader]) -> Reader | ClewError:
+        if store.name not in self._pinned:
+            try:
+                self._pinned[store.name] = self.enter_context(store.reading(self._offset))
+            except ClewError as error:
+                self._pinned[store.name] = error
+        view: Reader | ClewError = self._pinned[store.name]
+        return view
 
 
 @dataclass(frozen=True)
@@ -63,18 +82,9 @@ class Stores:
     def __iter__(self) -> Iterator[Store]:
         return iter((self.relational, self.search, self.graph, self.columnar))
 
-    @contextmanager
-    def snapshot(self, offset: int) -> Iterator[Snapshot]:
-        """Pins every store at once, so that writes during a slow query cannot make it start again."""
-        with ExitStack() as views:
-
-            def pin(store: ReadableStore[Reader]) -> Reader | ClewError:
-                try:
-                    return views.enter_context(store.reading(offset))
-                except ClewError as error:
-                    return error
-
-            yield Snapshot(pin(self.relational), pin(self.search), pin(self.graph), pin(self.columnar))
+    def snapshot(self, offset: int, down: Mapping[str, ClewError] | None = None) -> Snapshot:
+        """`down` has the failure of each store that could not be brought to the offset."""
+        return Snapshot(self, offset, down or {})
 
     def close(self) -> None:
         for store in self:
@@ -89,9 +99,3 @@ def open_stores(folder: Path, key_for: Callable[[str], bytes]) -> Stores:
         EmbeddedGraph(folder, key_for),
         EmbeddedColumnar(folder, key_for),
     )
-
-
-def _usable(pinned: Reader | ClewError) -> Reader:
-    if isinstance(pinned, ClewError):
-        raise pinned
-    return pinned

@@ -63,6 +63,7 @@ class Batch:
     offset: int
     recorded_at: datetime
     properties: dict[str, dict[str, Property]]
+    restricted: frozenset[str]
     entities: pl.DataFrame
     records: pl.DataFrame
     values: Values
@@ -72,7 +73,7 @@ class Batch:
     @classmethod
     def of(cls, logged: ChangeBatch) -> "Batch":
         frames: dict[str, Any] = vars(logged.changes) | {"values": Values.of(logged.changes.values)}
-        return cls(logged.offset, logged.recorded_at, logged.properties, **frames)
+        return cls(logged.offset, logged.recorded_at, logged.properties, logged.restricted, **frames)
 
     @cached_property
     def ids(self) -> pa.Array:

@@ -3,8 +3,8 @@
 import pytest
 from graphql import get_introspection_query
 
-from clew.graphql import nodes
-from clew.service.planner import Planner
+from clew.graphql import requests
+from clew.service.planning.entities import Entities
 from clew.stores import MovedError
 from tests.stores.batches import Log, entity
 
@@ -19,7 +19,7 @@ DEEP_EDGES = '{ entity(id: "a") {' + "edges { node {" * 9 + "id" + "}}" * 9 + "}
         ("", "empty"),
         ("{ people", "Syntax Error"),
         ("{ peple { totalCount } }", "Did you mean 'people'"),
-        ("mutation { x }", "no mutations"),
+        ("mutation { x }", "Cannot query field"),
         ("query($n: Int!) { people(first: $n) { totalCount } }", "$n"),
         ("{ entity { id } }", "either by `id`"),
         ('{ entity(id: "a", source: "crm") { id } }', "either by `id`"),
@@ -29,7 +29,7 @@ DEEP_EDGES = '{ entity(id: "a") {' + "edges { node {" * 9 + "id" + "}}" * 9 + "}
         ("{ people(first: 1001) { totalCount } }", "between 0 and 1,000"),
         ('{ search(text: "a", first: -1) { totalCount } }', "between 0 and 1,000"),
         ('{ search(text: "a", after: "é!") { totalCount } }', "not a cursor"),
-        ('{ search(text: "a", after: "aWQ6YQ==") { totalCount } }', "not a cursor"),
+        ('{ search(text: "a", after: "aWQ6OmE=") { totalCount } }', "not a cursor"),
         ('{ search(text: "a", type: "Robot") { totalCount } }', "no type 'Robot'"),
         ("{ people(where: {city: {eq: null}}) { totalCount } }", "use `isNull`"),
         ('{ aggregate(type: "Person", groupBy: ["colour"]) { count } }', "no property 'colour'"),
@@ -72,7 +72,7 @@ def test_introspection_is_within_the_limits(log):
 
 
 def test_a_response_cannot_grow_without_bound(log, monkeypatch):
-    monkeypatch.setattr(nodes, "MOST_OBJECTS", 500)
+    monkeypatch.setattr(requests, "MOST_OBJECTS", 500)
     log.add(*(entity(f"e{n}", edges=[(0, "partOf", "crm", "e0")]) for n in range(30)))
     response = log.ask("{ people { nodes { edges { node { edges { type } } } } } }")
     assert ["Lower `first`" in error["message"] for error in response["errors"]] == [True]
@@ -82,7 +82,7 @@ def test_a_bug_is_masked_and_logged_without_values(log, caplog, monkeypatch):
     def fail(self, entity_id, **options):
         raise KeyError(entity_id)
 
-    monkeypatch.setattr(Planner, "entity", fail)
+    monkeypatch.setattr(Entities, "by_id", fail)
     response = log.ask('{ entity(id: "secret") { id } }')
     assert response["errors"][0]["message"].startswith("Internal error")
     assert "KeyError" in caplog.text

@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from clew.graphql import nodes
+from clew.graphql import requests
 from tests.stores.batches import entity
 
 MATCH = """query($first: Int! = 10) {
@@ -40,7 +40,7 @@ def test_all_matches_are_loaded_in_one_step(likely):
 
 
 def test_matches_count_towards_the_size_of_a_response(likely, monkeypatch):
-    monkeypatch.setattr(nodes, "MOST_OBJECTS", 1)
+    monkeypatch.setattr(requests, "MOST_OBJECTS", 1)
     response = likely.ask('{ match(type: "Person", record: {}) { probability } }')
     assert "Lower `first`" in response["errors"][0]["message"]
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from clew.graphql import build_schema, execute
-from clew.graphql.schema import BUILT_IN_TYPES
+from clew.graphql.requests import Request
 from clew.model.errors import InputError
 from clew.model.vocabulary import Property, Vocabulary
-from clew.service.planner import Planner
+from clew.service.planning import Planner
+from clew.service.planning.reading import Reading
 from tests.stores.batches import Log, embedded, entity
 
 COMMITTED = Path(__file__).parents[2] / "docs" / "schema.graphql"
@@ -23,13 +24,6 @@ def test_the_committed_schema_is_current():
     assert COMMITTED.read_text() == f"{build_schema(Vocabulary.core())}\n", (
         "Run: python -m clew.graphql > docs/schema.graphql"
     )
-
-
-def test_every_built_in_type_is_reserved():
-    vocabulary = Vocabulary.core()
-    generated = {name + suffix for name in vocabulary.types for suffix in ("", "Filter", "Connection")}
-    types = build_schema(vocabulary).introspect()["__schema"]["types"]
-    assert {t["name"] for t in types if not t["name"].startswith("__")} - generated <= set(BUILT_IN_TYPES)
 
 
 def test_users_types_get_lists_and_descriptions():
@@ -46,6 +40,7 @@ def test_users_types_get_lists_and_descriptions():
     [
         {"Query": {}},
         {"Text": {}},
+        {"HubWrite": {}},
         {"PersonFilter": {}},
         {"Find": {"plural": "search"}},
         {"Human": {"plural": "people"}},
@@ -78,5 +73,9 @@ def test_no_kept_column_can_break_the_schema(tmp_path):
     with closing(embedded(tmp_path)) as stores:
         Log(stores, vocabulary).add(entity("a", type="Thing", **{name: name for name in names}))
         with stores.snapshot(1) as pinned:
-            response = execute(build_schema(vocabulary), Planner(pinned, vocabulary, lambda *_: []), query)
+            response = execute(
+                build_schema(vocabulary).operations.prepare(query, None),
+                Request(None, Planner(Reading(pinned, vocabulary, None, 1), lambda *_: [])),
+                {},
+            )
     assert response["data"]["things"]["nodes"] == [{name: name for name in names}]

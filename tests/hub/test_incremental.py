@@ -56,7 +56,7 @@ def fresh(example, tmp_path, monkeypatch):
 
 
 def from_scratch(hub):
-    state = hub._storage.journal.state()
+    state = hub.storage.journal.state()
     records = read_records(state, unwatched)
     grouping = group_records(records, state, unwatched)
     assert not grouping.trainings

@@ -101,7 +101,7 @@ def worked(tmp_path_factory):
 
 def test_some_ids_clues_are_those_of_the_whole_source_at_any_offset(worked):
     for hub in worked:
-        latest = hub._storage.journal.state()
+        latest = hub.storage.journal.state()
         for offset in range(len(latest.entries), 0, -1):
             state = latest.at(offset)
             for ids in (["a"], ["c", "h", "unknown"]):
@@ -111,7 +111,7 @@ def test_some_ids_clues_are_those_of_the_whole_source_at_any_offset(worked):
 
 
 def test_look_ups_in_the_change_log_agree_with_replaying_it(worked):
-    changes, versions, held = worked[0]._storage.changes, {}, {}
+    changes, versions, held = worked[0].storage.changes, {}, {}
     for batch in changes.batches(0, len(changes.entries())):
         records = batch.changes.records
         for row, version in enumerate(batch.changes.entities.iter_rows(named=True)):
@@ -130,7 +130,7 @@ def test_look_ups_in_the_change_log_agree_with_replaying_it(worked):
         return {entity: (versions[entity]["version"], held[entity]) for entity in ids}
 
     founders = {entity: tuple(own[f"founder_{name}"] for name in ORIGIN) for entity, own in versions.items()}
-    for changes in (hub._storage.changes for hub in worked):
+    for changes in (hub.storage.changes for hub in worked):
         assert found(changes.head()) == replayed(versions)
         for entity in versions:
             assert found(changes.head_of(entity)) == replayed([entity])
@@ -141,11 +141,11 @@ def test_look_ups_in_the_change_log_agree_with_replaying_it(worked):
 
 def test_a_commit_that_is_kept_at_hand_reads_as_it_does_from_the_disk(loaded):
     loaded.edit("crm:1", {"city": "York"})
-    changes = loaded._storage.changes
+    changes = loaded.storage.changes
     assert changes.at_hand
     with Hub(loaded.folder) as other:
         for segment in changes.at_hand:
-            [spoilt], [stored] = changes.frames((segment,)), other._storage.changes.frames((segment,))
+            [spoilt], [stored] = changes.frames((segment,)), other.storage.changes.frames((segment,))
             spoilt.drop_in_place(spoilt.columns[0])
             [kept] = changes.frames((segment,))
             assert (kept.schema, kept.rows()) == (stored.schema, stored.rows())

@@ -201,7 +201,7 @@ def test_a_preview_takes_in_an_edited_mapping(loaded):
 
 def test_a_model_is_learnt_again_after_material_growth_unless_it_is_pinned(busy):
     def trainings():
-        return sum(logged.entry.kind == "model" for logged in busy._storage.journal.entries())
+        return sum(logged.entry.kind == "model" for logged in busy.storage.journal.entries())
 
     rows, key = busy.records("crm")["values"].struct.unnest(), busy.mapping("crm").id
     for prefix, count, expected in [("a", 5, 1), ("b", 400, 2)]:

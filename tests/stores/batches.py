@@ -68,7 +68,17 @@ class Log:
 
     def __init__(self, stores=(), vocabulary=VOCABULARY):
         self.stores, self.vocabulary = stores, vocabulary
-        self.batches, self.latest = [], {}
+        self.batches, self.latest, self.logged = [], {}, []
+        self.restricted = frozenset()
+
+    def batch(self, offset):
+        return self.logged[offset - 1]
+
+    def changed_ids(self, offset):
+        return self.batch(offset).changes.entities["id"].to_list()
+
+    def recorded_at(self, offset):
+        return time_of(offset)
 
     @property
     def head(self):
@@ -103,7 +113,10 @@ class Log:
             pl.DataFrame(identifiers, changes.IDENTIFIERS, orient="row"),
             pl.DataFrame(edges, changes.EDGES, orient="row"),
         )
-        batch = Batch.of(ChangeBatch(self.head + 1, time_of(self.head + 1), frames, properties))
+        self.logged.append(
+            ChangeBatch(self.head + 1, time_of(self.head + 1), frames, properties, self.restricted)
+        )
+        batch = Batch.of(self.logged[-1])
         self.batches.append(batch)
         for store in self.stores:
             store.apply(batch)

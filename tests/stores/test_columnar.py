@@ -6,9 +6,9 @@ import random
 import polars as pl
 import pytest
 
+from clew.model.filters import AllOf, AnyOf, Column, Comparison, Not
 from clew.model.vocabulary import Property
 from clew.stores.columnar import Group
-from clew.stores.columnar.filters import AllOf, AnyOf, Column, Comparison, Not
 from tests.stores.batches import VOCABULARY, Log, embedded, entity, gone
 
 CITY, ALIAS = Column("city"), Column("alias")

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from clew.model.errors import DamageError, StorageError
+from clew.model.filters import AllOf
 from clew.stores import MovedError
-from clew.stores.columnar.filters import AllOf
 from tests.stores.batches import Log, embedded, entity, gone
 
 KINDS = ["relational", "search", "graph", "columnar"]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
-from clew.stores.columnar.filters import Column, Filter
+from clew.model.filters import Column, Filter
 from clew.stores.store import ReadableStore
 
 

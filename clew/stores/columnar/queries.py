@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from clew.model.filters import AllOf, AnyOf, Column, Comparison, Filter, Not, comparisons
 from clew.stores.columnar import Group, Selection
-from clew.stores.columnar.filters import AllOf, AnyOf, Column, Comparison, Filter, Not, comparisons
 from clew.stores.columnar.segments import LIVE, TEXTS
 from clew.stores.columnar.table import Table
 

@@ -4,14 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
 
+from clew.model.filters import Direction
 from clew.stores.graph import Key, Link
-
-
-class Direction(Enum):
-    OUT = "out"
-    IN = "in"
 
 
 @dataclass(frozen=True)

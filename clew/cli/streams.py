@@ -1,0 +1,5 @@
+"""The commands for streams."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""The commands for tokens."""
+
+import click
+
+COMMANDS: list[click.Command] = []

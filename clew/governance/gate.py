@@ -1,0 +1,115 @@
+"""The one gate: what a role and a purpose may see, and an entity as they see it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from clew.governance.access import Principal, Role
+from clew.hub.entries import Basis
+from clew.hub.journal import JournalState
+from clew.model.mapping import Mapping
+from clew.model.visibility import View
+from clew.model.vocabulary import Vocabulary
+from clew.stores.relational import Entity, Origin, Value
+
+
+def view_of(principal: Principal, state: JournalState) -> View:
+    """Takes the journal's head, so that a restriction holds from the moment that it is acknowledged."""
+    hidden = frozenset(source for source in state.restricted if hides_source(principal, source, state))
+    if not _needs_consent(principal, state):
+        return View(hidden)
+    vocabulary = state.vocabulary
+    public = set(_public_properties(vocabulary))
+    veiled = {
+        source for source, mapping in state.mappings.items() if _id_is_hidden(mapping, vocabulary, public)
+    }
+    # A source that was undone has no mapping to tell by, and past versions still list its records.
+    veiled |= state.outline.loads.keys() - state.mappings.keys()
+    numbered = {name for name, declared in vocabulary.types.items() if declared.match == "identifier"}
+    for source in veiled & state.mappings.keys():  # such an entity can be named by its record's id
+        public -= {(name, "name") for name in numbered.intersection(state.mappings[source].types)}
+    return View(hidden, frozenset(public), frozenset(veiled))
+
+
+def hides_source(principal: Principal, source: str, state: JournalState) -> bool:
+    """The source need not have been loaded yet."""
+    roles = state.roles_for(source)
+    return roles is not None and principal.role is not Role.OWNER and principal.role not in roles
+
+
+def shown(entity: Entity, view: View) -> Entity | None:
+    """One version without all that the view hides, or None if it has only hidden records.
+
+    Its `version` and `founder` stay as they are stored, and do not belong in an answer as they are.
+    """
+    if view.whole:
+        return entity
+    visible = {o: life for o, life in entity.records.items() if o.source not in view.hidden_sources}
+    if entity.live and not visible:
+        return None
+    named = view.shows(entity.type, "name")
+    if named and len(visible) < len(entity.records):
+        named = not _name_may_be_hidden(entity, view)
+    if named and view.properties is None and len(visible) == len(entity.records):
+        return entity
+    return replace(
+        entity,
+        name=entity.name if named else None,
+        records={_veiled(origin, view): life for origin, life in visible.items()},
+        read_values=partial(_shown_values, entity, view),
+    )
+
+
+def _needs_consent(principal: Principal, state: JournalState) -> bool:
+    if principal.purpose is None:
+        return principal.role is Role.READER
+    declared = state.purposes.get(principal.purpose)
+    return declared is None or declared.basis is Basis.CONSENT
+
+
+def _public_properties(vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
+    for type_name, declared in vocabulary.types.items():
+        public = {name for name, stated in declared.properties.items() if not stated.personal}
+        if not public.issuperset(declared.display):
+            public.discard("name")
+        yield from ((type_name, name) for name in public)
+
+
+def _id_is_hidden(mapping: Mapping, vocabulary: Vocabulary, public: set[tuple[str, str]]) -> bool:
+    """A computed id may spell out any column."""
+    return mapping.id in mapping.computed or any(
+        column == mapping.id and (type_name, target.property) not in public
+        for type_name in mapping.types
+        for column, target in mapping.targets(type_name, vocabulary)
+    )
+
+
+def _name_may_be_hidden(entity: Entity, view: View) -> bool:
+    """A version from before its source was restricted can have a name that the source gave it."""
+    if entity.founder.source in view.hidden_sources and entity.name == entity.founder.id:
+        return True
+    values = (value for rivals in entity.values.values() for value in rivals)
+    return any(value.chosen and _shown_value(value, view) is None for value in values)
+
+
+def _shown_values(entity: Entity, view: View) -> dict[str, tuple[Value, ...]]:
+    found = {}
+    for name, rivals in entity.values.items():
+        if view.shows(entity.type, name) and (kept := _shown_rivals(rivals, view)):
+            found[name] = kept
+    return found
+
+
+def _shown_rivals(rivals: Iterable[Value], view: View) -> tuple[Value, ...]:
+    """Sorted again, since a hidden record may have been the first to state one of them."""
+    kept = filter(None, (_shown_value(value, view) for value in rivals))
+    return tuple(sorted(kept, key=lambda v: (not v.chosen, () if v.edited else v.records[:1], v.value)))
+
+
+def _shown_value(value: Value, view: View) -> Value | None:
+    records = tuple(_veiled(o, view) for o in value.records if o.source not in view.hidden_sources)
+    return replace(value, records=records) if records or value.edited else None
+
+
+def _veiled(origin: Origin, view: View) -> Origin:
+    return Origin(origin.source, "") if origin.source in view.veiled_sources else origin

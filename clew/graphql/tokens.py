@@ -1,0 +1,11 @@
+"""The hub's tokens."""
+
+from typing import Any
+
+
+def hub_fields() -> dict[str, Any]:
+    return {}
+
+
+def mutations() -> dict[str, Any]:
+    return {}

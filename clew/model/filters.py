@@ -1,0 +1,148 @@
+"""Conditions on an entity, and their spelling as plain data, which is that of GraphQL's `where`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Literal, TypeAlias, cast, get_args
+
+from clew.model.errors import InputError
+
+Operator = Literal["eq", "ne", "in", "contains", "startsWith", "gt", "gte", "lt", "lte", "isNull"]
+Operand: TypeAlias = str | float | bool | tuple[str | float, ...]
+
+MOST_DEPTH = 20
+KEYWORDS = ("and", "or", "not", "search", "edges")
+"""A property of such a name has an underscore before it in a filter."""
+
+
+class Direction(Enum):
+    OUT = "out"
+    IN = "in"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    """`id`, `type`, `name` or a property."""
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Holds if any of the column's chosen values passes. `ne` is just the opposite of `eq`."""
+
+    column: Column
+    operator: Operator
+    operand: Operand
+
+
+@dataclass(frozen=True)
+class Search:
+    """Holds for the entities that a search for the text finds."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Related:
+    """Holds if any edge of that type and direction leads to an entity that passes `node`."""
+
+    type: str | None = None
+    direction: Direction | None = None
+    node: "Filter | None" = None
+
+
+@dataclass(frozen=True)
+class AllOf:
+    parts: tuple["Filter", ...] = ()
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    parts: tuple["Filter", ...] = ()
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Filter"
+
+
+Filter: TypeAlias = Comparison | Search | Related | AllOf | AnyOf | Not
+
+
+def comparisons(where: Filter) -> Iterator[Comparison]:
+    """Those of the entity's own values, and not of its neighbours'."""
+    if isinstance(where, Comparison):
+        yield where
+    elif isinstance(where, Not):
+        yield from comparisons(where.part)
+    elif isinstance(where, AllOf | AnyOf):
+        for part in where.parts:
+            yield from comparisons(part)
+
+
+def read_filter(where: object, depth_left: int = MOST_DEPTH) -> Filter:
+    """Checks the shape alone. Whether the names exist depends on the vocabulary."""
+    if not depth_left:
+        raise InputError(f"A filter can nest at most {MOST_DEPTH} deep.")
+    parts: list[Filter] = []
+    for name, given in _members(where, "A filter"):
+        if name == "not":
+            parts.append(Not(read_filter(given, depth_left - 1)))
+        elif name in ("and", "or"):
+            nested = tuple(read_filter(part, depth_left - 1) for part in _listed(given))
+            parts.append(AllOf(nested) if name == "and" else AnyOf(nested))
+        elif name == "search":
+            parts.append(Search(_text(given, name)))
+        elif name == "edges":
+            parts.append(_related(given, depth_left - 1))
+        else:
+            column = Column(name.removeprefix("_"))
+            parts += [_comparison(column, *test) for test in _members(given, f"The test of `{name}`")]
+    return AllOf(tuple(parts))
+
+
+def _related(given: object, depth_left: int) -> Related:
+    stated = dict(_members(given, "`edges`"))
+    if unknown := stated.keys() - {"type", "direction", "node"}:
+        raise InputError(f"`edges` takes `type`, `direction` and `node`, and no `{min(unknown)}`.")
+    direction = _text(stated["direction"], "direction").upper() if "direction" in stated else None
+    if direction not in (None, *Direction.__members__):
+        raise InputError("`direction` must be OUT or IN.")
+    return Related(
+        _text(stated["type"], "type") if "type" in stated else None,
+        Direction[direction] if direction else None,
+        read_filter(stated["node"], depth_left) if "node" in stated else None,
+    )
+
+
+def _comparison(column: Column, operator: str, operand: Any) -> Comparison:
+    if operator not in get_args(Operator):
+        raise InputError(f"There is no test `{operator}`. The tests are {', '.join(get_args(Operator))}.")
+    operands = tuple(_listed(operand)) if operator == "in" else (operand,)
+    kinds, wanted = (
+        ((bool,), "true or false") if operator == "isNull" else ((str, int, float), "a text or number")
+    )
+    if any(type(each) not in kinds for each in operands):
+        raise InputError(f"`{column.name}.{operator}` takes {wanted}.")
+    return Comparison(column, cast(Operator, operator), operands if operator == "in" else operand)
+
+
+def _members(given: object, what: str) -> Iterator[tuple[str, Any]]:
+    if not isinstance(given, Mapping):
+        raise InputError(f'{what} must be an object, as in {{"city": {{"eq": "Leeds"}}}}.')
+    for name, value in given.items():
+        if value is None:  # to pass over it would return entities that the caller meant to leave out
+            raise InputError(f"`{name}` cannot be null in a filter. Leave it out, or use `isNull`.")
+        yield str(name), value
+
+
+def _listed(given: object) -> list[Any]:
+    """As in GraphQL, one item stands for a list of one."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _text(given: object, name: str) -> str:
+    if not isinstance(given, str):
+        raise InputError(f"`{name}` must be a text.")
+    return given

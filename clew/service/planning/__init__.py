@@ -1,0 +1,53 @@
+"""The read operations. Each goes to the store that suits it, in batches, and is recorded as a step."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from clew.service.planning.entities import Entities
+from clew.service.planning.graph import Graph
+from clew.service.planning.lists import Lists
+from clew.service.planning.reading import MOST_IN_PAGE, Reading, check_range
+from clew.stores.relational import Entity, Origin
+
+# From a type and raw values by property, the source, id and probability of each likely record, best first.
+Matcher: TypeAlias = Callable[[str, dict[str, str]], list[tuple[str, str, float]]]
+
+MOST_RECORD_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class Match:
+    probability: float
+    entity: Entity
+
+
+class Planner:
+    """Serves one request."""
+
+    def __init__(self, reading: Reading, matcher: Matcher) -> None:
+        self.reading = reading
+        self.vocabulary = reading.vocabulary
+        self.entities = Entities(reading)
+        self.graph = Graph(reading, self.entities)
+        self.lists = Lists(reading, self.entities, self.graph)
+        self._matcher = matcher
+
+    def match(self, type_name: str, record: Mapping[str, str], *, first: int, path: str = "") -> list[Match]:
+        """The entities that a record may belong to, each as likely as the closest of its own records."""
+        check_range("first", first, MOST_IN_PAGE)
+        size = sum(map(len, record.values()))
+        check_range("The number of characters in a record", size, MOST_RECORD_CHARACTERS)
+        type_name = self.reading.vocabulary.type_named(type_name)
+        for name in record:
+            self.reading.property(type_name, name)
+        likely = self._matcher(type_name, dict(record))
+        with self.reading.step(path, "relational"):
+            holders = self.reading.stores.relational.holders(
+                [Origin(source, id) for source, id, _ in likely], None
+            )
+        best: dict[str, Match] = {}
+        for source, id, probability in likely:
+            if entity := holders.get(Origin(source, id)):  # the matcher can be ahead of this query's offset
+                best.setdefault(entity.id, Match(probability, entity))
+        return list(best.values())[:first]

@@ -1,0 +1,119 @@
+"""One request's hold on the stores: the offset, the view, and the steps that it has taken."""
+
+import base64
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from time import perf_counter
+from typing import Literal, Protocol, TypeVar
+
+from clew.model.changes import ChangeBatch
+from clew.model.errors import DamageError, InputError, StorageError
+from clew.model.visibility import EVERYTHING, View
+from clew.model.vocabulary import Property, Vocabulary
+from clew.stores import Snapshot
+
+StoreName = Literal["relational", "search", "graph", "columnar"]
+Answer = TypeVar("Answer")
+
+MOST_IN_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Step:
+    path: str
+    store: StoreName
+    ms: float
+    instead_of: StoreName | None = None
+    """The store that would have answered, had it not been down."""
+
+
+@dataclass(frozen=True)
+class When:
+    """None is the present."""
+
+    known: datetime | None = None
+    """When the hub knew it."""
+    valid: datetime | None = None
+    """When it held."""
+
+    @classmethod
+    def of(cls, known: datetime | None, valid: datetime | None = None) -> "When":
+        """A time that names no zone is in UTC."""
+        return cls(*(t.replace(tzinfo=UTC) if t and t.tzinfo is None else t for t in (known, valid)))
+
+
+NOW = When()
+
+
+class Changes(Protocol):
+    """What a read needs of the change log."""
+
+    def batch(self, offset: int) -> ChangeBatch: ...
+
+    def changed_ids(self, offset: int) -> list[str]: ...
+
+    def recorded_at(self, offset: int) -> datetime: ...
+
+
+@dataclass
+class Reading:
+    """Each operation takes the `path` under which its steps are recorded."""
+
+    stores: Snapshot
+    vocabulary: Vocabulary
+    changes: Changes
+    offset: int
+    """In the change log. Every store is read at this one."""
+    view: View = EVERYTHING
+    epoch: str = ""
+    resolved: int = 0
+    """The journal offset that the entities reflect."""
+    steps: list[Step] = field(default_factory=list)
+
+    @contextmanager
+    def step(self, path: str, store: StoreName, instead_of: StoreName | None = None) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3), instead_of))
+
+    def either(self, usual: Callable[[], Answer], other: Callable[[], Answer]) -> Answer:
+        """The other way is for when a store is down. If that fails too, the first failure is raised."""
+        try:
+            return usual()
+        except (DamageError, StorageError) as failure:
+            try:
+                return other()
+            except (DamageError, StorageError):
+                raise failure from None
+
+    def property(self, type_name: str, name: str) -> Property:
+        properties = self.vocabulary.entity_type(type_name).properties
+        if name not in properties:
+            raise InputError(f"{type_name} has no property {name!r}. It has {', '.join(properties)}.")
+        return properties[name]
+
+    def cursor(self, kind: str, position: object) -> str:
+        """Cursors travel in URLs and logs, so a position holds no value."""
+        return base64.urlsafe_b64encode(f"{kind}:{self.epoch}:{position}".encode()).decode()
+
+    def position(self, kind: str, cursor: str) -> str:
+        try:
+            found, epoch, position = base64.urlsafe_b64decode(cursor).decode().split(":", 2)
+        except ValueError:
+            raise bad_cursor() from None
+        if found != kind:
+            raise bad_cursor()
+        if epoch != self.epoch:
+            raise InputError("`after` is a cursor of another hub, or from before a restore. Start again.")
+        return position
+
+
+def check_range(what: str, number: int, most: int) -> None:
+    if not 0 <= number <= most:
+        raise InputError(f"{what} must be between 0 and {most:,}, and is {number:,}.")
+
+
+def bad_cursor() -> InputError:
+    return InputError("`after` is not a cursor of this list. Pass the cursor that the page before ended in.")

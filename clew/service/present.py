@@ -1,0 +1,106 @@
+"""Brings the entities and the stores up to date for a read, and remembers for how long they stay so."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from clew.governance.access import Principal
+from clew.governance.gate import view_of
+from clew.hub.disk import LockedError
+from clew.hub.journal import JournalState
+from clew.model.errors import ClewError, InputError
+from clew.model.visibility import View
+from clew.model.vocabulary import Vocabulary
+from clew.service import following
+from clew.service.planning.reading import Reading
+from clew.service.storage import Storage
+from clew.stores import MovedError
+
+
+class WouldWaitError(Exception):
+    """A read that may not wait would have had to."""
+
+
+@dataclass(frozen=True)
+class _Moment:
+    edition: int
+    state: JournalState
+    """The journal's head."""
+    offset: int
+    resolved: int
+    down: dict[str, ClewError]
+    views: dict[tuple[str, str | None], View] = field(default_factory=dict)
+
+    def view(self, principal: Principal) -> View:
+        if (key := (principal.role, principal.purpose)) not in self.views:
+            self.views[key] = view_of(principal, self.state)
+        return self.views[key]
+
+
+class Present:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._settled: _Moment | None = None
+
+    @contextmanager
+    def reading(
+        self, principal: Principal, *, at_least: int = 0, wait: bool = True, pinned: bool = False
+    ) -> Iterator[Reading]:
+        """The latest offset, unless someone is still resolving. `at_least` is a journal offset to wait for.
+
+        Unless all stores are `pinned` at once, each is when first read, and may raise MovedError by then.
+        """
+        storage = self._storage
+        while True:
+            moment = self._moment(at_least, wait)
+            with storage.stores.snapshot(moment.offset, moment.down) as stores:
+                if pinned and not stores.pin():
+                    self._settled = None
+                    continue
+                view, vocabulary = moment.view(principal), moment.state.vocabulary
+                try:
+                    yield Reading(
+                        stores,
+                        vocabulary,
+                        storage.changes,
+                        moment.offset,
+                        view,
+                        storage.epoch,
+                        moment.resolved,
+                    )
+                except MovedError:
+                    self._settled = None
+                    raise
+                return
+
+    def vocabulary(self, *, wait: bool = True) -> Vocabulary:
+        if (settled := self._settled) and settled.edition == self._storage.catalogue.edition():
+            return settled.state.vocabulary
+        if not wait:
+            raise WouldWaitError
+        return self._storage.journal.state().vocabulary
+
+    def _moment(self, at_least: int, wait: bool) -> _Moment:
+        storage, settled = self._storage, self._settled
+        edition = storage.catalogue.edition()
+        if settled and settled.edition == edition and at_least <= len(settled.state.entries):
+            return settled
+        if not wait:
+            raise WouldWaitError
+        state = storage.journal.state()
+        if not 0 <= at_least <= len(state.entries):
+            raise InputError(f"The journal has no offset {at_least}. It ends at {len(state.entries)}.")
+        # Stores tell restricted values from others by how they were written, so those must be written again.
+        needed = max(min(at_least, state.last_act), state.last_restriction)
+        if (resolved := storage.changes.totals().resolved) < state.last_act:
+            with suppress(LockedError):
+                storage.resolver.resolve(wait=resolved < needed)
+        entries = storage.changes.entries()
+        resolved = entries[-1].entry.totals.resolved if entries else 0
+        down = following.follow(storage, storage.stores, storage.progress)
+        state = storage.journal.state()
+        if resolved < state.last_restriction:
+            return self._moment(at_least, wait)
+        moment = _Moment(edition, state, len(entries), resolved, down)
+        self._settled = moment if resolved == state.last_act and not down else None
+        return moment
