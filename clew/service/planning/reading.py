@@ -1,7 +1,7 @@
 """One request's hold on the stores: the offset, the view, and the steps that it has taken."""
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,6 +13,7 @@ from clew.model.errors import DamageError, InputError, StorageError
 from clew.model.visibility import EVERYTHING, View
 from clew.model.vocabulary import Property, Vocabulary
 from clew.stores import Snapshot
+from clew.stores.relational import Entity
 
 StoreName = Literal["relational", "search", "graph", "columnar"]
 Answer = TypeVar("Answer")
@@ -70,6 +71,8 @@ class Reading:
     epoch: str = ""
     resolved: int = 0
     """The journal offset that the entities reflect."""
+    valid_at: Callable[[Collection[Entity], When], dict[str, Entity]] = lambda entities, when: {}
+    """These entities, by id, from what their records said of the time `when.valid`. It is not gated."""
     steps: list[Step] = field(default_factory=list)
 
     @contextmanager
