@@ -16,7 +16,8 @@ from clew.stores.relational import Entity, Origin, Value
 def view_of(principal: Principal, state: JournalState) -> View:
     """Takes the journal's head, so that a restriction holds from the moment that it is acknowledged."""
     hidden = frozenset(source for source in state.restricted if hides_source(principal, source, state))
-    if not _needs_consent(principal, state):
+    purpose = principal.purpose
+    if not (principal.role is Role.READER if purpose is None else rests_on_consent(purpose, state)):
         return View(hidden)
     vocabulary = state.vocabulary
     public = set(_public_properties(vocabulary))
@@ -35,6 +36,10 @@ def hides_source(principal: Principal, source: str, state: JournalState) -> bool
     """The source need not have been loaded yet."""
     roles = state.roles_for(source)
     return roles is not None and principal.role is not Role.OWNER and principal.role not in roles
+
+
+def rests_on_consent(purpose: str, state: JournalState) -> bool:
+    return purpose not in state.purposes or state.purposes[purpose].basis is Basis.CONSENT
 
 
 def shown(entity: Entity, view: View) -> Entity | None:
@@ -58,13 +63,6 @@ def shown(entity: Entity, view: View) -> Entity | None:
         records={_veiled(origin, view): life for origin, life in visible.items()},
         read_values=partial(_shown_values, entity, view),
     )
-
-
-def _needs_consent(principal: Principal, state: JournalState) -> bool:
-    if principal.purpose is None:
-        return principal.role is Role.READER
-    declared = state.purposes.get(principal.purpose)
-    return declared is None or declared.basis is Basis.CONSENT
 
 
 def _public_properties(vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:

@@ -80,19 +80,13 @@ class Catalogue:
         return rows
 
     def edition(self) -> int:
-        """Differs after any thread or process has committed anything. It waits for no writer."""
-        with self._watching:
-            try:
-                self._watcher = self._watcher or database.connect(self.path, self._key)
-                return int(self._watcher.execute("PRAGMA data_version").get)
-            except apsw.Error:  # only now, since getting ready to report takes longer than the statement
-                with database.reporting(self.path):
-                    raise
+        """Differs after any thread or process has committed anything."""
+        return int(self._watch("PRAGMA data_version")[0][0])
 
     def documents(self, kind: str, name: str | None = None) -> dict[str, bytes]:
         if name is None:
-            return dict(self._select("SELECT name, body FROM document WHERE kind = ? ORDER BY name", kind))
-        return dict(self._select("SELECT name, body FROM document WHERE kind = ? AND name = ?", kind, name))
+            return dict(self._watch("SELECT name, body FROM document WHERE kind = ? ORDER BY name", kind))
+        return dict(self._watch("SELECT name, body FROM document WHERE kind = ? AND name = ?", kind, name))
 
     def change_document(
         self, kind: str, name: str, changed: Callable[[bytes | None], bytes | None]
@@ -137,6 +131,16 @@ class Catalogue:
         self._connection.execute(
             "INSERT OR IGNORE INTO key VALUES (?, ?)", (name, seal(self._master_key, key, name))
         )
+
+    def _watch(self, query: str, *parameters: str) -> list[Any]:
+        """Reads on a connection that never writes, and so never waits for a commit."""
+        with self._watching:
+            try:
+                self._watcher = self._watcher or database.connect(self.path, self._key)
+                return self._watcher.execute(query, parameters).fetchall()
+            except apsw.Error:  # only now, since getting ready to report takes longer than the statement
+                with database.reporting(self.path):
+                    raise
 
     def _select(self, query: str, *parameters: str | int) -> list[Any]:
         with self._turn, database.reporting(self.path):

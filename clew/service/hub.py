@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import polars as pl
 
-from clew.governance import rules
+from clew.governance import gate, rules
 from clew.governance.access import Principal, Right, Role
 from clew.hub.changelog import ChangeLog
 from clew.hub.entries import Extend, JournalEntry, Purpose, Remap, Restrict
@@ -282,7 +282,7 @@ class Hub(OpenHub):
     # Access
 
     @property
-    def tokens(self) -> "Tokens":
+    def tokens(self) -> "Tokens[Self]":
         from clew.service.tokens import Tokens
 
         return Tokens(self)
@@ -297,6 +297,9 @@ class Hub(OpenHub):
         """Those that are declared. Any other rests on consent."""
         self.principal.require(Right.GOVERN)
         return self._state_or_empty.purposes
+
+    def rests_on_consent(self, purpose: str) -> bool:
+        return gate.rests_on_consent(rules.purpose_named(purpose), self._state_or_empty)
 
     def set_purpose(self, name: str, basis: str = "consent", *, description: str = "", why: str = "") -> int:
         self.principal.require(Right.GOVERN)

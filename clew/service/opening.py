@@ -1,13 +1,12 @@
 """What every operation of the hub stands on: its storage, the caller, and a way to read."""
 
-import copy
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from clew.governance.access import Principal, Right, Role
 from clew.governance.gate import view_of
@@ -62,14 +61,16 @@ class OpenHub:
     def acting_as(self, principal: Principal) -> Self:
         """The same hub, on which each operation is done as that caller, through the gate."""
         self.principal.require(Right.OWN)
-        hub = copy.copy(self)
-        hub.principal = principal
+        hub = object.__new__(type(self))  # `copy` takes as long as checking the token
+        vars(hub).update(vars(self), principal=principal)
         return hub
 
     @property
     def storage(self) -> Storage:
         """For the hub's own parts. It lies behind the gate."""
         shared = self._shared
+        if storage := shared.storage:
+            return storage
         with shared.turn:
             shared.storage = shared.storage or Storage.open(self.folder, self._progress)
             return shared.storage
@@ -77,10 +78,10 @@ class OpenHub:
     def part(self, make: Callable[[Storage], Part]) -> Part:
         """What `make` gave on first use. All callers share it, until the hub is closed."""
         shared = self._shared
-        with shared.turn:
-            if make not in shared.parts:
-                shared.parts[make] = make(self.storage)
-            return shared.parts[make]  # type: ignore[return-value]
+        if (made := shared.parts.get(make)) is None:
+            with shared.turn:
+                made = shared.parts[make] = shared.parts[make] if make in shared.parts else make(self.storage)
+        return cast(Part, made)
 
     def read(self, question: Callable[[Planner], Answer], *, at_least: int = 0, wait: bool = True) -> Answer:
         """Answers from the stores at one offset. The question may be asked again, so it changes nothing."""
