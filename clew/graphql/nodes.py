@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from clew.graphql.requests import Info, path_of
 from clew.model.errors import InputError
 from clew.model.filters import Direction
-from clew.service.planning.edges import Edge
+from clew.service.planning.edges import Identifier
 from clew.service.planning.reading import NOW, When
 from clew.stores.relational import Entity, Version
 
@@ -44,17 +45,17 @@ class Peers:
         arguments = (type_name, direction, part.start, part.stop)
         if arguments not in self._edges:
             found = info.context.planner.graph.edges(
-                self._loaded(info).values(),
+                self._ids,
+                part=part,
                 type_name=type_name,
                 direction=direction,
                 when=self._when,
                 path=path_of(info),
             )
-            shown = {entity: edges[part] for entity, edges in found.items()}
+            shown = found
             far_ends = Peers({e.node for edges in shown.values() for e in edges if e.node}, self._when)
             self._edges[arguments] = {
-                entity: [ResolvedEdge(**vars(edge), far_ends=far_ends) for edge in edges]
-                for entity, edges in shown.items()
+                entity: [ResolvedEdge(*edge, far_ends) for edge in edges] for entity, edges in shown.items()
             }
         return self._edges[arguments].get(entity_id, [])
 
@@ -71,8 +72,14 @@ class Node:
     peers: Peers
 
 
-@dataclass(frozen=True)
-class ResolvedEdge(Edge):
+class ResolvedEdge(NamedTuple):
+    type: str
+    direction: Direction
+    node: str | None
+    placeholder: Identifier | None
+    properties: tuple[tuple[str, str], ...]
+    since: str | None
+    until: str | None
     far_ends: Peers
 
 

@@ -4,7 +4,8 @@ A batch's keys fall all over their order, so as rows each batch of a load would 
 Here each batch adds a sorted run, a look-up reads a page of every run, and merging keeps the runs few.
 """
 
-import json
+import secrets
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -13,32 +14,20 @@ from typing import NamedTuple
 
 import apsw
 import numpy as np
+import pyarrow as pa
 
 from clew.hub.rows import among
 from clew.stores import blocks, runs
-from clew.stores.frames import Integers
+from clew.stores.cache import DECODED
+from clew.stores.frames import Integers, dense_ranks, integers, listed, taken
 from clew.stores.runs import Page, Pairs
 from clew.stores.sqlite import select
 
+# A run never changes, and its random `mark` names it in the cache, whatever is rolled back or built again.
 SCHEMA = """
-    CREATE TABLE runs (run INTEGER PRIMARY KEY, name TEXT, pairs INTEGER, last TEXT);
+    CREATE TABLE runs (run INTEGER PRIMARY KEY, name TEXT, pairs INTEGER, last TEXT, mark INTEGER);
     CREATE TABLE run_pages (page INTEGER PRIMARY KEY, run INTEGER, first TEXT, block BLOB);
     CREATE INDEX run_pages_by_key ON run_pages (run, first);
-"""
-# Each page that can hold a wanted key, once, with the places of those keys in the list.
-PAGES = """
-    WITH wanted AS MATERIALIZED (
-        SELECT key AS place, value ->> 0 AS low, value ->> 1 AS high FROM json_each(?1)
-    )
-    SELECT places, block FROM (
-        SELECT page, json_group_array(place) AS places
-        FROM runs
-        CROSS JOIN wanted ON low <= last
-        CROSS JOIN run_pages AS p ON p.run = runs.run AND first <= high AND first >= coalesce(
-            (SELECT max(first) FROM run_pages WHERE run = runs.run AND first <= low), ''
-        )
-        WHERE name = ?2 GROUP BY page
-    ) CROSS JOIN run_pages USING (page)
 """
 # A new run absorbs those up to this many times its size,
 ABSORBED_RATIO = 4
@@ -46,7 +35,13 @@ ABSORBED_RATIO = 4
 FULL_PAIRS = 50_000
 # or, once there are this many runs, until it has as many as memory can well hold.
 CROWDED_RUNS, MOST_PAIRS = 24, 8_000_000
-_LAST_CHARACTER = "\U0010ffff"
+# Decoding a whole page takes as long as looking this many keys up in it.
+KEYS_WORTH_A_PAGE = 16
+# And getting ready to, as this many.
+KEYS_WORTH_A_RUN = 50
+ABSENT = -1
+_PAST_ANY_TEXT = b"\xff"
+_LISTED_PAGE_BYTES = 100
 
 
 class Term(NamedTuple):
@@ -54,6 +49,14 @@ class Term(NamedTuple):
 
     text: str
     prefix: bool = False
+
+
+class _Run(NamedTuple):
+    mark: int
+    last: bytes
+    firsts: list[bytes]
+    """The first key of each page."""
+    pages: list[int]
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,9 @@ class Index:
     def add(self, pairs: Pairs) -> None:
         if not (size := len(pairs)):
             return
-        listed, absorbed = self._runs(), []
-        most = FULL_PAIRS if len(listed) < CROWDED_RUNS else MOST_PAIRS
-        for run, held in listed:
+        sizes, absorbed = self._runs(), []
+        most = FULL_PAIRS if len(sizes) < CROWDED_RUNS else MOST_PAIRS
+        for run, held in sizes:
             if held > size * ABSORBED_RATIO or size + held > most:
                 break
             absorbed += self._take(run)
@@ -83,16 +86,73 @@ class Index:
 
     def find(self, terms: Collection[Term]) -> dict[Term, Integers]:
         """The numbers of each term that has any, in no order and perhaps repeated."""
-        wanted = list(terms)
-        spans = [(text, text + _LAST_CHARACTER * prefix) for text, prefix in wanted]
-        sought = [(text.encode(), prefix) for text, prefix in wanted]
         found = defaultdict(list)
-        for places, block in select(self.connection, PAGES, json.dumps(spans), self.name):
-            page = Page(blocks.content(self.connection, block))
-            for place in json.loads(places):
-                if (numbers := page.numbers(*sought[place])) is not None:
-                    found[wanted[place]].append(numbers)
+        for run in self._readable():
+            for term in terms:
+                low = term.text.encode()
+                if low > run.last:
+                    continue
+                end = bisect_right(run.firsts, low + _PAST_ANY_TEXT * term.prefix)
+                for page in run.pages[max(bisect_right(run.firsts, low) - 1, 0) : end]:
+                    if (numbers := self._page(run, page).numbers(low, term.prefix)) is not None:
+                        found[term].append(numbers)
         return {term: np.concatenate(parts) for term, parts in found.items()}
+
+    def highest(self, keys: Collection[str], below: int) -> dict[str, int]:
+        """The highest number under a bound, of each key that has one."""
+        sought = sorted([key.encode() for key in keys])
+        found: dict[bytes, int] = {}
+        for run in self._readable():
+            if within := sought[bisect_left(sought, run.firsts[0]) : bisect_right(sought, run.last)]:
+                many = len(within) > KEYS_WORTH_A_PAGE * len(run.pages) + KEYS_WORTH_A_RUN
+                for key, number in (self._at_once if many else self._one_by_one)(run, within):
+                    if found.get(key, ABSENT) < number < below:
+                        found[key] = number
+        return {key.decode(): number for key, number in found.items()}
+
+    def highest_of_all(self) -> Integers:
+        """The highest number of every key, in order."""
+        if not (parts := [self._pairs(run) for run in self._readable()]):
+            return np.empty(0, np.int64)
+        pairs = Pairs.concatenated(parts)
+        highest = np.full(len(pairs.keys) + 1, ABSENT)
+        np.maximum.at(highest, dense_ranks(pairs.keys)[pairs.places], pairs.numbers)
+        return np.sort(highest[highest != ABSENT])
+
+    def _one_by_one(self, run: _Run, keys: list[bytes]) -> Iterator[tuple[bytes, int]]:
+        for key in keys:
+            page = self._page(run, run.pages[bisect_right(run.firsts, key) - 1])
+            if (numbers := page.numbers(key, False)) is not None:
+                yield from zip(repeat(key), numbers.tolist())
+
+    def _at_once(self, run: _Run, keys: list[bytes]) -> Iterator[tuple[bytes, int]]:
+        import pyarrow.compute as pc
+
+        pairs = self._pairs(run)
+        wanted = integers(pc.indices_nonzero(pc.is_in(pairs.keys, listed(keys))).view(pa.int64()))
+        kept = pairs.where(among(pairs.places, wanted))
+        return zip(taken(kept.keys, kept.places).to_pylist(), kept.numbers.tolist(), strict=True)
+
+    def _pairs(self, run: _Run) -> Pairs:
+        return Pairs.concatenated([self._page(run, page).pairs() for page in run.pages])
+
+    def _readable(self) -> list[_Run]:
+        marks = select(self.connection, "SELECT mark FROM runs WHERE name = ?", self.name)
+        return [DECODED.get(mark) or self._read_run(mark) for (mark,) in marks]
+
+    def _read_run(self, mark: int) -> _Run:
+        [(run, last)] = select(self.connection, "SELECT run, last FROM runs WHERE mark = ?", mark)
+        pages = select(self.connection, "SELECT first, page FROM run_pages WHERE run = ? ORDER BY 1", run)
+        read = _Run(mark, last.encode(), [first.encode() for first, _ in pages], [page for _, page in pages])
+        return DECODED.keep(mark, read, sum(map(len, read.firsts)) + _LISTED_PAGE_BYTES * len(pages))
+
+    def _page(self, run: _Run, number: int) -> Page:
+        page: Page | None = DECODED.get((run.mark, number))
+        if page is None:
+            [(block,)] = select(self.connection, "SELECT block FROM run_pages WHERE page = ?", number)
+            content = blocks.content(self.connection, block)
+            page = DECODED.keep((run.mark, number), Page(content), len(content))
+        return page
 
     def _runs(self) -> list[tuple[int, int]]:
         """Each run with its number of pairs, smallest first."""
@@ -110,7 +170,8 @@ class Index:
     def _write(self, pairs: Pairs) -> None:
         firsts, last, pages = runs.pages(pairs)
         run = self.connection.execute(
-            "INSERT INTO runs VALUES (NULL, ?, ?, ?) RETURNING run", (self.name, len(pairs), last)
+            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?) RETURNING run",
+            (self.name, len(pairs), last, secrets.randbits(63)),
         ).get
         self.connection.executemany(
             "INSERT INTO run_pages VALUES (NULL, ?, ?, ?)",
@@ -120,7 +181,7 @@ class Index:
 
 def contents(connection: apsw.Connection) -> Iterator[object]:
     """All that the file's indexes hold."""
-    yield from connection.execute("SELECT * FROM runs ORDER BY run")
+    yield from connection.execute("SELECT run, name, pairs, last FROM runs ORDER BY run")
     for *place, block in connection.execute("SELECT * FROM run_pages ORDER BY page"):
         yield place
         yield blocks.content(connection, block)

@@ -19,6 +19,7 @@ from clew.hub import database, disk
 from clew.model.errors import DamageError, StorageError
 from clew.stores import blocks
 from clew.stores.batch import Batch
+from clew.stores.cache import DECODED
 from clew.stores.store import MovedError
 
 Reader = TypeVar("Reader")
@@ -122,6 +123,7 @@ class SqliteStore(ABC, Generic[Reader]):
 
     def clear(self) -> None:
         self.close()
+        DECODED.clear()
         with disk.reporting("clear", self._folder):
             for live in self._folder.glob(f"*{LIVE}"):
                 live.rename(live.with_suffix(".cleared"))

@@ -59,12 +59,11 @@ def test_the_past_is_read_as_it_was_known(log):
         assert reader.entities(["a"], time_of(1) - timedelta(microseconds=1)) == {}
         assert [reader.entities(["a"], time_of(n))["a"].name for n in (1, 2)] == ["Ann", "Anne"]
         assert not reader.entities(["a"], None)["a"].live
-        assert reader.history(["a"]) == {
-            "a": [
-                Version(n, change, time_of(n), None)
-                for n, change in enumerate(["created", "updated", "deleted"], 1)
-            ]
-        }
+        assert [(version, found.name) for version, found in reader.history(["a"])["a"]] == [
+            (Version(1, "created", time_of(1), None), "Ann"),
+            (Version(2, "updated", time_of(2), None), "Anne"),
+            (Version(3, "deleted", time_of(3), None), "Anne"),
+        ]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -1,8 +1,10 @@
-"""Entities by id or by record, at any time."""
+"""Entities by id or by record, at any time, as the view shows them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
-from clew.service.planning.reading import NOW, Reading, When
+from clew.governance.gate import shown
+from clew.service.planning.reading import NOW, Reading, StoreName, When
 from clew.stores.relational import Entity, Origin, Version
 
 
@@ -11,31 +13,114 @@ class Entities:
         self._reading = reading
 
     def by_id(self, entity_id: str, *, when: When = NOW, path: str = "") -> Entity | None:
-        """The live entity that an id leads to, however old the id is."""
-        seen: set[str] = set()
-        next_id: str | None = entity_id
-        while next_id and next_id not in seen:
-            seen.add(next_id)
-            found = self.load([next_id], when=when, path=path).get(next_id)
-            if found is None or found.live:
-                return found
-            heir = self.by_origin(found.founder, when=when, path=path)
-            if heir and heir.records[found.founder] == found.founder_life:  # or it is someone else's id now
-                return heir
-            next_id = found.merged_into
-        return None
+        return self.by_ids([entity_id], when=when, path=path).get(entity_id)
+
+    def by_ids(self, ids: Collection[str], *, when: When = NOW, path: str = "") -> dict[str, Entity]:
+        """The live entity that each id leads to, however old the id is."""
+        found = self._stored(ids, when, path)
+        if retired := {id: entity for id, entity in found.items() if not entity.live}:
+            found = {id: entity for id, entity in found.items() if entity.live}
+            found |= self._heirs(retired, when, path)
+        gated = self._gated(found.values(), when, path)
+        return {id: gated[entity.id] for id, entity in found.items() if entity.id in gated}
 
     def by_origin(self, origin: Origin, *, when: When = NOW, path: str = "") -> Entity | None:
-        """The entity that holds a record."""
-        with self._reading.step(path, "relational"):
-            return self._reading.stores.relational.holders([origin], when.known).get(origin)
+        return self.by_origins([origin], when=when, path=path).get(origin)
+
+    def by_origins(
+        self, origins: Collection[Origin], *, when: When = NOW, path: str = ""
+    ) -> dict[Origin, Entity]:
+        """The entity that holds each record."""
+        view = self._reading.view
+        unknown = view.hidden_sources | view.veiled_sources
+        found = self._holders([origin for origin in origins if origin.source not in unknown], when, path)
+        gated = self._gated(found.values(), when, path)
+        return {origin: gated[entity.id] for origin, entity in found.items() if entity.id in gated}
 
     def load(self, ids: Collection[str], *, when: When = NOW, path: str = "") -> dict[str, Entity]:
-        with self._reading.step(path, "relational"):
-            return self._reading.stores.relational.entities(ids, when.known)
+        """The latest version of each id at that time, live or not."""
+        return self._gated(self._stored(ids, when, path).values(), when, path)
+
+    def scan(
+        self, type_name: str | None, *, path: str = "", instead_of: StoreName | None = None
+    ) -> Iterator[list[Entity]]:
+        """Every live entity, in no order that means anything. It is one step, recorded when it ends."""
+        with self._reading.step(path, "relational", instead_of):
+            for entities in self._reading.stores.relational.scan(type_name):
+                if gated := self._gated(entities, NOW, path):
+                    yield list(gated.values())
 
     def history(self, entities: Collection[Entity], *, path: str = "") -> dict[str, list[Version]]:
         """The versions of each entity, up to the one that is given."""
         with self._reading.step(path, "relational"):
             found = self._reading.stores.relational.history([entity.id for entity in entities])
-        return {entity.id: found[entity.id][: entity.version] for entity in entities}
+        return {entity.id: [v for v, _ in found[entity.id][: entity.version]] for entity in entities}
+
+    def _stored(self, ids: Collection[str], when: When, path: str) -> dict[str, Entity]:
+        """Not yet gated, but without the retired ids that the view had no sight of."""
+        reading = self._reading
+        with reading.step(path, "relational"):
+            found = reading.stores.relational.entities(ids, when.known)
+            if reading.view.hidden_sources and (retired := [e for e in found.values() if not e.live]):
+                for entity, seen in zip(retired, self._as_retired(retired), strict=True):
+                    if seen:
+                        found[entity.id] = seen
+                    else:
+                        del found[entity.id]
+        return found
+
+    def _as_retired(self, retired: list[Entity]) -> Iterator[Entity | None]:
+        """None for an entity that was hidden when it ended. One that went into a hidden one just ended."""
+        ids = {id for entity in retired for id in (entity.id, entity.merged_into) if id}
+        versions, view = self._reading.stores.relational.history(ids), self._reading.view
+        for entity in retired:
+            (_, last), (ending, _) = versions[entity.id][entity.version - 2 : entity.version]
+            heirs = [
+                e
+                for v, e in versions.get(entity.merged_into or "", ())
+                if v.recorded_at <= ending.recorded_at
+            ]
+            if not shown(last, view):
+                yield None
+            else:
+                yield entity if not heirs or shown(heirs[-1], view) else replace(entity, merged_into=None)
+
+    def _holders(self, origins: Collection[Origin], when: When, path: str) -> dict[Origin, Entity]:
+        with self._reading.step(path, "relational"):
+            return self._reading.stores.relational.holders(origins, when.known)
+
+    def _heirs(self, retired: dict[str, Entity], when: When, path: str) -> dict[str, Entity]:
+        """For each old id, the entity that has its founding record, or else the one that it went into."""
+        heirs: dict[str, Entity] = {}
+        passed = {(id, id) for id in retired}
+        while retired:
+            holders = self._holders({entity.founder for entity in retired.values()}, when, path)
+            onward = {}
+            for id, entity in retired.items():
+                heir = holders.get(entity.founder)
+                # With another life, it is someone else's id now.
+                if (
+                    heir
+                    and heir.records[entity.founder] == entity.founder_life
+                    and shown(heir, self._reading.view)
+                ):
+                    heirs[id] = heir
+                elif entity.merged_into and (id, entity.merged_into) not in passed:
+                    onward[id] = entity.merged_into
+            passed.update(onward.items())
+            stored = self._stored(set(onward.values()), when, path) if onward else {}
+            reached = {id: stored[into] for id, into in onward.items() if into in stored}
+            heirs |= {id: entity for id, entity in reached.items() if entity.live}
+            retired = {id: entity for id, entity in reached.items() if not entity.live}
+        return heirs
+
+    def _gated(self, entities: Iterable[Entity], when: When, path: str) -> dict[str, Entity]:
+        found, view = {entity.id: entity for entity in entities}, self._reading.view
+        if when.valid:
+            live = [entity for entity in found.values() if entity.live and shown(entity, view)]
+            found = {id: entity for id, entity in found.items() if not entity.live}
+            with self._reading.step(path, "relational"):
+                found |= self._reading.valid_at(live, when) if live else {}
+        if view.whole:
+            return found
+        return {id: seen for id, entity in found.items() if (seen := shown(entity, view))}

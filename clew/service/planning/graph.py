@@ -1,82 +1,152 @@
-"""Walks along edges."""
+"""One step along edges, from many entities at once."""
 
-from collections.abc import Collection
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import TypeAlias
 
 from clew.model.errors import InputError
 from clew.model.filters import Direction
-from clew.service.planning import edges
-from clew.service.planning.edges import Edge
+from clew.service.planning.edges import Edge, Identifier, by_key, in_order
 from clew.service.planning.entities import Entities
 from clew.service.planning.reading import NOW, Reading, When
-from clew.stores.graph import Key
-from clew.stores.relational import Entity, Origin
+from clew.service.planning.ties import Ties
+from clew.stores.graph import Link
+from clew.stores.relational import Entity
+
+Types: TypeAlias = str | Collection[str] | None
+"""One edge type, several, or None for any."""
+ALL = slice(0, None)
 
 
 class Graph:
+    """Everything here has passed the gate."""
+
     def __init__(self, reading: Reading, entities: Entities) -> None:
-        self._reading, self._entities = reading, entities
+        self._reading, self._entities, self._ties = reading, entities, Ties(reading)
 
     def edges(
         self,
-        entities: Collection[Entity],
+        ids: Collection[str],
         *,
-        type_name: str | None = None,
+        type_name: Types = None,
         direction: Direction | None = None,
+        part: slice = ALL,
         when: When = NOW,
         path: str = "",
     ) -> dict[str, list[Edge]]:
-        """The edges of each entity that has any, by its id."""
-        if type_name is not None and type_name not in self._reading.vocabulary.edges:
-            known = ", ".join(self._reading.vocabulary.edges)
-            raise InputError(f"There is no edge type {type_name!r}. The edge types are {known}.")
-        found = []
+        """A part of the edges of each entity that has any, with the outgoing ones first."""
+        types = self.checked(type_name)
+        outward: dict[str, list[tuple[Link, str | None]]] = defaultdict(list)
+        inward: dict[str, list[tuple[Link, str | None]]] = defaultdict(list)
         if direction is not Direction.IN:
-            found += self._outgoing(entities, type_name, when.known, path)
+            for link, node in self._outgoing(ids, types, when, path):
+                if node or self._ties.shows_placeholder(link.identifier):
+                    outward[link.entity].append((link, node))
         if direction is not Direction.OUT:
-            found += self._incoming(entities, type_name, when.known, path)
-        return edges.by_entity(found)
+            for link, entity in self._incoming(ids, types, when, path):
+                inward[entity].append((link, link.entity))
+        found = {}
+        for entity in outward.keys() | inward.keys():
+            own, passed = in_order(outward[entity], Direction.OUT, part)
+            rest = slice(
+                max(part.start - passed, 0), None if part.stop is None else max(part.stop - passed, 0)
+            )
+            found[entity] = own + in_order(inward[entity], Direction.IN, rest)[0]
+        return found
 
     def neighbours(
         self,
         ids: Collection[str],
         *,
-        type_name: str | None = None,
+        type_name: Types = None,
         direction: Direction | None = None,
         when: When = NOW,
         path: str = "",
     ) -> dict[str, set[str]]:
         """By each id that has any, the ids at the far ends of its edges."""
-        entities = self._entities.load(ids, when=when, path=path).values()
-        found = self.edges(entities, type_name=type_name, direction=direction, when=when, path=path)
-        far_ends = {entity: {edge.node for edge in own if edge.node} for entity, own in found.items()}
-        return {entity: nodes for entity, nodes in far_ends.items() if nodes}
+        types, pairs = self.checked(type_name), []
+        if direction is not Direction.IN:
+            pairs += [(link.entity, node) for link, node in self._outgoing(ids, types, when, path) if node]
+        if direction is not Direction.OUT:
+            pairs += [(entity, link.entity) for link, entity in self._incoming(ids, types, when, path)]
+        return _grouped(pairs)
+
+    def linked(
+        self, *, type_name: Types = None, direction: Direction | None = None, when: When = NOW, path: str = ""
+    ) -> dict[str, set[str]]:
+        """As `neighbours`, for every entity."""
+        found = self._outgoing(None, self.checked(type_name), when, path)
+        outward = [(link.entity, node) for link, node in found if node]
+        inward = [] if direction is Direction.OUT else [(node, entity) for entity, node in outward]
+        return _grouped(inward if direction is Direction.IN else outward + inward)
+
+    def edge_count(self, type_name: Types = None) -> int:
+        """An estimate: it counts placeholders too, and an edge once for each source that states it."""
+        return sum(kind.links for kind in self._ties.link_kinds(self.checked(type_name)))
+
+    def identifiers(
+        self, ids: Collection[str], *, when: When = NOW, path: str = ""
+    ) -> dict[str, list[Identifier]]:
+        found = defaultdict(set)
+        for held in self._ties.identifiers(ids, when, path):
+            found[held.entity].add(Identifier(held.identifier, held.value))
+        return {entity: sorted(own) for entity, own in found.items()}
+
+    def by_identifier(
+        self, key: Identifier, *, type_name: str | None = None, when: When = NOW, path: str = ""
+    ) -> Entity | None:
+        """The entity that an edge to this key would lead to. It is an error if there are several."""
+        kind = None if type_name is None else self._reading.vocabulary.type_named(type_name)
+        if key.identifier in self._reading.view.veiled_sources:
+            return None
+        ids = {
+            held.entity for held in self._ties.holders([key], when, path) if kind in (None, held.entity_type)
+        }
+        found = self._entities.load(ids, when=when, path=path) if ids else {}
+        if len(found) > 1:
+            some = ", ".join(f"{id} ({found[id].type})" for id in sorted(found)[:5])
+            raise InputError(
+                f"{len(found):,} entities have that {key.identifier}, such as {some}. "
+                "Give a `type` as well, or name one by its `id`."
+            )
+        return next(iter(found.values()), None)
+
+    def checked(self, type_name: Types) -> Collection[str]:
+        types, known = (
+            [type_name] if isinstance(type_name, str) else type_name or (),
+            self._reading.vocabulary.edges,
+        )
+        for name in types:
+            if name not in known:
+                raise InputError(f"There is no edge type {name!r}. The edge types are {', '.join(known)}.")
+        return types
 
     def _outgoing(
-        self, entities: Collection[Entity], type_name: str | None, as_of: datetime | None, path: str
-    ) -> list[tuple[str, Edge]]:
-        with self._reading.step(path, "graph"):
-            stated = self._reading.stores.graph.links_from([entity.id for entity in entities], as_of)
-            links = [link for link in stated if type_name in (None, link.type)]
-            holders = self._reading.stores.graph.holders({link.to for link in links}, as_of)
-        if links:
-            with self._reading.step(path, "relational"):
-                records = self._reading.stores.relational.holders({Origin(*link.to) for link in links}, as_of)
-            holders += [
-                (entity.id, Key(*origin)) for origin, entity in records.items() if origin in _known_as(entity)
-            ]
-        return edges.outgoing(links, holders)
+        self, ids: Collection[str] | None, types: Collection[str], when: When, path: str
+    ) -> list[tuple[Link, str | None]]:
+        """Each link with each entity that its far end names, or else with None."""
+        links = self._ties.links_from(ids, types, when, path)
+        holdings = self._ties.holders({(link.identifier, link.value) for link in links}, when, path)
+        if when.valid and holdings:
+            there = self._entities.load({held.entity for held in holdings}, when=when, path=path)
+            holdings = [held for held in holdings if held.entity in there]
+        nodes = by_key(holdings)
+        return [(link, node) for link in links for node in nodes.get((link.identifier, link.value), (None,))]
 
     def _incoming(
-        self, entities: Collection[Entity], type_name: str | None, as_of: datetime | None, path: str
-    ) -> list[tuple[str, Edge]]:
-        with self._reading.step(path, "graph"):
-            holders = self._reading.stores.graph.identifiers([entity.id for entity in entities], as_of)
-            holders += [(entity.id, Key(*origin)) for entity in entities for origin in _known_as(entity)]
-            links = self._reading.stores.graph.links_to({key for _, key in holders}, as_of)
-        return edges.incoming((link for link in links if type_name in (None, link.type)), holders)
+        self, ids: Collection[str], types: Collection[str], when: When, path: str
+    ) -> list[tuple[Link, str]]:
+        """Each link that points at one of the entities, with that one."""
+        entities = by_key(self._ties.targets(ids, types, when, path))
+        links = self._ties.links_to(entities, types, when, path) if entities else []
+        if when.valid and links:
+            there = self._entities.load({link.entity for link in links}, when=when, path=path)
+            links = [link for link in links if link.entity in there]
+        return [(link, entity) for link in links for entity in entities[link.identifier, link.value]]
 
 
-def _known_as(entity: Entity) -> set[Origin]:
-    """The records that edges lead to. One that has taken over another's id does not take its edges."""
-    return {origin for origin, life in entity.records.items() if not life}
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for entity, node in pairs:
+        found[entity].add(node)
+    return dict(found)

@@ -5,39 +5,78 @@ through merges and splits. Record ids can be far ends too; the relational store 
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
+
+Key: TypeAlias = tuple[str, str]
+"""An identifier's name and its value, or a source's name and a record's id."""
 
 
-class Key(NamedTuple):
+class Holding(NamedTuple):
+    """That an entity answers to a key."""
+
+    entity: str
+    entity_type: str
+    source: str
+    """Of the record that says so."""
     identifier: str
-    """An identifier's name, or a source's."""
     value: str
 
 
-@dataclass(frozen=True)
-class Link:
-    """An edge whose far end is still only a name."""
+class Link(NamedTuple):
+    """An edge whose far end is still only a key."""
 
     entity: str
+    entity_type: str
+    source: str
+    identifier: str
+    value: str
     type: str
-    to: Key
     properties: str | None
     """A JSON object of texts."""
     since: str | None
     until: str | None
 
 
+class LinkKind(NamedTuple):
+    """The links that have all this in common. A kind stays when its last link has gone."""
+
+    entity_type: str
+    source: str
+    identifier: str
+    type: str
+    links: int
+
+
+class KeyKind(NamedTuple):
+    """That entities of a type have had keys of one name from a source."""
+
+    entity_type: str
+    source: str
+    identifier: str
+    of_records: bool
+    """The keys are the source's record ids."""
+
+
 class GraphReader(Protocol):
-    """`as_of` is a time at which the hub knew something, or None for the present."""
+    """`as_of` is a time at which the hub knew something, or None for the present. No `types` means any."""
 
-    def links_from(self, ids: Collection[str], as_of: datetime | None) -> list[Link]: ...
+    def links_from(
+        self, ids: Collection[str] | None, types: Collection[str], as_of: datetime | None
+    ) -> list[Link]:
+        """None stands for every entity."""
 
-    def links_to(self, keys: Collection[Key], as_of: datetime | None) -> list[Link]: ...
+    def links_to(
+        self, keys: Collection[Key], types: Collection[str], as_of: datetime | None
+    ) -> list[Link]: ...
 
-    def identifiers(self, ids: Collection[str], as_of: datetime | None) -> list[tuple[str, Key]]:
-        """The identifiers of these entities, each with its entity's id."""
+    def identifiers(self, ids: Collection[str], as_of: datetime | None) -> list[Holding]: ...
 
-    def holders(self, keys: Collection[Key], as_of: datetime | None) -> list[tuple[str, Key]]:
-        """The ids of the entities that have these identifiers, each with its identifier."""
+    def holders(self, keys: Collection[Key], as_of: datetime | None) -> list[Holding]: ...
+
+    def history(self, ids: Collection[str]) -> list[tuple[datetime, Holding | Link]]:
+        """The identifiers and links of every version of these entities, each with that version's time."""
+
+    def link_kinds(self) -> list[LinkKind]: ...
+
+    def key_kinds(self) -> list[KeyKind]: ...

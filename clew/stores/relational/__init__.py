@@ -1,10 +1,13 @@
 """The relational store: every version of every entity, whole."""
 
-from collections.abc import Callable, Collection, Mapping
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple, Protocol
+
+from clew.stores.graph import Holding, Key
 
 
 class Origin(NamedTuple):
@@ -21,6 +24,13 @@ class Value:
     edited: bool
     """A steward entered it."""
     records: tuple[Origin, ...]
+
+
+class StoredValues(Mapping[str, tuple[Value, ...]]):
+    """Values that can tell the chosen ones without decoding the lineage of all."""
+
+    @abstractmethod
+    def chosen(self, property_name: str) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,8 @@ class Entity:
     """Each with its life. A source that reuses an id starts another record, of a later life."""
     read_values: Callable[[], Mapping[str, tuple[Value, ...]]] = field(repr=False, compare=False)
     """Most queries show no values, which take longer to decode than all the rest."""
+    restricted: frozenset[str] = field(default=frozenset(), compare=False)
+    """The sources that had no say when its values were chosen."""
 
     @cached_property
     def values(self) -> Mapping[str, tuple[Value, ...]]:
@@ -54,7 +66,9 @@ class Entity:
         return self.read_values()
 
     def chosen(self, property_name: str) -> list[str]:
-        return [value.value for value in self.values.get(property_name, ()) if value.chosen]
+        if isinstance(values := self.values, StoredValues):
+            return values.chosen(property_name)
+        return [value.value for value in values.get(property_name, ()) if value.chosen]
 
 
 class RelationalReader(Protocol):
@@ -66,5 +80,14 @@ class RelationalReader(Protocol):
     def holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
         """The live entity that held each record."""
 
-    def history(self, ids: Collection[str]) -> dict[str, list[Version]]:
+    def history(self, ids: Collection[str]) -> dict[str, list[tuple[Version, Entity]]]:
         """Every version of each id, oldest first."""
+
+    def scan(self, type_name: str | None) -> Iterator[list[Entity]]:
+        """Every entity that is live now, a few thousand at a time."""
+
+    def keys_of(self, ids: Collection[str], as_of: datetime | None) -> list[Holding]:
+        """The records that lead an edge to these entities. One that has taken another's id leads none."""
+
+    def answering(self, keys: Collection[Key], as_of: datetime | None) -> list[Holding]:
+        """The same from the other side: for keys that are a source and a record's id."""

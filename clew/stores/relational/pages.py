@@ -5,10 +5,12 @@ life. After all the texts come the versions' claims. A claim is a number that pa
 flags, and is about the next value unless it is REPEATED.
 """
 
+import struct
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,20 +27,25 @@ from clew.stores.frames import (
     pieces,
     side_by_side,
     starts,
-    stored_numbers,
     taken,
     texts,
     unpacked,
 )
-from clew.stores.relational import Entity, Origin, Value, Version
+from clew.stores.graph import Holding
+from clew.stores.relational import Entity, Origin, StoredValues, Value, Version
 
 # Reading one entity decrypts its whole page, and a write pays for each page.
 PAGE_ENTITIES = 32
 BETWEEN_VERSIONS, BETWEEN_PARTS, BETWEEN_FIELDS = b"\xfd", b"\xfe", b"\xff"
+_BETWEEN_TEXTS = BETWEEN_FIELDS.decode(errors="surrogateescape")
 FIELDS, RECORDS, VALUES = range(3)
 EDIT = 0  # an entity's records are numbered from 1
 CHOSEN, INVALID, AMBIGUOUS, REPEATED, FLAGS = 1, 2, 4, 8, 16
 _COUNT = np.dtype("<u4")
+_FORMAT_OF_WIDTH = {1: "B", 2: "H", 4: "I", 8: "Q"}
+_ID, _VERSION, _CHANGE, _TYPE, _NAME, _LIVE, _MERGED_INTO, _FOUNDER_SOURCE, _FOUNDER_ID, _FOUNDER_LIFE = (
+    range(len(ENTITIES))
+)
 
 
 def encode(batch: Batch) -> list[bytes]:
@@ -77,58 +84,107 @@ def _claims(values: Values, first_records: Integers) -> Integers:
     return claims
 
 
+class Written(NamedTuple):
+    """What the pages of one batch have in common."""
+
+    recorded_at: datetime
+    properties: Sequence[str]
+    restricted: frozenset[str]
+
+
 class Page:
-    def __init__(self, content: bytes, properties: Sequence[str], recorded_at: datetime) -> None:
+    def __init__(self, content: bytes, written: Written) -> None:
         versions, self._claim_counts, self._claims = unpacked(content, 3)
         self._versions = versions.split(BETWEEN_VERSIONS)
-        self._properties = properties
-        self._recorded_at = recorded_at
-
-    def id(self, row: int) -> str:
-        return self._head(row)["id"]
+        self._written = written
 
     def version(self, row: int) -> Version:
-        head = self._head(row)
-        return Version(int(head["version"]), head["change"], self._recorded_at, head["merged_into"] or None)
-
-    def entity(self, row: int) -> Entity:
-        head = self._head(row)
-        records = self._part(row, RECORDS)
-        origins = tuple(map(Origin, records[::3], records[1::3]))
-        return Entity(
-            id=head["id"],
-            version=int(head["version"]),
-            type=head["type"],
-            name=head["name"] or None,
-            live=head["live"] == "true",
-            merged_into=head["merged_into"] or None,
-            founder=Origin(head["founder_source"], head["founder_id"]),
-            founder_life=int(head["founder_life"]),
-            records=dict(zip(origins, map(int, records[2::3]), strict=True)),
-            read_values=partial(self._values, row, origins),
+        head = _texts(self._versions[row].partition(BETWEEN_PARTS)[0])
+        return Version(
+            int(head[_VERSION]), head[_CHANGE], self._written.recorded_at, head[_MERGED_INTO] or None
         )
 
-    def _head(self, row: int) -> dict[str, str]:
-        return dict(zip(ENTITIES, self._part(row, FIELDS), strict=True))
+    def entity(self, row: int) -> Entity:
+        parts = self._versions[row].split(BETWEEN_PARTS)
+        head, records = _texts(parts[FIELDS]), _texts(parts[RECORDS])
+        origins = tuple(map(Origin, records[::3], records[1::3]))
+        return Entity(
+            id=head[_ID],
+            version=int(head[_VERSION]),
+            type=head[_TYPE],
+            name=head[_NAME] or None,
+            live=head[_LIVE] == "true",
+            merged_into=head[_MERGED_INTO] or None,
+            founder=Origin(head[_FOUNDER_SOURCE], head[_FOUNDER_ID]),
+            founder_life=int(head[_FOUNDER_LIFE]),
+            records=dict(zip(origins, map(int, records[2::3]), strict=True)),
+            read_values=partial(self._values, row, parts[VALUES], origins),
+            restricted=self._written.restricted,
+        )
 
-    def _part(self, row: int, place: int) -> list[str]:
-        part = self._versions[row].split(BETWEEN_PARTS)[place]
-        return [field.decode() for field in part.split(BETWEEN_FIELDS)] if part else []
+    def keys(self, row: int) -> list[Holding]:
+        """The version's records that are the first to have their ids."""
+        head, records, _ = self._versions[row].split(BETWEEN_PARTS)
+        fields, parts = head.split(BETWEEN_FIELDS, _TYPE + 1), iter(_texts(records))
+        entity, type_name = fields[_ID].decode(), fields[_TYPE].decode()
+        return [
+            Holding(entity, type_name, source, source, id)
+            for source, id, life in zip(parts, parts, parts, strict=True)
+            if life == "0"
+        ]
 
-    def _values(self, row: int, records: tuple[Origin, ...]) -> dict[str, tuple[Value, ...]]:
-        bounds = [0, *np.frombuffer(self._claim_counts, _COUNT).cumsum().tolist()]
-        stated: dict[str, dict[str, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
-        unread, text = iter(self._part(row, VALUES)), ""
-        for claim in stored_numbers(self._claims, bounds[-1])[bounds[row] : bounds[row + 1]].tolist():
+    def _values(self, row: int, part: bytes, records: tuple[Origin, ...]) -> StoredValues:
+        counts = struct.unpack(f"<{len(self._versions)}I", self._claim_counts)
+        width = len(self._claims) // total if (total := sum(counts)) else 1
+        claims = struct.unpack_from(
+            f"<{counts[row]}{_FORMAT_OF_WIDTH[width]}", self._claims, width * sum(counts[:row])
+        )
+        return _Values(claims, part, self._written.properties, records)
+
+
+class _Values(StoredValues):
+    def __init__(
+        self, claims: Sequence[int], part: bytes, properties: Sequence[str], records: tuple[Origin, ...]
+    ) -> None:
+        self._properties, self._records = properties, records
+        self._claimed: dict[str, list[tuple[bytes, int]]] = defaultdict(list)
+        unread, text, count = iter(part.split(BETWEEN_FIELDS)), b"", len(properties)
+        for claim in claims:
             if not claim & REPEATED:
-                text = next(unread, "")  # a part that is one empty text looks like one that has none
-            record, name = divmod(claim // FLAGS, len(self._properties))
-            stated[self._properties[name]][text][record] = claim % FLAGS
+                text = next(unread)
+            self._claimed[properties[claim // FLAGS % count]].append((text, claim))
+
+    def chosen(self, property_name: str) -> list[str]:
+        found = []
+        for text, claim in self._claimed.get(property_name, ()):
+            if claim & CHOSEN:
+                found.append(text.decode())
+        return found if len(found) < 2 else list(dict.fromkeys(found))
+
+    def __getitem__(self, property_name: str) -> tuple[Value, ...]:
+        return self._whole[property_name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._claimed)
+
+    def __len__(self) -> int:
+        return len(self._claimed)
+
+    @cached_property
+    def _whole(self) -> dict[str, tuple[Value, ...]]:
         found = {}
-        for property_name, by_text in stated.items():
-            rivals = [_value(property_name, text, flags, records) for text, flags in by_text.items()]
-            found[property_name] = tuple(sorted(rivals, key=lambda value: not value.chosen))
+        for name, claimed in self._claimed.items():
+            by_text: dict[bytes, dict[int, int]] = defaultdict(dict)
+            for text, claim in claimed:
+                by_text[text][claim // FLAGS // len(self._properties)] = claim % FLAGS
+            rivals = [_value(name, text.decode(), flags, self._records) for text, flags in by_text.items()]
+            found[name] = tuple(sorted(rivals, key=lambda value: not value.chosen))
         return found
+
+
+def _texts(part: bytes) -> list[str]:
+    """A byte that is not UTF-8 decodes to a character that no stored text has."""
+    return part.decode(errors="surrogateescape").split(_BETWEEN_TEXTS) if part else []
 
 
 def _value(name: str, text: str, flags: dict[int, int], records: tuple[Origin, ...]) -> Value:

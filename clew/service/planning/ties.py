@@ -1,0 +1,100 @@
+"""The links and keys that a view shows. Edges and walks are made of nothing else."""
+
+from collections.abc import Collection
+from datetime import UTC
+from functools import cached_property
+from typing import TypeVar
+
+from clew.model.visibility import View
+from clew.service.planning.reading import Reading, When
+from clew.stores.graph import Holding, Key, KeyKind, Link, LinkKind
+
+Stated = TypeVar("Stated", bound=Holding | Link | KeyKind | LinkKind)
+
+
+class Ties:
+    """No `types` means any. A store is only asked for keys of a name that it has something under."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+
+    def links_from(
+        self, ids: Collection[str] | None, types: Collection[str], when: When, path: str
+    ) -> list[Link]:
+        with self._reading.step(path, "graph"):
+            links = self._reading.stores.graph.links_from(ids, types, when.known)
+        return _holding_at(visible(links, self._reading.view), when)
+
+    def links_to(self, keys: Collection[Key], types: Collection[str], when: When, path: str) -> list[Link]:
+        with self._reading.step(path, "graph"):
+            links = self._reading.stores.graph.links_to(keys, types, when.known)
+        return _holding_at(visible(links, self._reading.view), when)
+
+    def identifiers(self, ids: Collection[str], when: When, path: str) -> list[Holding]:
+        with self._reading.step(path, "graph"):
+            return visible(self._reading.stores.graph.identifiers(ids, when.known), self._reading.view)
+
+    def targets(self, ids: Collection[str], types: Collection[str], when: When, path: str) -> list[Holding]:
+        """The keys of these entities that a link could name."""
+        named = {kind.identifier for kind in self.link_kinds(types)}
+        found = []
+        if named & self._names(of_records=False):
+            found += self.identifiers(ids, when, path)
+        if named & self._names(of_records=True):
+            with self._reading.step(path, "relational"):
+                found += visible(self._reading.stores.relational.keys_of(ids, when.known), self._reading.view)
+        return [held for held in found if held.identifier in named]
+
+    def holders(self, keys: Collection[Key], when: When, path: str) -> list[Holding]:
+        stores, found = self._reading.stores, []
+        identifiers, sources = self._names(of_records=False), self._names(of_records=True)
+        if wanted := [key for key in keys if key[0] in identifiers]:
+            with self._reading.step(path, "graph"):
+                found += stores.graph.holders(wanted, when.known)
+        if wanted := [key for key in keys if key[0] in sources]:
+            with self._reading.step(path, "relational"):
+                found += stores.relational.answering(wanted, when.known)
+        return visible(found, self._reading.view)
+
+    def link_kinds(self, types: Collection[str]) -> list[LinkKind]:
+        return [kind for kind in self._link_kinds if not types or kind.type in types]
+
+    def shows_placeholder(self, identifier: str) -> bool:
+        """A key is as personal as whatever it may stand for, which is unknown until one has arrived."""
+        view = self._reading.view
+        if view.properties is None:
+            return True
+        types = {kind.entity_type for kind in self._key_kinds if kind.identifier == identifier}
+        return bool(types) and all(map(view.shows_ties, types)) and identifier not in view.veiled_sources
+
+    def _names(self, *, of_records: bool) -> set[str]:
+        kinds = visible(self._key_kinds, self._reading.view)
+        return {kind.identifier for kind in kinds if kind.of_records == of_records}
+
+    @cached_property
+    def _link_kinds(self) -> list[LinkKind]:
+        return visible(self._reading.stores.graph.link_kinds(), self._reading.view)
+
+    @cached_property
+    def _key_kinds(self) -> list[KeyKind]:
+        hidden = self._reading.view.hidden_sources
+        return [kind for kind in self._reading.stores.graph.key_kinds() if kind.source not in hidden]
+
+
+def visible(rows: list[Stated], view: View) -> list[Stated]:
+    if view.whole:
+        return rows
+    return [row for row in rows if row.source not in view.hidden_sources and view.shows_ties(row.entity_type)]
+
+
+def _holding_at(links: list[Link], when: When) -> list[Link]:
+    """A link holds from the start of its `since` to the end of its `until`: a day, a month or a year."""
+    if when.valid is None:
+        return links
+    time = when.valid.astimezone(UTC).isoformat()
+    return [
+        link
+        for link in links
+        if (not link.since or link.since <= time)
+        and (not link.until or time[: len(link.until)] <= link.until)
+    ]
