@@ -1,6 +1,5 @@
 """The Python API: the hub, with GraphQL on top."""
 
-from collections.abc import AsyncGenerator
 from typing import Any
 
 from clew.model.vocabulary import Vocabulary
@@ -26,14 +25,6 @@ class Hub(hub.Hub):
         from clew.graphql.serving import respond
 
         return respond(self, query, variables or {}, operation_name, at_least=at_least, wait=wait)
-
-    def subscribe(
-        self, query: str, variables: dict[str, Any] | None = None, operation_name: str | None = None
-    ) -> AsyncGenerator[dict[str, Any], None]:
-        """A GraphQL response for each event of a subscription."""
-        from clew.graphql.subscriptions import subscribe
-
-        return subscribe(self, query, variables or {}, operation_name)
 
     def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
         from clew.graphql import build_schema

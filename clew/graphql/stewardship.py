@@ -142,6 +142,7 @@ def _retrain(info: Info, threshold: float | None = None, pin: bool | None = None
 
 def _remap(info: Info, source: str, yaml: str, why: Why = "") -> Written:
     hub = info.context.hub
+    hub.mapping(source)  # so that a refusal comes before any advice on the YAML
     hub.remap({source: Mapping.from_yaml(yaml, "`yaml`")}, why=why)
     return _written(info, hub.offset())
 

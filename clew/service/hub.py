@@ -10,7 +10,7 @@ import polars as pl
 from clew.governance import gate, rules
 from clew.governance.access import Principal, Right, Role
 from clew.hub.changelog import ChangeLog
-from clew.hub.entries import Extend, JournalEntry, Purpose, Remap, Restrict
+from clew.hub.entries import Extend, JournalEntry, Purpose, Remap
 from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import JournalState
 from clew.ingest.arrivals import Arrival, read_arrivals
@@ -31,10 +31,7 @@ from clew.service.typed_columns import typed
 # What only writers and the matcher need is imported where it is used, so that a read starts quickly.
 if TYPE_CHECKING:
     from clew.ingest.loading import LoadOptions, LoadReport
-    from clew.service.clues import Receipt
-    from clew.service.events import Events
     from clew.service.explanations import Explanation
-    from clew.service.streams import Streams
     from clew.service.tokens import Tokens
 
 Wait = Literal["stores", "entities"]
@@ -75,12 +72,6 @@ class Hub(OpenHub):
         if not dry_run:
             self.settle(wait)
         return report
-
-    def send_clues(self, lines: bytes, *, key: str | None = None) -> "Receipt":
-        """Journals a batch of clues, in JSON Lines. The same `key` again gives the first receipt again."""
-        from clew.service.clues import send_clues
-
-        return send_clues(self, lines, key)
 
     def settle(self, wait: Wait = "stores") -> None:
         """Brings the entities, and then the stores, up to the journal."""
@@ -165,14 +156,7 @@ class Hub(OpenHub):
     def undo(self, offset: int | None = None, *, why: str = "") -> int:
         """Reverts a load, a decision, or a change of mapping or vocabulary: by default, the latest."""
         self._steward()
-
-        def undoing(state: JournalState) -> JournalEntry:
-            undo = stewardship.undo(state, self._view, offset, self._who, why)
-            if isinstance(stewardship.root(state, undo), Restrict):
-                self.principal.require(Right.ADMINISTER)
-            return undo
-
-        return self._rewrite(undoing)
+        return self._rewrite(lambda state: stewardship.undo(state, self.principal, offset, why))
 
     def offset(self) -> int:
         """Where the journal ends. A read that is `at_least` this fresh sees every write so far."""
@@ -181,7 +165,7 @@ class Hub(OpenHub):
     def log(self) -> pl.DataFrame:
         """Every load and decision, with its offset."""
         self._steward()
-        return stewardship.acts(self._state, self._view, restrictions=self.principal.may(Right.ADMINISTER))
+        return stewardship.acts(self._state, self.principal)
 
     # Matching
 
@@ -266,19 +250,6 @@ class Hub(OpenHub):
     def export_quarantine(self, path: AnyPath, source: str | None = None, *, past: bool = False) -> int:
         return _export(lambda: self.quarantine(source, past=past), path)
 
-    def changes(
-        self,
-        type: str | None = None,
-        where: dict[str, Any] | None = None,
-        *,
-        after: str | None = None,
-        first: int = 1000,
-    ) -> "Events":
-        """The next events after a cursor. Without one there are none yet, and the cursor is the present's."""
-        from clew.service.events import read_events
-
-        return read_events(self, type, None if where is None else read_filter(where), after, first)
-
     # Access
 
     @property
@@ -286,12 +257,6 @@ class Hub(OpenHub):
         from clew.service.tokens import Tokens
 
         return Tokens(self)
-
-    @property
-    def streams(self) -> "Streams":
-        from clew.service.streams import Streams
-
-        return Streams(self)
 
     def purposes(self) -> dict[str, Purpose]:
         """Those that are declared. Any other rests on consent."""

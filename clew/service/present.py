@@ -1,6 +1,6 @@
 """Brings the entities and the stores up to date for a read, and remembers for how long they stay so."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -12,10 +12,9 @@ from clew.model.errors import ClewError, InputError
 from clew.model.visibility import View
 from clew.model.vocabulary import Vocabulary
 from clew.service import following
-from clew.service.planning.reading import Reading, When
+from clew.service.planning.reading import Reading
 from clew.service.storage import Storage
 from clew.stores import MovedError
-from clew.stores.relational import Entity
 
 
 class WouldWaitError(Exception):
@@ -68,7 +67,6 @@ class Present:
                         view,
                         storage.epoch,
                         moment.resolved,
-                        self._valid_at,
                     )
                 except MovedError:
                     self._settled = None
@@ -81,11 +79,6 @@ class Present:
         if not wait:
             raise WouldWaitError
         return self._storage.journal.state().vocabulary
-
-    def _valid_at(self, entities: Collection[Entity], when: When) -> dict[str, Entity]:
-        from clew.service.validity import valid_at
-
-        return valid_at(self._storage, entities, when)
 
     def _moment(self, at_least: int, wait: bool) -> _Moment:
         storage, settled = self._storage, self._settled

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
+from clew.governance.access import Principal, Right
+from clew.governance.gate import hides_source
 from clew.hub.changelog import ChangeLog
 from clew.hub.entries import (
     Act,
@@ -26,7 +28,6 @@ from clew.hub.fingerprints import only
 from clew.hub.journal import JournalState
 from clew.model.errors import InputError, NotFoundError
 from clew.model.mapping import Mapping
-from clew.model.visibility import View
 from clew.service.lookup import Found
 
 Finder = Callable[[str], Found]
@@ -121,18 +122,22 @@ def checked_mappings(state: JournalState, given: dict[str, Mapping]) -> dict[str
     return changed
 
 
-def undo(state: JournalState, view: View, offset: int | None, who: str, why: str) -> Undo:
+def undo(state: JournalState, principal: Principal, offset: int | None, why: str) -> Undo:
     """Undoes the act at that offset, or else the latest one that is not itself an undo."""
-    acts = {logged.offset: logged.entry for logged in state.standing(Act) if shows(state, view, logged.entry)}
+    acts = {
+        logged.offset: logged.entry
+        for logged in state.standing(Act)
+        if _shows(state, principal, logged.entry)
+    }
     if offset is None:
         offset = max((at for at, act in acts.items() if not isinstance(act, Undo)), default=None)
     if offset is None:
         raise InputError("There is nothing to undo.")
-    if offset in state.undone and shows(state, view, state.entries[offset - 1].entry):
+    if offset in state.undone and _shows(state, principal, state.entries[offset - 1].entry):
         raise InputError(f"Entry {offset} is undone already.")
     if offset not in acts:
         raise NotFoundError(f"The journal has no load or decision {offset}. `clew log` lists them.")
-    return Undo(who=who, why=why, offset=offset)
+    return Undo(who=principal.name, why=why, offset=offset)
 
 
 def check_outcome(state: JournalState, act: JournalEntry) -> None:
@@ -148,27 +153,24 @@ def check_outcome(state: JournalState, act: JournalEntry) -> None:
             )
 
 
-def root(state: JournalState, entry: JournalEntry | Act) -> JournalEntry | Act:
-    """The entry itself, or for an undo the one that it reverts or brings back."""
+def _shows(state: JournalState, principal: Principal, entry: JournalEntry | Act) -> bool:
+    """Whether an entry, or the one that it undoes, names no source that is hidden from the caller."""
     while isinstance(entry, Undo):
         entry = state.entries[entry.offset - 1].entry
-    return entry
-
-
-def shows(state: JournalState, view: View, entry: JournalEntry | Act) -> bool:
-    """Whether an entry names no source that the view hides."""
     sources: Iterable[str] = ()
-    match root(state, entry):
+    match entry:
+        case Restrict():
+            return principal.may(Right.ADMINISTER)
         case Load(parts=parts, mappings=mappings):
             sources = [*mappings, *(part.source for part in parts)]
         case Remap(mappings=mappings) | Retrain(mappings=mappings):
             sources = mappings
-        case Decision() as decision:
-            sources = [origin.source for origin in decision.named]
-    return view.hidden_sources.isdisjoint(sources)
+        case Decision():
+            sources = {origin.source for origin in entry.named}
+    return not any(hides_source(principal, source, state) for source in sources)
 
 
-def acts(state: JournalState, view: View, *, restrictions: bool) -> pl.DataFrame:
+def acts(state: JournalState, principal: Principal) -> pl.DataFrame:
     """Every load and decision, oldest first."""
     rows = [
         (
@@ -181,9 +183,7 @@ def acts(state: JournalState, view: View, *, restrictions: bool) -> pl.DataFrame
             logged.offset in state.undone,
         )
         for logged in state.entries
-        if isinstance(act := logged.entry, Act)
-        and shows(state, view, act)
-        and (restrictions or not isinstance(root(state, act), Restrict))
+        if isinstance(act := logged.entry, Act) and _shows(state, principal, act)
     ]
     schema = pl.Schema(
         {"offset": pl.Int64(), "recorded_at": pl.Datetime("us", "UTC")}

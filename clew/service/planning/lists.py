@@ -78,6 +78,8 @@ class Lists:
         path: str = "",
     ) -> pl.DataFrame:
         """A row of texts for each entity that passes, and is among `ids`, in the order of their ids."""
+        if where is not None or not self._reading.view.whole:
+            raise InputError("An export cannot be narrowed by a filter or a purpose yet.")
         with self._reading.step(path, "columnar"):
             return self._reading.stores._stores.columnar.entities(type_name)
 
@@ -125,6 +127,7 @@ class Lists:
             return Not(self._typed(type_name, where.part))
         if isinstance(where, AllOf | AnyOf):
             return type(where)(tuple(self._typed(type_name, part) for part in where.parts))
+        assert isinstance(where, Comparison)
         column, operand = self._column(type_name, where.column.name), where.operand
         if not column.numeric or where.operator in ("isNull", *TEXT_OPERATORS):
             return Comparison(Column(column.name), where.operator, operand)

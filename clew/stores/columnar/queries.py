@@ -120,6 +120,7 @@ class _Query:
                 return self._condition(Not(Comparison(column, "eq", operand)))
             case Comparison(column, "isNull", operand):
                 return f"({self.name(column)} IS {'' if operand else 'NOT '}NULL)"
+        assert isinstance(where, Comparison)
         name, is_list = self.name(where.column), self.is_list(where.column)
         sql_type = ("DOUBLE" if where.column.numeric else "VARCHAR") + (
             "[]" if where.operator == "in" else ""

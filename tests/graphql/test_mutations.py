@@ -1,0 +1,115 @@
+"""A steward's work through GraphQL, and reads that ask to be as fresh as a write."""
+
+import threading
+
+import pytest
+
+from clew import Hub
+from clew.governance.access import Principal, Role
+from clew.hub.entries import Edit
+from clew.model.clues import Origin
+from tests.hubs import data, groups, ids, person
+
+
+@pytest.fixture
+def steward(loaded):
+    return loaded.acting_as(Principal("desk", Role.STEWARD))
+
+
+def error_of(hub, query):
+    [error] = hub.query(query)["errors"]
+    return error["extensions"]["code"], error["message"]
+
+
+def test_each_write_of_a_mutation_sees_the_ones_before(steward):
+    response = steward.query("""mutation {
+        moved: edit(entity: "crm:2", values: {city: "York", email: null}, why: "A call") {
+            offset entity { version ... on Person { city email } }
+        }
+        merge(entities: ["crm:2", "crm:3"]) { offset entity { records { id } } }
+        split(records: ["billing:b1"]) { offset entity { records { source } } }
+    }""")
+    moved, merged, split = response["data"].values()
+    assert moved["entity"] == {"version": 2, "city": "York", "email": None}
+    assert merged["entity"]["records"] == [{"id": "2"}, {"id": "3"}]
+    assert split["entity"]["records"] == [{"source": "billing"}]
+    assert moved["offset"] < merged["offset"] < split["offset"] == response["extensions"]["offset"]
+    log = data(steward, f"{{ hub {{ log(first: 1, before: {merged['offset']}) {{ offset who why }} }} }}")
+    assert log["hub"]["log"] == [{"offset": moved["offset"], "who": "desk", "why": "A call"}]
+
+
+def test_a_write_that_fails_leaves_the_others_and_their_offsets(steward):
+    response = steward.query("""mutation {
+        bad: edit(entity: "crm:9", values: {city: "York"}) { offset }
+        good: edit(entity: "crm:2", values: {city: "York"}) { offset }
+    }""")
+    assert response["data"] == {"bad": None, "good": {"offset": steward.offset()}}
+    assert response["errors"][0]["extensions"] == {"code": "NOT_FOUND"}
+
+
+def test_an_answer_is_undone_by_its_offset(steward, loaded):
+    before = groups(loaded)
+    offset = data(steward, 'mutation { answer(one: "crm:2", other: "crm:3", same: true) { offset } }')
+    assert ["crm:2", "crm:3"] in groups(loaded)
+    data(steward, f"mutation {{ undo(offset: {offset['answer']['offset']}) {{ offset }} }}")
+    assert groups(loaded) == before
+
+
+def test_a_steward_extends_the_vocabulary_and_remaps_a_source(steward):
+    extension = "types: {Person: {properties: {town: {type: city}}}}"
+    steward.query("mutation ($yaml: String!) { extend(yaml: $yaml) { offset } }", {"yaml": extension})
+    held = data(steward, '{ hub { extension mapping(source: "crm") } }')["hub"]
+    assert held["extension"] == extension
+    remap = 'mutation ($yaml: String!) { remap(source: "crm", yaml: $yaml) { offset } }'
+    assert "errors" not in steward.query(remap, {"yaml": held["mapping"].replace("city: city", "city: town")})
+    assert person(steward, "crm:2", "city town") == {"city": None, "town": "Sheffield"}
+    assert (
+        error_of(steward, 'mutation { remap(source: "crm", yaml: "type: [") { offset } }')[0] == "BAD_REQUEST"
+    )
+
+
+def test_a_steward_previews_and_retrains_but_applies_no_file_of_the_owners(steward, loaded):
+    path = loaded.mapping_files.path("crm")
+    path.write_text(path.read_text().replace("city: city", "city: birthPlace"))
+    preview = data(steward, "{ hub { preview { mergeCount splitCount splits { parts } } review { kind } } }")
+    assert preview["hub"]["preview"] == {"mergeCount": 0, "splitCount": 0, "splits": []}
+    data(steward, "mutation { retrain(pin: true) { offset } }")
+    assert person(steward, "crm:2", "city") == {"city": "Sheffield"}
+    assert "birthPlace" in path.read_text()
+
+
+def test_an_explanation_has_its_reason_and_weights(steward):
+    query = (
+        '{ explain(one: "crm:1") { other { source id } together reason weights { property values bits } } }'
+    )
+    [found] = data(steward, query)["explain"]
+    assert (found["other"], found["together"]) == ({"source": "billing", "id": "b1"}, True)
+    email = next(weight for weight in found["weights"] if weight["property"] == "email")
+    assert email["values"] == ["annabel.okonkwo@example.com"] * 2
+    assert email["bits"] > 0
+
+
+def test_a_read_waits_for_the_offset_that_it_names_while_another_process_resolves(loaded):
+    query = "query ($id: ID, $at: Int!) @atLeast(offset: $at) { entity(id: $id) { ... on Person { city } } }"
+    entity, answers = ids(loaded)["crm:2"], []
+    with Hub(loaded.folder) as other:
+        with other.storage.changes.draft():  # the resolver's lease
+            edit = Edit(who="desk", records=(Origin("crm", "2"),), values={"city": "York"})
+            offset = other.storage.journal.append(edit)
+            stale = loaded.query(query, {"id": entity, "at": 0})
+            waiting = threading.Thread(
+                target=lambda: answers.append(loaded.query(query, {"id": entity, "at": offset}))
+            )
+            waiting.start()
+            waiting.join(0.3)
+            assert waiting.is_alive()
+        waiting.join()
+    assert (stale["data"]["entity"], answers[0]["data"]["entity"]) == (
+        {"city": "Sheffield"},
+        {"city": "York"},
+    )
+    assert stale["extensions"]["offset"] < offset == answers[0]["extensions"]["offset"]
+
+
+def test_an_offset_that_no_write_has_returned_is_refused(loaded):
+    assert "has no offset 999" in error_of(loaded, "query @atLeast(offset: 999) { __typename }")[1]
