@@ -21,14 +21,17 @@ def view_of(principal: Principal, state: JournalState) -> View:
         return View(hidden)
     vocabulary = state.vocabulary
     public = set(_public_properties(vocabulary))
-    veiled = {
-        source for source, mapping in state.mappings.items() if _id_is_hidden(mapping, vocabulary, public)
-    }
+    veiled = {source for source, own in state.mappings.items() if _is_hidden(own.id, own, vocabulary, public)}
     # A source that was undone has no mapping to tell by, and past versions still list its records.
     veiled |= state.outline.loads.keys() - state.mappings.keys()
     numbered = {name for name, declared in vocabulary.types.items() if declared.match == "identifier"}
     for source in veiled & state.mappings.keys():  # such an entity can be named by its record's id
         public -= {(name, "name") for name in numbered.intersection(state.mappings[source].types)}
+    # Identifiers and sources name keys alike. A type with a hidden name shows no identifier in any case.
+    for mapping in (own for source, own in state.mappings.items() if source not in hidden):
+        if any((type_name, "name") in public for type_name in mapping.types):
+            named = mapping.identifiers.items()
+            veiled |= {name for name, column in named if _is_hidden(column, mapping, vocabulary, public)}
     return View(hidden, frozenset(public), frozenset(veiled))
 
 
@@ -60,9 +63,25 @@ def shown(entity: Entity, view: View) -> Entity | None:
     return replace(
         entity,
         name=entity.name if named else None,
-        records={_veiled(origin, view): life for origin, life in visible.items()},
+        records={_veiled(o, view): 0 if o.source in view.veiled_sources else n for o, n in visible.items()},
         read_values=partial(_shown_values, entity, view),
     )
+
+
+def alike(one: Entity, other: Entity, *, choices: bool = True) -> bool:
+    """Whether two versions, as `shown` gave them, look the same. Edges and identifiers are no part of that.
+
+    Without `choices`, they may differ in which values are chosen, and so in their names.
+    """
+
+    def outline(entity: Entity) -> object:
+        return entity.type, entity.live, entity.records, choices and entity.name
+
+    def values(entity: Entity) -> set[Value]:
+        stated = (value for rivals in entity.values.values() for value in rivals)
+        return {value if choices else replace(value, chosen=False) for value in stated}
+
+    return outline(one) == outline(other) and values(one) == values(other)
 
 
 def _public_properties(vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
@@ -73,10 +92,12 @@ def _public_properties(vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
         yield from ((type_name, name) for name in public)
 
 
-def _id_is_hidden(mapping: Mapping, vocabulary: Vocabulary, public: set[tuple[str, str]]) -> bool:
-    """A computed id may spell out any column."""
-    return mapping.id in mapping.computed or any(
-        column == mapping.id and (type_name, target.property) not in public
+def _is_hidden(
+    key_column: str | None, mapping: Mapping, vocabulary: Vocabulary, public: set[tuple[str, str]]
+) -> bool:
+    """Whether a column of ids or identifiers holds hidden values. A computed one may spell out any column."""
+    return key_column in mapping.computed or any(
+        column == key_column and (type_name, target.property) not in public
         for type_name in mapping.types
         for column, target in mapping.targets(type_name, vocabulary)
     )

@@ -2,19 +2,22 @@
 
 import math
 from contextlib import suppress
-from datetime import datetime
 from typing import Annotated, Any
 
 import strawberry
 from strawberry import Parent
+from strawberry.types import get_object_definition
 
 from clew.graphql.nodes import Node, Peers
-from clew.graphql.requests import Info, path_of
+from clew.graphql.requests import AsOf, Info, path_of
 from clew.graphql.types import Entity
 from clew.model.errors import InputError
 from clew.model.vocabulary import EntityType, Property, ValueType, Vocabulary
-from clew.service.planning.reading import When
+from clew.service.planning.edges import Identifier
+from clew.service.planning.reading import MOST_IN_PAGE, When, check_range
 from clew.stores.relational import Origin
+
+_OF_EVERY_ENTITY = {field.python_name for field in get_object_definition(Entity, strict=True).fields}
 
 
 def objects(vocabulary: Vocabulary) -> dict[str, type]:
@@ -22,8 +25,18 @@ def objects(vocabulary: Vocabulary) -> dict[str, type]:
 
 
 def queries() -> dict[str, Any]:
-    description = "One entity, by `id`, or by `source` and `sourceId`."
-    return {"entity": strawberry.field(_entity, graphql_type=Entity | None, description=description)}
+    return {
+        "entity": strawberry.field(
+            _entity,
+            graphql_type=Entity | None,
+            description="One entity: by `id`, by `source` and `sourceId`, or by `identifier` and `value`.",
+        ),
+        "entities": strawberry.field(
+            _entities,
+            graphql_type=list[Entity | None],
+            description="The entity that each id leads to, or null, in the same order.",
+        ),
+    }
 
 
 def _object(name: str, declared: EntityType) -> type:
@@ -48,7 +61,7 @@ def _property_field(name: str, declared: Property) -> Any:
     scalar: Any = float if numeric else str
     return strawberry.field(
         resolve,
-        name=name,
+        name=f"_{name}" if name in _OF_EVERY_ENTITY else name,
         graphql_type=(list[scalar] if declared.many else scalar) | None,
         description=declared.description or None,
     )
@@ -68,16 +81,31 @@ def _entity(
     id: strawberry.ID | None = None,
     source: str | None = None,
     source_id: str | None = None,
-    as_of: Annotated[
-        datetime | None,
-        strawberry.argument(description="As the hub knew it then. In UTC, if it names no zone."),
-    ] = None,
+    identifier: Annotated[str | None, strawberry.argument(description="Its name, or a source's.")] = None,
+    value: str | None = None,
+    type: Annotated[str | None, strawberry.argument(description="Where types share an identifier.")] = None,
+    as_of: AsOf = None,
 ) -> Node | None:
-    entities, when = info.context.planner.entities, When.of(as_of)
-    if id is not None and source is None and source_id is None:
-        found = entities.by_id(id, when=when, path=path_of(info))
-    elif id is None and source is not None and source_id is not None:
-        found = entities.by_origin(Origin(source, source_id), when=when, path=path_of(info))
-    else:
-        raise InputError("Name the entity either by `id`, or by both `source` and `sourceId`.")
+    planner, when, path = info.context.planner, When.of(as_of), path_of(info)
+    match id, source, source_id, identifier, value, type:
+        case str(id), None, None, None, None, None:
+            found = planner.entities.by_id(id, when=when, path=path)
+        case None, str(source), str(source_id), None, None, None:
+            found = planner.entities.by_origin(Origin(source, source_id), when=when, path=path)
+        case None, None, None, str(identifier), str(value), _:
+            key = Identifier(identifier, value.strip())
+            found = planner.graph.by_identifier(key, type_name=type, when=when, path=path)
+        case _:
+            raise InputError(
+                "Name the entity either by `id`, by both `source` and `sourceId`, "
+                "or by both `identifier` and `value`, which alone can have a `type`."
+            )
     return Peers.nodes([found], when)[0] if found else None
+
+
+def _entities(info: Info, ids: list[strawberry.ID], as_of: AsOf = None) -> list[Node | None]:
+    check_range("The number of ids", len(ids), MOST_IN_PAGE)
+    when = When.of(as_of)
+    found = info.context.planner.entities.by_ids(info.context.counted(ids), when=when, path=path_of(info))
+    nodes = dict(zip(found, Peers.nodes(found.values(), when), strict=True))
+    return [nodes.get(id) for id in ids]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sized
 from contextlib import ExitStack
-from typing import Any, TypeAlias, TypeVar
+from datetime import datetime
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import strawberry
 
@@ -52,6 +53,9 @@ class Request(ExitStack):
 
 
 Info: TypeAlias = strawberry.Info[Request, None]
+AsOf: TypeAlias = Annotated[
+    datetime | None, strawberry.argument(description="As the hub knew it then. In UTC, if it names no zone.")
+]
 
 
 def path_of(info: Info) -> str:

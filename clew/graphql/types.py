@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import strawberry
 from strawberry import Parent
 
-from clew.graphql.nodes import Node, ResolvedEdge, window
+from clew.graphql.nodes import Node, ResolvedEdge, ResolvedValue, ResolvedVersion, window, with_lineage
 from clew.graphql.requests import Info, described, resolved
 from clew.graphql.scalars import Properties
 from clew.model.filters import Direction
@@ -35,13 +35,62 @@ class EntityValue:
     edited: bool = described("A steward entered it.")
     records: list[EntityRecord] = described("The records that state it.")
 
+    @resolved("The version that brought it, with when the hub learnt of it.", "EntityVersion | None")
+    @staticmethod
+    def added_in(parent: Parent[ResolvedValue], info: Info) -> object:
+        entity, peers = parent.node
+        return peers.origins(entity.id, info).get((parent.property, parent.value))
 
-@strawberry.type(description="One change to an entity.")
+
+@strawberry.type(description="How the chosen values of a property changed.")
+class EntityChoice:
+    property: str
+    before: list[str]
+    after: list[str]
+
+
+@strawberry.type(description="One change to an entity, with its differences from the version before.")
 class EntityVersion:
     version: int
     change: str = described("created, updated, merged, split or deleted.")
     recorded_at: datetime = described("When the hub learnt of it.")
     merged_into: strawberry.ID | None = described("The entity that took this one's place, if one did.")
+
+    @resolved("The values that it did not have before.", list[EntityValue])
+    @staticmethod
+    def added(parent: Parent[ResolvedVersion], info: Info) -> object:
+        return info.context.counted(with_lineage(parent.revision.added, parent.node))
+
+    @resolved("The values that it no longer has, as they were.", list[EntityValue])
+    @staticmethod
+    def removed(parent: Parent[ResolvedVersion], info: Info) -> object:
+        return info.context.counted(with_lineage(parent.revision.removed, parent.previous))
+
+    @resolved("The properties for which other values are chosen.", list[EntityChoice])
+    @staticmethod
+    def chosen(parent: Parent[ResolvedVersion], info: Info) -> object:
+        return info.context.counted(parent.revision.chosen)
+
+    @resolved("The records that it did not have before.", list[EntityRecord])
+    @staticmethod
+    def joined(parent: Parent[ResolvedVersion], info: Info) -> object:
+        return info.context.counted(parent.revision.joined)
+
+    @resolved("The records that it no longer has.", list[EntityRecord])
+    @staticmethod
+    def left(parent: Parent[ResolvedVersion], info: Info) -> object:
+        return info.context.counted(parent.revision.left)
+
+    @resolved("The entity as it was then. Null if this version ended it.", "Entity | None")
+    @staticmethod
+    def entity(parent: Parent[ResolvedVersion]) -> Node | None:
+        return parent.node
+
+
+@strawberry.type(description="A key that records share on purpose, such as a customer number.")
+class EntityIdentifier:
+    identifier: str = described("Its name in the mappings.")
+    value: str
 
 
 @strawberry.type(description="The name of a far end that has not arrived, or has been deleted.")
@@ -95,8 +144,8 @@ class Entity:
 
     @resolved("Counts its changes, from 1.")
     @staticmethod
-    def version(parent: Parent[Node]) -> int:
-        return parent.entity.version
+    def version(parent: Parent[Node], info: Info) -> int:
+        return parent.peers.version(parent.entity.id, info)
 
     @resolved("What each source holds on it.", list[EntityRecord])
     @staticmethod
@@ -111,14 +160,18 @@ class Entity:
         property: Annotated[str | None, strawberry.argument(description="Only this property's.")] = None,
     ) -> object:
         stated = sorted(parent.entity.values.items())
-        return info.context.counted(
-            [v for name, values in stated if property in (None, name) for v in values]
-        )
+        values = (value for name, rivals in stated if property in (None, name) for value in rivals)
+        return info.context.counted(with_lineage(values, parent))
+
+    @resolved("The keys that it can be looked up by, besides its records' ids.", list[EntityIdentifier])
+    @staticmethod
+    def identifiers(parent: Parent[Node], info: Info) -> object:
+        return info.context.counted(parent.peers.identifiers(parent.entity.id, info))
 
     @resolved("Its versions up to this one, oldest first.", list[EntityVersion])
     @staticmethod
-    def history(parent: Parent[Node], info: Info) -> object:
-        return info.context.counted(parent.peers.history(parent.entity.id, info))
+    def history(parent: Parent[Node], info: Info, first: int | None = None, skip: int = 0) -> object:
+        return info.context.counted(parent.peers.history(parent.entity.id, info)[window(first, skip)])
 
     @resolved("Its edges, outgoing ones first.", list[EntityEdge])
     @staticmethod

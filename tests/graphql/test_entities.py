@@ -1,5 +1,8 @@
 """Old ids, the past and edges."""
 
+from clew.governance.access import Principal, Role
+from clew.model.mapping import Mapping
+from tests.hubs import data
 from tests.stores.batches import entity, gone, time_of
 
 BY_ID = "query($id: ID!, $asOf: DateTime) { entity(id: $id, asOf: $asOf) { id name } }"
@@ -113,3 +116,47 @@ def test_steps_do_not_grow_with_the_number_of_results(log):
     few, many = (log.ask(query, first=first)["extensions"]["plan"] for first in (1, 60))
     assert [(step["path"], step["store"]) for step in few] == [(step["path"], step["store"]) for step in many]
     assert few[-1]["path"] == "people.nodes.edges.node.edges.node"
+
+
+def test_many_ids_are_answered_in_their_order_in_one_go(log):
+    log.add(entity("a"), entity("b"), entity("c"))
+    log.add(entity("a", records=["crm:a", "crm:b"]), gone("b", into="a"))
+    found = log.data('{ entities(ids: ["c", "never", "b", "c"]) { id } }')["entities"]
+    assert found == [{"id": "c"}, None, {"id": "a"}, {"id": "c"}]
+    query = "query($ids: [ID!]!) { entities(ids: $ids) { identifiers { value } } }"
+    assert len(log.ask(query, ids=["a", "c"])["extensions"]["plan"]) == 2
+    assert "between 0 and 1,000" in log.ask(query, ids=["a"] * 1001)["errors"][0]["message"]
+
+
+def test_an_entity_is_found_by_an_identifier_that_it_has_or_had(log):
+    query = """query($value: String, $type: String, $asOf: DateTime) {
+        entity(identifier: "vat", value: $value, type: $type, asOf: $asOf) { id identifiers { value } } }"""
+    log.add(entity("firm", type="Organization", identifiers=[("vat", "7")]))
+    log.add(*(entity(id, type=id, identifiers=[("vat", "8")]) for id in ("Person", "Place")), entity("firm"))
+    assert log.data(query, value="7")["entity"] is None
+    then = log.data(query, value=" 7 ", asOf=time_of(1).isoformat())["entity"]
+    assert then == {"id": "firm", "identifiers": [{"value": "7"}]}
+    assert log.data(query, value="8", type="Place")["entity"]["id"] == "Place"
+    assert "Give a `type`" in log.ask(query, value="8")["errors"][0]["message"]
+    assert "both `identifier` and `value`" in log.ask(query)["errors"][0]["message"]
+
+
+def test_an_identifier_that_is_a_personal_value_is_hidden_with_it(hub, write):
+    columns, keys = {"name": "name", "mail": "email"}, {"number": "no", "mail": "mail"}
+    mapping = Mapping.from_data({"type": "Organization", "columns": columns, "identifiers": keys}, "")
+    hub.ingest(write("firms.csv", "no,name,mail\n7,Acme,ann@example.com\n"), mapping=mapping)
+    query = """{ open: entity(identifier: "number", value: "7") { identifiers { identifier } }
+        personal: entity(identifier: "mail", value: "ann@example.com") { name } }"""
+    assert data(hub, query)["personal"] == {"name": "Acme"}
+    assert data(hub.acting_as(Principal("someone", Role.READER, "marketing")), query) == {
+        "open": {"identifiers": [{"identifier": "number"}]},
+        "personal": None,
+    }
+
+
+def test_a_property_that_is_called_like_a_field_of_every_entity_gets_an_underscore(hub, write):
+    hub.extend("types: {Place: {properties: {identifiers: {}}}}")
+    mapping = Mapping.from_data({"type": "Place", "id": "id", "columns": {"codes": "identifiers"}}, "")
+    hub.ingest(write("places.csv", "id,codes\n1,GB\n"), mapping=mapping)
+    nodes = data(hub, "{ places { nodes { _identifiers identifiers { value } } } }")["places"]["nodes"]
+    assert nodes == [{"_identifiers": "GB", "identifiers": []}]

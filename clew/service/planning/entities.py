@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clew.governance.gate import shown
 from clew.service.planning.reading import NOW, Reading, StoreName, When
-from clew.stores.relational import Entity, Origin, Version
+from clew.stores.relational import Entity, Origin, RelationalReader
 
 
 class Entities:
@@ -50,29 +50,25 @@ class Entities:
                 if gated := self._gated(entities, NOW, path):
                     yield list(gated.values())
 
-    def history(self, entities: Collection[Entity], *, path: str = "") -> dict[str, list[Version]]:
-        """The versions of each entity, up to the one that is given."""
-        with self._reading.step(path, "relational"):
-            found = self._reading.stores.relational.history([entity.id for entity in entities])
-        return {entity.id: [v for v, _ in found[entity.id][: entity.version]] for entity in entities}
-
     def _stored(self, ids: Collection[str], when: When, path: str) -> dict[str, Entity]:
         """Not yet gated, but without the retired ids that the view had no sight of."""
-        reading = self._reading
-        with reading.step(path, "relational"):
-            found = reading.stores.relational.entities(ids, when.known)
-            if reading.view.hidden_sources and (retired := [e for e in found.values() if not e.live]):
-                for entity, seen in zip(retired, self._as_retired(retired), strict=True):
+
+        def read(store: RelationalReader) -> dict[str, Entity]:
+            found = store.entities(ids, when.known)
+            if self._reading.view.hidden_sources and (retired := [e for e in found.values() if not e.live]):
+                for entity, seen in zip(retired, self._as_retired(store, retired), strict=True):
                     if seen:
                         found[entity.id] = seen
                     else:
                         del found[entity.id]
-        return found
+            return found
 
-    def _as_retired(self, retired: list[Entity]) -> Iterator[Entity | None]:
+        return self._reading.relational(path, read)
+
+    def _as_retired(self, store: RelationalReader, retired: list[Entity]) -> Iterator[Entity | None]:
         """None for an entity that was hidden when it ended. One that went into a hidden one just ended."""
         ids = {id for entity in retired for id in (entity.id, entity.merged_into) if id}
-        versions, view = self._reading.stores.relational.history(ids), self._reading.view
+        versions, view = store.history(ids), self._reading.view
         for entity in retired:
             (_, last), (ending, _) = versions[entity.id][entity.version - 2 : entity.version]
             heirs = [
@@ -86,8 +82,7 @@ class Entities:
                 yield entity if not heirs or shown(heirs[-1], view) else replace(entity, merged_into=None)
 
     def _holders(self, origins: Collection[Origin], when: When, path: str) -> dict[Origin, Entity]:
-        with self._reading.step(path, "relational"):
-            return self._reading.stores.relational.holders(origins, when.known)
+        return self._reading.relational(path, lambda store: store.holders(origins, when.known))
 
     def _heirs(self, retired: dict[str, Entity], when: When, path: str) -> dict[str, Entity]:
         """For each old id, the entity that has its founding record, or else the one that it went into."""

@@ -89,7 +89,8 @@ class Graph:
     ) -> dict[str, list[Identifier]]:
         found = defaultdict(set)
         for held in self._ties.identifiers(ids, when, path):
-            found[held.entity].add(Identifier(held.identifier, held.value))
+            if self._ties.shows_key(held):
+                found[held.entity].add(Identifier(held.identifier, held.value))
         return {entity: sorted(own) for entity, own in found.items()}
 
     def by_identifier(

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from time import perf_counter
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from clew.model.changes import ChangeBatch
 from clew.model.errors import DamageError, InputError, StorageError
 from clew.model.visibility import EVERYTHING, View
 from clew.model.vocabulary import Property, Vocabulary
 from clew.stores import Snapshot
-from clew.stores.relational import Entity
+from clew.stores.graph import GraphReader
+from clew.stores.relational import Entity, RelationalReader
 
 StoreName = Literal["relational", "search", "graph", "columnar"]
 Answer = TypeVar("Answer")
@@ -81,6 +82,13 @@ class Reading:
         yield
         self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3), instead_of))
 
+    def relational(self, path: str | None, question: Callable[[RelationalReader], Answer]) -> Answer:
+        """Asks that store, as one step. Without a `path`, it is not recorded."""
+        return self._asked("relational", path, question)
+
+    def graph(self, path: str | None, question: Callable[[GraphReader], Answer]) -> Answer:
+        return self._asked("graph", path, question)
+
     def either(self, usual: Callable[[], Answer], other: Callable[[], Answer]) -> Answer:
         """The other way is for when a store is down. If that fails too, the first failure is raised."""
         try:
@@ -111,6 +119,13 @@ class Reading:
         if epoch != self.epoch:
             raise InputError("`after` is a cursor of another hub, or from before a restore. Start again.")
         return position
+
+    def _asked(self, store: StoreName, path: str | None, question: Callable[[Any], Answer]) -> Answer:
+        start = perf_counter()
+        answer = question(getattr(self.stores, store))
+        if path is not None:
+            self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3)))
+        return answer
 
 
 def check_range(what: str, number: int, most: int) -> None:

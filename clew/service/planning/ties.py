@@ -1,15 +1,19 @@
 """The links and keys that a view shows. Edges and walks are made of nothing else."""
 
+from collections import defaultdict
 from collections.abc import Collection
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from clew.model.visibility import View
 from clew.service.planning.reading import Reading, When
 from clew.stores.graph import Holding, Key, KeyKind, Link, LinkKind
 
 Stated = TypeVar("Stated", bound=Holding | Link | KeyKind | LinkKind)
+Tie: TypeAlias = tuple[str | None, ...]
+"""What an identifier or a link states, without who states it."""
+_STATED = Link._fields.index("identifier")
 
 
 class Ties:
@@ -21,18 +25,24 @@ class Ties:
     def links_from(
         self, ids: Collection[str] | None, types: Collection[str], when: When, path: str
     ) -> list[Link]:
-        with self._reading.step(path, "graph"):
-            links = self._reading.stores.graph.links_from(ids, types, when.known)
+        links = self._reading.graph(path, lambda store: store.links_from(ids, types, when.known))
         return _holding_at(visible(links, self._reading.view), when)
 
     def links_to(self, keys: Collection[Key], types: Collection[str], when: When, path: str) -> list[Link]:
-        with self._reading.step(path, "graph"):
-            links = self._reading.stores.graph.links_to(keys, types, when.known)
+        links = self._reading.graph(path, lambda store: store.links_to(keys, types, when.known))
         return _holding_at(visible(links, self._reading.view), when)
 
     def identifiers(self, ids: Collection[str], when: When, path: str) -> list[Holding]:
-        with self._reading.step(path, "graph"):
-            return visible(self._reading.stores.graph.identifiers(ids, when.known), self._reading.view)
+        held = self._reading.graph(path, lambda store: store.identifiers(ids, when.known))
+        return visible(held, self._reading.view)
+
+    def history(self, ids: Collection[str], path: str) -> dict[tuple[str, datetime], set[Tie]]:
+        """By id and time, the identifiers and links that show of each version that has any."""
+        view, found = self._reading.view, defaultdict(set)
+        for time, row in self._reading.graph(path, lambda store: store.history(ids) if ids else []):
+            if visible([row], view) and self.shows_key(row):
+                found[row.entity, time].add(row[_STATED:])
+        return dict(found)
 
     def targets(self, ids: Collection[str], types: Collection[str], when: When, path: str) -> list[Holding]:
         """The keys of these entities that a link could name."""
@@ -41,23 +51,25 @@ class Ties:
         if named & self._names(of_records=False):
             found += self.identifiers(ids, when, path)
         if named & self._names(of_records=True):
-            with self._reading.step(path, "relational"):
-                found += visible(self._reading.stores.relational.keys_of(ids, when.known), self._reading.view)
+            keys = self._reading.relational(path, lambda store: store.keys_of(ids, when.known))
+            found += visible(keys, self._reading.view)
         return [held for held in found if held.identifier in named]
 
     def holders(self, keys: Collection[Key], when: When, path: str) -> list[Holding]:
-        stores, found = self._reading.stores, []
-        identifiers, sources = self._names(of_records=False), self._names(of_records=True)
-        if wanted := [key for key in keys if key[0] in identifiers]:
-            with self._reading.step(path, "graph"):
-                found += stores.graph.holders(wanted, when.known)
-        if wanted := [key for key in keys if key[0] in sources]:
-            with self._reading.step(path, "relational"):
-                found += stores.relational.answering(wanted, when.known)
+        identifiers, sources, found = self._names(of_records=False), self._names(of_records=True), []
+        if named := [key for key in keys if key[0] in identifiers]:
+            found += self._reading.graph(path, lambda store: store.holders(named, when.known))
+        if records := [key for key in keys if key[0] in sources]:
+            found += self._reading.relational(path, lambda store: store.answering(records, when.known))
         return visible(found, self._reading.view)
 
     def link_kinds(self, types: Collection[str]) -> list[LinkKind]:
         return [kind for kind in self._link_kinds if not types or kind.type in types]
+
+    def shows_key(self, row: Holding | Link) -> bool:
+        if isinstance(row, Link):
+            return self.shows_placeholder(row.identifier)
+        return row.identifier not in self._reading.view.veiled_sources
 
     def shows_placeholder(self, identifier: str) -> bool:
         """A key is as personal as whatever it may stand for, which is unknown until one has arrived."""
@@ -73,12 +85,13 @@ class Ties:
 
     @cached_property
     def _link_kinds(self) -> list[LinkKind]:
-        return visible(self._reading.stores.graph.link_kinds(), self._reading.view)
+        return visible(self._reading.graph(None, lambda store: store.link_kinds()), self._reading.view)
 
     @cached_property
     def _key_kinds(self) -> list[KeyKind]:
         hidden = self._reading.view.hidden_sources
-        return [kind for kind in self._reading.stores.graph.key_kinds() if kind.source not in hidden]
+        kinds = self._reading.graph(None, lambda store: store.key_kinds())
+        return [kind for kind in kinds if kind.source not in hidden]
 
 
 def visible(rows: list[Stated], view: View) -> list[Stated]:
