@@ -140,10 +140,11 @@ class ResolvedEdge(NamedTuple):
 
 def _with_peers(histories: dict[str, list[Revision]]) -> dict[str, list[ResolvedVersion]]:
     """The peers of a past version are the others that were recorded at its time."""
-    by_time, nodes = defaultdict(list), {}
+    by_time = defaultdict(list)
     for revision in (revision for history in histories.values() for revision in history):
         if revision.after:
             by_time[revision.recorded_at].append((revision.after, revision.version))
+    nodes: dict[tuple[str, datetime], Node] = {}
     for time, numbered in by_time.items():
         peers = Peers.nodes([entity for entity, _ in numbered], When(time))
         peers[0].peers.once("version", partial(dict, ((entity.id, number) for entity, number in numbered)))
