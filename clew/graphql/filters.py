@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, cast
+from typing import Any, TypeAlias
 
 import strawberry
 from strawberry import UNSET
 from strawberry.types import get_object_definition
 
-from clew.model.filters import KEYWORDS, Filter, read_filter
+from clew.model.filters import KEYWORDS, Direction, Filter, read_filter
 from clew.model.vocabulary import Property, ValueType, Vocabulary
+
+_Fields: TypeAlias = dict[str, tuple[Any, str | None]]
+"""By name, the type and the description."""
 
 
 @strawberry.input(description="Tests of a text, all of which must pass. Dates in ISO 8601 compare in order.")
@@ -52,35 +55,48 @@ class Filters:
 
     @classmethod
     def of(cls, vocabulary: Vocabulary) -> "Filters":
-        by_type = {
-            name: _input(
-                f"{name}Filter",
-                f"Tests of the chosen values of a {name}, all of which must pass.",
-                declared.properties,
-            )
-            for name, declared in vocabulary.types.items()
-        }
-        description = "Tests that must all pass. It offers the properties of every type."
-        return cls(by_type, _input("EntityFilter", description, _every_property(vocabulary)))
+        any_type, edges = type("EntityFilter", (), {}), type("EntityEdgeFilter", (), {})
+        _input(
+            edges,
+            "Passes if any one edge does. Use `and` to ask for several, and `not` for none.",
+            {
+                "type": (str, "The edge's type."),
+                "direction": (Direction, None),
+                "node": (any_type, "Tests of the entity at the far end."),
+            },
+        )
+        tests = {"type": (TextFilter, "The name of its type.")} | _tests(
+            any_type, _every_property(vocabulary), edges
+        )
+        _input(any_type, "Tests that must all pass. It offers the properties of every type.", tests)
+        by_type = {name: type(f"{name}Filter", (), {}) for name in vocabulary.types}
+        for name, made in by_type.items():
+            tests = _tests(made, vocabulary.types[name].properties, edges)
+            _input(made, f"Tests of the chosen values of a {name}, all of which must pass.", tests)
+        return cls(by_type, any_type)
 
 
-def _input(name: str, description: str, properties: Mapping[str, Property]) -> type:
-    """An input with a field for each property, and `and`, `or` and `not`."""
-    tests = {"id": TextFilter, "name": TextFilter} | {
-        key: NumberFilter if declared.type is ValueType.NUMBER else TextFilter
-        for key, declared in properties.items()
-        if key != "name"
-    }
-    made: Any = type(name, (), {})
-    fields = {
+def _tests(own: Any, properties: Mapping[str, Property], edges: type) -> _Fields:
+    fields: _Fields = {"id": (TextFilter, None), "name": (TextFilter, "The name to display.")}
+    for key, declared in properties.items():
+        test = NumberFilter if declared.type is ValueType.NUMBER else TextFilter
         # No property starts with an underscore, so one that is called `not` can safely be `_not` here.
-        f"property_{key}": (f"_{key}" if key in KEYWORDS else key, test | None)
-        for key, test in tests.items()
-    } | {"and_": ("and", list[made] | None), "or_": ("or", list[made] | None), "not_": ("not", made | None)}
-    made.__annotations__ = {attribute: annotation for attribute, (_, annotation) in fields.items()}
-    for attribute, (public, _) in fields.items():
-        setattr(made, attribute, strawberry.field(name=public, default=UNSET))
-    return cast(type, strawberry.input(made, description=description))
+        fields.setdefault(f"_{key}" if key in KEYWORDS else key, (test, declared.description or None))
+    return fields | {
+        "search": (str, "Passes if a search for this text finds it."),
+        "edges": (edges, "A condition on its neighbours."),
+        "and": (list[own], None),
+        "or": (list[own], None),
+        "not": (own, None),
+    }
+
+
+def _input(made: type, description: str, fields: _Fields) -> None:
+    """Makes an input of an empty class, which its own fields can therefore name."""
+    made.__annotations__ = {f"field_{name}": kind | None for name, (kind, _) in fields.items()}
+    for name, (_, meaning) in fields.items():
+        setattr(made, f"field_{name}", strawberry.field(name=name, default=UNSET, description=meaning))
+    strawberry.input(made, description=description)
 
 
 def as_filter(where: object | None) -> Filter | None:
@@ -104,6 +120,6 @@ def _every_property(vocabulary: Vocabulary) -> Mapping[str, Property]:
     merged: dict[str, Property] = {}
     for declared in vocabulary.types.values():
         for name, stated in declared.properties.items():
-            if name not in merged or stated.type is not ValueType.NUMBER:
+            if name not in merged or merged[name].type is ValueType.NUMBER is not stated.type:
                 merged[name] = stated
     return merged

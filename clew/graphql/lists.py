@@ -8,11 +8,13 @@ from strawberry import Parent
 
 from clew.graphql.filters import Filters, as_filter
 from clew.graphql.nodes import Node, Peers
+from clew.graphql.orders import as_order, order_type
 from clew.graphql.requests import Info, described, path_of
 from clew.graphql.types import Entity
+from clew.model.vocabulary import Vocabulary
 from clew.service.planning.lists import Page
 
-PAGE_SIZE = 20
+PAGE_SIZE, FACET_SIZE = 20, 10
 
 
 @strawberry.type
@@ -31,17 +33,32 @@ class AggregateGroup:
     max: float | None
 
 
-def queries(objects: Mapping[str, type], plurals: Mapping[str, str], filters: Filters) -> dict[str, Any]:
-    search = strawberry.field(
-        _search,
-        graphql_type=_connection("Entity", Entity),
-        description="The entities that have every word, best first. Forgives typos, accents and scripts.",
-    )
+@strawberry.type
+class EntityFacetValue:
+    value: str | None = described("Null stands for no value.")
+    count: int
+
+
+@strawberry.type(description="The commonest chosen values of one property.")
+class EntityFacet:
+    property: str
+    values: list[EntityFacetValue]
+
+
+def queries(
+    vocabulary: Vocabulary, objects: Mapping[str, type], plurals: Mapping[str, str], filters: Filters
+) -> dict[str, Any]:
     lists = {
-        f"list_{name}": _list_field(name, plurals[name], filters.by_type[name], objects[name])
-        for name in objects
+        f"list_{name}": _list_field(
+            name, plurals[name], filters.by_type[name], order_type(name, declared), objects[name]
+        )
+        for name, declared in vocabulary.types.items()
     }
-    return {"search": search, "aggregate": _aggregate_field(filters.any_type), **lists}
+    return {
+        "search": _search_field(filters.any_type),
+        "aggregate": _aggregate_field(filters.any_type),
+        **lists,
+    }
 
 
 def _connection(name: str, node_type: Any) -> type:
@@ -59,31 +76,72 @@ def _connection(name: str, node_type: Any) -> type:
         "total_count": strawberry.field(total_count, description="How many there are, on all pages."),
         "nodes": strawberry.field(nodes, graphql_type=list[node_type]),
         "page_info": strawberry.field(page_info),
+        "facets": strawberry.field(_facets, description="Counts by value, over all pages."),
     }
     return strawberry.type(type(f"{name}Connection", (), fields))
 
 
-def _search(
-    info: Info, text: str, type: str | None = None, first: int = PAGE_SIZE, after: str | None = None
-) -> Page:
-    return info.context.planner.lists.search(
-        text, type_name=type, first=first, after=after, path=path_of(info)
-    )
+def _facets(
+    parent: Parent[Page],
+    info: Info,
+    by: Annotated[list[str], strawberry.argument(description="Properties, or `type`.")],
+    first: int = FACET_SIZE,
+) -> list[EntityFacet]:
+    return [
+        EntityFacet(
+            property=facet.property,
+            values=[
+                EntityFacetValue(value=g.keys[0], count=g.count) for g in info.context.counted(facet.groups)
+            ],
+        )
+        for facet in info.context.planner.lists.facets(parent, by, first=first, path=path_of(info))
+    ]
 
 
-def _list_field(name: str, plural: str, filter_type: Any, node_type: type) -> Any:
-    def resolve(info: Info, where: object = None, first: int = PAGE_SIZE, after: str | None = None) -> Page:
-        planner = info.context.planner
-        return planner.lists.select(
-            name, where=as_filter(where), first=first, after=after, path=path_of(info)
+def _search_field(filter_type: Any) -> Any:
+    def resolve(
+        info: Info,
+        text: str,
+        type: str | None = None,
+        where: object = None,
+        first: int = PAGE_SIZE,
+        after: str | None = None,
+    ) -> Page:
+        return info.context.planner.lists.search(
+            text, type_name=type, where=as_filter(where), first=first, after=after, path=path_of(info)
         )
 
     resolve.__annotations__["where"] = filter_type | None
     return strawberry.field(
         resolve,
+        graphql_type=_connection("Entity", Entity),
+        description="The entities that have every word, best first. Forgives typos, accents and scripts.",
+    )
+
+
+def _list_field(name: str, plural: str, filter_type: Any, key_type: Any, node_type: type) -> Any:
+    def resolve(
+        info: Info,
+        where: object = None,
+        order_by: Any = None,
+        first: int = PAGE_SIZE,
+        after: str | None = None,
+    ) -> Page:
+        return info.context.planner.lists.select(
+            name,
+            where=as_filter(where),
+            order=as_order(order_by),
+            first=first,
+            after=after,
+            path=path_of(info),
+        )
+
+    resolve.__annotations__ |= {"where": filter_type | None, "order_by": list[key_type] | None}
+    return strawberry.field(
+        resolve,
         name=plural,
         graphql_type=_connection(name, node_type),
-        description=f"The entities of type {name}, in the order of their ids.",
+        description=f"The entities of type {name}, by `orderBy` and then by id.",
     )
 
 

@@ -55,7 +55,7 @@ def _built(vocabulary: Vocabulary, plurals: dict[str, str]) -> Schema:
         _root(
             "Query",
             entities.queries(),
-            lists.queries(objects, plurals, filters),
+            lists.queries(vocabulary, objects, plurals, filters),
             matching.queries(),
             {"hub": hub},
         ),
@@ -88,7 +88,7 @@ def _plurals(vocabulary: Vocabulary, built_in: Collection[str], queries: Collect
     fields = dict.fromkeys(queries, "a built-in query")
     plurals = {}
     for name, declared in vocabulary.types.items():
-        for needed in (name, f"{name}Filter", f"{name}Connection"):
+        for needed in (name, f"{name}Filter", f"{name}Connection", f"{name}OrderBy", f"{name}SortKey"):
             if needed in types:
                 raise InputError(
                     f"The type {name} needs the name {needed} in GraphQL, which belongs to {types[needed]}. "

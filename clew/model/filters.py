@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal, TypeAlias, cast, get_args
 
+import polars as pl
+
 from clew.model.errors import InputError
 
 Operator = Literal["eq", "ne", "in", "contains", "startsWith", "gt", "gte", "lt", "lte", "isNull"]
@@ -67,18 +69,39 @@ class Not:
     part: "Filter"
 
 
-Filter: TypeAlias = Comparison | Search | Related | AllOf | AnyOf | Not
+@dataclass(frozen=True, eq=False)
+class Among:
+    """Holds for these ids. It carries one store's answer to the next, and has no spelling."""
+
+    ids: pl.Series
 
 
-def comparisons(where: Filter) -> Iterator[Comparison]:
-    """Those of the entity's own values, and not of its neighbours'."""
-    if isinstance(where, Comparison):
-        yield where
-    elif isinstance(where, Not):
-        yield from comparisons(where.part)
+Leaf: TypeAlias = Comparison | Search | Related | Among
+Filter: TypeAlias = Leaf | AllOf | AnyOf | Not
+ALWAYS, NEVER = AllOf(), AnyOf()
+
+
+@dataclass(frozen=True)
+class SortKey:
+    """Texts sort without regard to letter case and accents. No value comes last, in either direction."""
+
+    column: Column
+    descending: bool = False
+
+
+def leaves(where: Filter) -> Iterator[Leaf]:
+    """The tests of the entity itself. Those of its neighbours stay inside their `Related`."""
+    if isinstance(where, Not):
+        yield from leaves(where.part)
     elif isinstance(where, AllOf | AnyOf):
         for part in where.parts:
-            yield from comparisons(part)
+            yield from leaves(part)
+    else:
+        yield where
+
+
+def of_type(type_name: str | None) -> Filter:
+    return ALWAYS if type_name is None else Comparison(Column("type"), "eq", type_name)
 
 
 def read_filter(where: object, depth_left: int = MOST_DEPTH) -> Filter:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from clew.model.errors import ClewError
 from clew.stores.batch import Batch
-from clew.stores.columnar import ColumnarReader, ColumnarStore
+from clew.stores.columnar import ColumnarReader
 from clew.stores.columnar.embedded import EmbeddedColumnar
 from clew.stores.graph import GraphReader
 from clew.stores.graph.embedded import EmbeddedGraph
@@ -77,7 +77,7 @@ class Stores:
     relational: ReadableStore[RelationalReader]
     search: ReadableStore[SearchReader]
     graph: ReadableStore[GraphReader]
-    columnar: ColumnarStore
+    columnar: ReadableStore[ColumnarReader]
 
     def __iter__(self) -> Iterator[Store]:
         return iter((self.relational, self.search, self.graph, self.columnar))

@@ -57,6 +57,16 @@ class Values:
 
 
 @dataclass(frozen=True)
+class Audiences:
+    """An audience is some restricted sources, one of which a reader must see. The first has none: all may."""
+
+    distinct: list[list[str]]
+    of_entities: Integers
+    """The place of each one's audience in `distinct`. Only an entity with no other record has one."""
+    of_values: Integers
+
+
+@dataclass(frozen=True)
 class Batch:
     """As a ChangeBatch and its Changes. Stores share it across threads, so none may change its arrays."""
 
@@ -82,6 +92,30 @@ class Batch:
     @cached_property
     def versions(self) -> Integers:
         return integers(self.entities["version"])
+
+    @cached_property
+    def audiences(self) -> Audiences:
+        values, of_entities = self.values, np.zeros(self.entities.height, np.int64)
+        if not self.restricted or self.records.is_empty():
+            return Audiences([[]], of_entities, np.zeros_like(values.owners))
+        sources = sorted(self.restricted)
+        place = pl.col("source").replace_strict(sources, range(1, len(sources) + 1), default=0)
+        records = self.records.select("entity", place=place)
+        closed = records.group_by("entity").agg(pl.col("place").unique().sort())
+        closed = closed.filter(pl.col("place").list.first() > 0)
+        # A source's own audience comes once for its values, and again where it is an entity's.
+        shared = closed.select("place").unique().sort("place").with_row_index(offset=len(sources) + 1)
+        closed = closed.join(shared, "place")
+        of_entities[closed["entity"].to_numpy()] = closed["index"].to_numpy()
+        return Audiences(
+            [[], *([s] for s in sources), *([sources[p - 1] for p in own] for own in shared["place"])],
+            of_entities,
+            np.where(
+                values.records == EDITED,
+                of_entities[values.owners],
+                integers(records["place"])[values.records],
+            ),
+        )
 
     def ids_where(self, wanted: Mask) -> list[str]:
         return list(taken(self.ids, np.flatnonzero(wanted)).view(pa.large_string()).to_pylist())

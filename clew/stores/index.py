@@ -7,7 +7,7 @@ Here each batch adds a sorted run, a look-up reads a page of every run, and merg
 import secrets
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
@@ -19,7 +19,7 @@ import pyarrow as pa
 from clew.hub.rows import among
 from clew.stores import blocks, runs
 from clew.stores.cache import DECODED
-from clew.stores.frames import Integers, dense_ranks, integers, listed, taken
+from clew.stores.frames import Integers, Mask, dense_ranks, integers, listed, taken
 from clew.stores.runs import Page, Pairs
 from clew.stores.sqlite import select
 
@@ -77,11 +77,11 @@ class Index:
             size += held
         self._write(Pairs.concatenated([*absorbed, pairs]) if absorbed else pairs)
 
-    def remove(self, ordered: Integers) -> None:
-        """Rewrites every run without these sorted numbers, and without the keys that had no others."""
+    def remove(self, dropped: Callable[[Integers], Mask]) -> None:
+        """Rewrites every run without some numbers, and without the keys that had no others."""
         for run, _ in self._runs():
             pairs = Pairs.concatenated(self._take(run))
-            if kept := pairs.where(~among(pairs.numbers, ordered)):
+            if kept := pairs.where(~dropped(pairs.numbers)):
                 self._write(kept)
 
     def find(self, terms: Collection[Term]) -> dict[Term, Integers]:

@@ -6,9 +6,9 @@ import random
 import polars as pl
 import pytest
 
-from clew.model.filters import AllOf, AnyOf, Column, Comparison, Not
+from clew.model.filters import ALWAYS, AllOf, AnyOf, Column, Comparison, Not, of_type
 from clew.model.vocabulary import Property
-from clew.stores.columnar import Group
+from clew.stores.columnar import Group, Place
 from tests.stores.batches import VOCABULARY, Log, embedded, entity, gone
 
 CITY, ALIAS = Column("city"), Column("alias")
@@ -30,6 +30,11 @@ TESTS = {
 @pytest.fixture
 def log(stores):
     return Log([stores.columnar])
+
+
+def rows(log, where=ALWAYS):
+    with log.stores[0].reading(log.head) as reader:
+        return reader.rows(where)
 
 
 def random_values(draw):
@@ -79,12 +84,12 @@ def test_filters_agree_with_plain_python_as_entities_change(log, stores):
         with stores.columnar.reading(log.head) as reader:
             for where in (random_filter(draw) for _ in range(4)):
                 expected = sorted(id for id, values in live.items() if passes(values, where))
-                selection = reader.select(where, 10, "e20")
+                selection = reader.select(where, 10, Place("e20"))
                 assert (selection.total, selection.ids) == (
                     len(expected),
                     [i for i in expected if i > "e20"][:10],
                 )
-    assert stores.columnar.entities(None)["id"].to_list() == sorted(live)
+    assert rows(log)["id"].to_list() == sorted(live)
 
 
 def test_groups_come_largest_first_with_their_measures(log, stores):
@@ -119,14 +124,14 @@ def test_groups_come_largest_first_with_their_measures(log, stores):
 def test_an_export_has_the_chosen_values_of_live_entities(log, stores):
     log.add(
         entity("c", "Cy", phone="+1555"),
-        entity("b", "Bo", alias="B", rows=[(0, "city", "X", "valid", False)]),
+        entity("b", "Bo", alias=["B", "b"], rows=[(0, "city", "X", "valid", False)]),
     )
     log.add(entity("a", "Acme", type="Organization", city="Leeds"), gone("c"))
-    assert stores.columnar.entities(None).to_dicts() == [
+    assert rows(log).to_dicts() == [
         {"id": "a", "type": "Organization", "name": "Acme", "alias": None, "city": "Leeds"},
-        {"id": "b", "type": "Person", "name": "Bo", "alias": ["B"], "city": None},
+        {"id": "b", "type": "Person", "name": "Bo", "alias": ["B", "b"], "city": None},
     ]
-    people = stores.columnar.entities("Person")
+    people = rows(log, of_type("Person"))
     assert people.schema == {
         "id": pl.String,
         "type": pl.String,
@@ -164,4 +169,4 @@ def test_many_small_batches_leave_few_files(tmp_path, monkeypatch):
     for number in range(100):
         log.add(entity(f"e{number}"))
     assert 0 < len(list(tmp_path.rglob("*.blocks"))) <= 11
-    assert log.stores[0].entities(None).height == 100
+    assert rows(log).height == 100

@@ -12,6 +12,7 @@ import pytest
 
 from clew.model.errors import DamageError, StorageError
 from clew.model.filters import AllOf
+from clew.model.visibility import View
 from clew.stores import MovedError
 from tests.stores.batches import Log, embedded, entity, gone
 
@@ -51,7 +52,8 @@ def test_a_batch_moves_the_offset_once(stores, kind):
 def test_a_batch_with_no_entities_still_moves_the_offset(stores):
     log = Log(stores)
     log.add()
-    assert stores.columnar.entities(None).is_empty()
+    with stores.snapshot(1) as pinned:
+        assert pinned.columnar.rows(AllOf()).is_empty()
     log.add(entity("a", "Ann"))
     log.add()
     with stores.snapshot(3) as pinned:
@@ -90,12 +92,13 @@ def test_a_snapshot_does_not_see_later_batches(stores):
     log = Log(stores)
     log.add(entity("a", "Ann", edges=[(0, "worksFor", "firms", "1")]), *(entity(f"x{n}") for n in range(9)))
     with stores.snapshot(1) as pinned:
+        assert pinned.pin()
         log.add(gone("a"))
         with stores.snapshot(2) as later:
             assert later.columnar.select(AllOf(), 1, None).total == 9
         assert pinned.relational.entities(["a"], None)["a"].live
-        assert pinned.search.search("ann", None, 1, None).total == 1
-        assert len(pinned.graph.links_from(["a"], None)) == 1
+        assert len(pinned.search.search("ann", None, View())) == 1
+        assert len(pinned.graph.links_from(["a"], (), None)) == 1
         assert pinned.columnar.select(AllOf(), 1, None).total == 10
 
 
@@ -104,7 +107,7 @@ def test_a_store_at_another_offset_stops_only_those_who_read_it(stores):
     with stores.snapshot(1) as pinned:
         assert pinned.relational.entities(["a"], None)["a"].name == "Ann"
         with pytest.raises(MovedError):
-            pinned.search.search("ann", None, 1, None)
+            pinned.search.search("ann", None, View())
 
 
 def test_readers_in_threads_see_whole_offsets_while_one_writes(stores):
@@ -115,7 +118,7 @@ def test_readers_in_threads_see_whole_offsets_while_one_writes(stores):
             try:
                 with stores.snapshot(offset) as pinned:
                     assert pinned.columnar.select(AllOf(), 1, None).total == offset
-                    assert pinned.search.search("anne", None, 1, None).total == offset
+                    assert len(pinned.search.search("anne", None, View())) == offset
             except MovedError:
                 offset = 0
 
@@ -135,8 +138,8 @@ class TestEmbeddedFiles:
     def test_opening_and_reading_create_nothing(self, tmp_path):
         stores = embedded(tmp_path)
         with stores.snapshot(0) as pinned:
-            assert pinned.search.search("ann", None, 5, None).total == 0
-        assert stores.columnar.entities(None).columns == ["id", "type", "name"]
+            assert len(pinned.search.search("ann", None, View())) == 0
+            assert pinned.columnar.rows(AllOf()).columns == ["id", "type", "name"]
         assert list(tmp_path.iterdir()) == []
 
     def test_nothing_is_in_plaintext(self, tmp_path):
@@ -183,10 +186,11 @@ class TestEmbeddedFiles:
             log = Log(stores)
             log.add(entity("a", "Ann"))
             with stores.snapshot(1) as pinned:
+                assert pinned.pin()
                 for name in ("Bo", "Cy", "Di"):
                     log.add(entity("a", name))
                 assert pinned.relational.entities(["a"], None)["a"].name == "Ann"
-                assert pinned.search.search("ann", None, 1, None).total == 1
+                assert len(pinned.search.search("ann", None, View())) == 1
 
     def test_a_view_of_files_that_are_cleared_has_moved_and_is_not_damaged(self, tmp_path, monkeypatch):
         monkeypatch.setattr("clew.stores.blocks.FILE_BYTES", 1)
@@ -220,7 +224,8 @@ class TestEmbeddedFiles:
             "import sys, pathlib; from tests.stores.batches import *\n"
             "log = Log(embedded(pathlib.Path(sys.argv[1])))\n"
             "for name in 'Ann', 'Zoë': log.add(entity('a', name, alias=['A', 'B'], phone='123456'))\n"
-            "with log.stores.snapshot(2) as s: print(s.search.search('zoe', None, 1, None).total)\n"
+            "from clew.model.visibility import View\n"
+            "with log.stores.snapshot(2) as s: print(len(s.search.search('zoe', None, View())))\n"
             "print('pandas' in sys.modules)"
         )
         printed = subprocess.check_output(

@@ -1,6 +1,7 @@
 """The index that the embedded stores share, against a plain list of pairs."""
 
 import random
+from functools import partial
 
 import apsw
 import numpy as np
@@ -47,7 +48,7 @@ def test_look_ups_agree_with_a_list_through_merges_and_removals(connection):
         held += new
         if step % 25 == 24:
             removed = sorted({number for _, number in draw.sample(held, 40)})
-            target.remove(np.array(removed))
+            target.remove(partial(np.isin, test_elements=removed))
             held = [pair for pair in held if pair[1] not in removed]
         terms = {Term(text(), prefix=draw.random() < 0.5) for _ in range(12)}
         expected = {
@@ -76,6 +77,6 @@ def test_a_key_goes_with_its_last_number(connection):
     target = Index(connection, "test")
     add(target, [("kept", 1), ("secret", 2), ("kept", 2)])
     assert "secret" in str(list(index.contents(connection)))
-    target.remove(np.array([2]))
+    target.remove(lambda numbers: numbers == 2)
     assert "secret" not in str(list(index.contents(connection)))
     assert found(target, [Term("kept")]) == {Term("kept"): [1]}

@@ -5,14 +5,15 @@ from contextlib import closing
 import pytest
 
 from clew.model.errors import InputError
+from clew.model.visibility import EVERYTHING
 from tests.stores.batches import ENGINES, Log, entity, gone
 
 RIVALS = [(0, "familyName", "Maidenname", "valid", False), (0, "email", "gibberish", "invalid", False)]
 
 
-def found(log, text, type_name=None, limit=50):
+def found(log, text, type_name=None, view=EVERYTHING, **options):
     with log.stores[0].reading(log.head) as reader:
-        return [hit.id for hit in reader.search(text, type_name, limit, None).hits]
+        return [hit.id for hit in reader.search(text, type_name, view, **options).best(50)]
 
 
 @pytest.fixture
@@ -95,19 +96,20 @@ def test_closer_words_then_names_then_shorter_names_come_first(log):
 def test_a_rank_does_not_depend_on_other_entities(log, stores):
     log.add(entity("a", "John Smith"))
     with stores.search.reading(1) as reader:
-        [alone] = reader.search("jon smith", None, 1, None).hits
+        [alone] = reader.search("jon smith", None, EVERYTHING).best(1)
     log.add(*(entity(f"x{n}", "Don Smith") for n in range(30)))
     with stores.search.reading(2) as reader:
-        assert reader.search("jon smith", None, 1, None).hits == [alone]
+        assert reader.search("jon smith", None, EVERYTHING).best(1) == [alone]
 
 
 def test_pages_cover_every_match_once_and_count_them_all(log, stores):
     log.add(*(entity(f"e{n:03}", ["Smith", "Smyth", "Al Smith"][n % 3]) for n in range(250)))
     seen, after = [], None
     with stores.search.reading(1) as reader:
-        while (page := reader.search("smith", None, 100, after)).hits:
-            assert page.total == 250
-            seen, after = seen + [hit.id for hit in page.hits], page.hits[-1].rank
+        hits = reader.search("smith", None, EVERYTHING)
+        while page := hits.best(100, after):
+            seen, after = seen + [hit.id for hit in page], page[-1]
+        assert [id for _, id in sorted(zip(hits.ranks, hits.ids(), strict=True))] == seen
     assert sorted(seen) == [f"e{n:03}" for n in range(250)]
 
 
@@ -138,9 +140,9 @@ def test_an_entity_keeps_its_rank_and_counts_once_however_often_it_changes(log, 
     for number in range(8):  # enough for replaced versions to be swept out, more than once
         log.add(entity("a", "Ann Lee", postcode=f"{number}0000"))
         with stores.search.reading(log.head) as reader:
-            pages.append(reader.search("ann", "Person", 5, None))
+            pages.append(reader.search("ann", "Person", EVERYTHING).best(5))
         assert [n for n in range(8) if found(log, f"{n}0000")] == [number]
-    assert pages[0].total == 2
+    assert len(pages[0]) == 2
     assert pages == [pages[0]] * 8
 
 

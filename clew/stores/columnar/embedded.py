@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,10 +14,9 @@ import polars as pl
 from clew.stores import blocks
 from clew.stores.batch import Batch
 from clew.stores.columnar import ColumnarReader, queries, segments
-from clew.stores.columnar.segments import FIXED, LIVE, TEXTS, Segment
+from clew.stores.columnar.segments import LIVE, Segment
 from clew.stores.columnar.table import Table
 from clew.stores.sqlite import SqliteStore, select
-from clew.stores.store import MovedError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -26,11 +25,9 @@ SCHEMA = """
     CREATE TABLE segments (
         place INTEGER PRIMARY KEY, name TEXT, written_at INTEGER, rows INTEGER, block BLOB
     );
-    CREATE TABLE properties (type TEXT, name TEXT, many INTEGER, UNIQUE (type, name));
     CREATE TABLE totals (ids INTEGER);
     INSERT INTO totals VALUES (0);
 """
-DECLARE = "INSERT INTO properties VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET many = excluded.many"
 # A segment this large is left alone, so that a bulk load writes each row once.
 FULL_ROWS = 20_000
 # Once there are this many smaller ones, a new segment absorbs those up to so many times its size.
@@ -43,7 +40,7 @@ DIGEST_ROWS = 50_000
 class EmbeddedColumnar(SqliteStore[ColumnarReader]):
     name = "columnar"
     schema = SCHEMA
-    contents = ("SELECT * FROM properties ORDER BY rowid", "SELECT * FROM totals")
+    contents = ("SELECT * FROM totals",)
 
     def __init__(self, folder: Path, key_for: Callable[[str], bytes]) -> None:
         super().__init__(folder, key_for)
@@ -51,24 +48,12 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         self._table = Table()
         self._duckdb: DuckDBPyConnection | None = None
 
-    def entities(self, type: str | None = None) -> pl.DataFrame:
-        while True:
-            try:
-                with self._view() as connection:
-                    return self._entities(connection, type)
-            except MovedError:
-                continue  # another process has cleared the store
-
     def close(self) -> None:
         super().close()
         with self._lock:
             self._table, self._duckdb = Table(), None
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
-        connection.executemany(
-            DECLARE,
-            [(kind, name, p.many) for kind, named in batch.properties.items() for name, p in named.items()],
-        )
         created = (batch.versions == 1).sum()
         ids = connection.execute("UPDATE totals SET ids = ids + ? RETURNING ids", (int(created),)).get
         table, listed = segments.from_batch(batch), _listed(connection)
@@ -84,31 +69,15 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         )
 
     def _reader(self, connection: apsw.Connection) -> ColumnarReader:
-        return queries.DuckDbReader(partial(self._loaded, connection), self._cursor)
+        return queries.DuckDbReader(cache(partial(self._loaded, connection)), self._cursor)
 
     def _rows(self, connection: apsw.Connection) -> Iterator[object]:
         yield from super()._rows(connection)
-        for part in self._entities(connection, None).iter_slices(DIGEST_ROWS):
-            yield hashlib.sha256(part.write_ndjson().encode()).digest()
-
-    def _entities(self, connection: apsw.Connection, type_name: str | None) -> pl.DataFrame:
-        frames = [pl.read_parquet(_parquet(connection, segment)) for segment in _listed(connection)]
-        if not frames:
-            return pl.DataFrame(schema=dict.fromkeys(FIXED, pl.String))
-        frame = segments.latest(frames).filter(LIVE, pl.col("type") == type_name if type_name else True)
-        types = set(frame["type"].unique())
-        declared = select(connection, "SELECT type, name, many FROM properties ORDER BY rowid")
-        many = {name for kind, name, several in declared if several and kind in types}
-        names = dict.fromkeys(
-            [*(name for kind, name, _ in declared if kind in types), *sorted(frame.columns)]
-        )
-        filled = [
-            name for name in names if name in frame and frame[name].count() and name not in (*FIXED, LIVE)
-        ]
-        # Whether a column is stored as lists depends on rows that are gone, and must not show.
-        single = [n for n in filled if frame.schema[n] == TEXTS and (frame[n].list.len() <= 1).all()]
-        frame = frame.select(*FIXED, *filled).with_columns(pl.col(name).list.first() for name in single)
-        return segments.with_lists(frame, many.difference(FIXED)).sort("id")
+        # Read afresh, since the table in memory could hide damage on the disk.
+        if frames := [pl.read_parquet(_parquet(connection, segment)) for segment in _listed(connection)]:
+            live = segments.tidied(segments.latest(frames).filter(LIVE))
+            for part in live[sorted(live.columns)].sort("id").iter_slices(DIGEST_ROWS):
+                yield hashlib.sha256(part.write_ndjson().encode()).digest()
 
     def _loaded(self, connection: apsw.Connection) -> Table:
         """The table that the connection sees, for which only segments new to this process are read."""

@@ -16,6 +16,8 @@ from clew.stores.batch import Batch, Values
 from clew.stores.frames import TEXT, Integers, equal, integers, taken
 
 LIVE = "_live"  # no property can have this name
+AUDIENCE = "_audience"
+"""Null, unless all the entity's records are of restricted sources. Then it lists those."""
 FIXED = ("id", "type", "name")
 TEXTS = pl.List(pl.String)
 
@@ -59,6 +61,9 @@ def from_batch(batch: Batch) -> pa.Table:
             columns[name] = _lists(values, chosen[places == place], count)
         else:
             columns[name] = filled.slice(place * count, count)
+    if (audiences := batch.audiences).of_entities.any():
+        distinct = pa.array([None, *audiences.distinct[1:]], pa.large_list(pa.large_string()))
+        columns[AUDIENCE] = taken(distinct, audiences.of_entities)
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 
@@ -78,6 +83,14 @@ def with_lists(frame: pl.DataFrame, names: set[str]) -> pl.DataFrame:
     texts = [name for name, dtype in frame.schema.items() if name in names and dtype != TEXTS]
     return frame.with_columns(
         pl.when(pl.col(name).is_not_null()).then(pl.concat_list(name)).alias(name) for name in texts
+    )
+
+
+def tidied(frame: pl.DataFrame) -> pl.DataFrame:
+    """Which columns there are, and which hold lists, depends on other rows, and must not show."""
+    filled = [column for column in frame if column.name in FIXED or column.count()]
+    return pl.DataFrame(
+        [c.list.first() if c.dtype == TEXTS and (c.list.len() <= 1).all() else c for c in filled]
     )
 
 

@@ -18,11 +18,11 @@ class Decrypted:
     _decoded: dict[str, pl.Series] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def _names(self) -> set[str]:
+    def names(self) -> set[str]:
         return set(pl.read_parquet_schema(self.parquet))
 
     def columns(self, names: Collection[str]) -> pl.DataFrame:
-        present = [name for name in names if name in self._names]
+        present = [name for name in names if name in self.names]
         if new := [name for name in present if name not in self._decoded]:
             self._decoded.update(pl.read_parquet(self.parquet, columns=new).to_dict())
         return pl.DataFrame([self._decoded[name] for name in present])
@@ -60,8 +60,10 @@ class Table:
             current = pl.concat([self.current[: old.len()] & ~old.is_in(new["id"].implode()), current])
         return Table((*parts, *added), current)
 
+    def names(self) -> set[str]:
+        return {name for part in self.parts for name in part.names}
+
     def columns(self, names: Collection[str]) -> pl.DataFrame:
-        """The named columns of every row, and `LIVE`, which marks the rows that count."""
         wanted = dict.fromkeys(["type", *names])
         empty = pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
         frame = stacked([empty, *(part.columns(wanted) for part in self.parts)])

@@ -1,7 +1,6 @@
 """The search store on SQLite: an index from terms to postings, each for one version of an entity.
 
-A posting packs the version, the entity's number and the length of its name. Without the version it is a
-document, which says with no look-up which of two equally close names has fewer other words.
+From its highest bits down, a posting packs the field that has the term, the version and the document.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,25 +12,24 @@ import apsw
 import numpy as np
 
 from clew.hub.rows import among
+from clew.model.visibility import View
 from clew.stores import index
 from clew.stores.batch import Batch
-from clew.stores.frames import Integers, listed
+from clew.stores.frames import Integers, Mask, listed
 from clew.stores.index import Index, Term
 from clew.stores.runs import Pairs
-from clew.stores.search import Hit, Hits, SearchReader, lexicon, terms
-from clew.stores.search.ranking import Ranking
-from clew.stores.sqlite import SqliteStore, select
+from clew.stores.search import Hits, SearchReader, fields, lexicon, numbering, terms
+from clew.stores.search.ranking import LENGTHS, Ranking, length_classes
+from clew.stores.sqlite import SqliteStore
 
-LENGTHS = 8
-NUMBERS = 2**32
-DOCUMENTS = NUMBERS * LENGTHS
+DOCUMENTS = 2**28 * LENGTHS
+VERSIONS = 2**14  # after which they start again from 0
+FIELD_SHIFT = 45
+_UNFIELDED = (1 << FIELD_SHIFT) - 1
 SCHEMA = """
-    CREATE TABLE ids (first_number INTEGER PRIMARY KEY, ids TEXT);
     CREATE TABLE totals (entities INTEGER, replaced INTEGER);
     INSERT INTO totals VALUES (0, 0);
 """
-IDS_IN_ROW = 256
-IDS_WITH_NUMBER = "SELECT * FROM ids WHERE first_number <= ? ORDER BY first_number DESC LIMIT 1"
 # The indexes: of postings by term, and by their entity's id.
 TERMS, POSTINGS = "terms", "postings"
 # A posting that a later version has replaced is listed under this term, and searches pass over it.
@@ -42,16 +40,17 @@ MOST_REPLACED = 1
 
 class EmbeddedSearch(SqliteStore[SearchReader]):
     name = "search"
-    schema = SCHEMA + index.SCHEMA + lexicon.SCHEMA
+    schema = SCHEMA + index.SCHEMA + lexicon.SCHEMA + numbering.SCHEMA + fields.SCHEMA
     contents = (
         "SELECT * FROM ids ORDER BY first_number",
         "SELECT * FROM totals",
+        "SELECT * FROM fields ORDER BY number",
         "SELECT * FROM lexicon ORDER BY number",
     )
 
     def __init__(self, folder: Path, key_for: Callable[[str], bytes]) -> None:
         super().__init__(folder, key_for)
-        self._lexicon = lexicon.Lexicon()
+        self._lexicon, self._ids = lexicon.Lexicon(), numbering.Ids()
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         entities = batch.entities
@@ -59,25 +58,34 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
             return
         by_term, by_id = Index(connection, TERMS), Index(connection, POSTINGS)
         versions, known = batch.versions, list(map(Term, batch.ids_where(batch.versions > 1)))
+        # Sweeping before keeps a posting from being listed as replaced, and after keeps the latest highest.
+        if wraps := bool(((versions > 1) & (versions % VERSIONS == 1)).any()):
+            _sweep(connection)
         earlier = by_id.find(known)
         replaced = np.array([earlier[entity].max() for entity in known], np.int64)
 
         numbers = np.empty_like(versions)
         numbers[versions > 1] = replaced % DOCUMENTS // LENGTHS
         numbers[versions == 1] = _numbered(connection, batch.ids_where(versions == 1))
-        documents = terms.documents(batch)
-        lengths = np.where(documents.name_lengths, documents.name_lengths.clip(max=LENGTHS), LENGTHS) - 1
-        postings = (versions - 1) * DOCUMENTS + numbers * LENGTHS + lengths
+        documents = terms.documents(batch, lambda new: fields.numbered(connection, new) << FIELD_SHIFT)
+        postings = (versions - 1) % VERSIONS * DOCUMENTS + numbers * LENGTHS
+        postings += length_classes(documents.name_lengths)
 
-        stated = replace(documents.terms, numbers=postings[documents.terms.numbers])
+        rows = documents.terms.numbers & _UNFIELDED
+        stated = replace(documents.terms, numbers=documents.terms.numbers - rows + postings[rows])
         retired = Pairs(listed([REPLACED.encode()]), np.zeros_like(replaced), replaced)
         by_term.add(Pairs.concatenated([stated, retired]))
         by_id.add(Pairs.of(batch.ids, postings))
         self._lexicon.add(connection, documents.words)
-        _count_replaced(connection, len(replaced))
+        counted = connection.execute(
+            "UPDATE totals SET replaced = replaced + ? RETURNING *", (len(replaced),)
+        )
+        known_entities, unswept = counted.get
+        if wraps or unswept > known_entities * MOST_REPLACED:
+            _sweep(connection)
 
     def _reader(self, connection: apsw.Connection) -> SearchReader:
-        return _Reader(connection, self._lexicon)
+        return _Reader(connection, self._lexicon, self._ids)
 
     def _rows(self, connection: apsw.Connection) -> Iterator[object]:
         yield from super()._rows(connection)
@@ -89,61 +97,39 @@ def _numbered(connection: apsw.Connection, ids: list[str]) -> Integers:
     first = connection.execute(
         "UPDATE totals SET entities = entities + ? RETURNING entities", (len(ids),)
     ).get
-    first -= len(ids)
-    connection.executemany(
-        "INSERT INTO ids VALUES (?, ?)",
-        [
-            (first + start, " ".join(ids[start : start + IDS_IN_ROW]))
-            for start in range(0, len(ids), IDS_IN_ROW)
-        ],
-    )
-    return np.arange(first, first + len(ids))
+    return numbering.add(connection, first - len(ids), ids)
 
 
-def _count_replaced(connection: apsw.Connection, more: int) -> None:
-    """Adds to the count of replaced postings, and sweeps them out once there are too many."""
-    entities, replaced = connection.execute(
-        "UPDATE totals SET replaced = replaced + ? RETURNING *", (more,)
-    ).get
-    if replaced > entities * MOST_REPLACED:
-        postings = _sorted_postings(connection, REPLACED)
-        for name in (TERMS, POSTINGS):
-            Index(connection, name).remove(postings)
-        connection.execute("UPDATE totals SET replaced = 0")
+def _sweep(connection: apsw.Connection) -> None:
+    replaced = _replaced(connection)
+    for name in (TERMS, POSTINGS):
+        Index(connection, name).remove(lambda postings: among(postings & _UNFIELDED, replaced))
+    connection.execute("UPDATE totals SET replaced = 0")
 
 
-def _sorted_postings(connection: apsw.Connection, text: str) -> Integers:
-    return np.sort(Index(connection, TERMS).find([Term(text)]).get(Term(text), np.empty(0, np.int64)))
+def _replaced(connection: apsw.Connection) -> Integers:
+    found = Index(connection, TERMS).find([Term(REPLACED)])
+    return np.sort(found.get(Term(REPLACED), np.empty(0, np.int64)))
 
 
 @dataclass(frozen=True)
 class _Reader:
     connection: apsw.Connection
     words: lexicon.Lexicon
+    ids: numbering.Ids
 
-    def search(self, text: str, type_name: str | None, limit: int, after: int | None) -> Hits:
-        replaced = _sorted_postings(self.connection, REPLACED)
-        of_type = _sorted_postings(self.connection, terms.TYPE_MARK + type_name) if type_name else None
-        ranking = Ranking(
-            partial(self._documents, replaced, of_type), partial(self.words.near, self.connection)
-        )
-        found = ranking.matches(text)
-        numbers, lengths = np.divmod(found.documents, LENGTHS)
-        ranks = (found.costs * LENGTHS + lengths) * NUMBERS + numbers
-        page = np.sort(ranks if after is None else ranks[ranks > after])[:limit].tolist()
-        return Hits(ranks.size, [Hit(self._id(rank % NUMBERS), rank) for rank in page])
+    def search(self, text: str, type_name: str | None, view: View, *, or_words: bool = False) -> Hits:
+        shown = fields.searched(self.connection, type_name, view)
+        documents = partial(self._documents, _replaced(self.connection), *shown)
+        ranking = Ranking(documents, partial(self.words.near, self.connection), or_words)
+        return Hits(*ranking.ranked(text), partial(self.ids.of, self.connection))
 
     def _documents(
-        self, replaced: Integers, of_type: Integers | None, wanted: list[Term]
+        self, replaced: Integers, searched: Mask, named: Mask, wanted: list[Term]
     ) -> dict[Term, Integers]:
         found = {}
         for term, postings in Index(self.connection, TERMS).find(wanted).items():
-            counts = ~among(postings, replaced)
-            if of_type is not None:
-                counts &= among(postings, of_type)
-            found[term] = postings[counts] % DOCUMENTS
+            field, version = postings >> FIELD_SHIFT, postings & _UNFIELDED
+            documents = version % DOCUMENTS | np.where(named[field], 0, LENGTHS - 1)
+            found[term] = documents[searched[field] & ~among(version, replaced)]
         return found
-
-    def _id(self, number: int) -> str:
-        [(first, ids)] = select(self.connection, IDS_WITH_NUMBER, number)
-        return str(ids.split(" ")[number - first])

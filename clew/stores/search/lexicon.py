@@ -32,23 +32,10 @@ class Lexicon:
             connection.execute("INSERT INTO lexicon (words) VALUES (?)", (" ".join(new),))
 
     def near(self, connection: apsw.Connection, word: str, most_edits: int) -> list[tuple[str, int]]:
-        """Other words, each with the number of letters to add, drop, change or swap to reach it."""
-        from rapidfuzz import distance, process
-
         with self._lock:
             self._catch_up(connection)
-            return [
-                (other, int(edits))
-                for length in range(len(word) - most_edits, len(word) + most_edits + 1)
-                for other, edits, _ in process.extract(
-                    word,
-                    self._by_length[length],
-                    scorer=distance.OSA.distance,
-                    score_cutoff=most_edits,
-                    limit=None,
-                )
-                if edits
-            ]
+            lengths = range(len(word) - most_edits, len(word) + most_edits + 1)
+            return [other for length in lengths for other in near(self._by_length[length], word, most_edits)]
 
     def _catch_up(self, connection: apsw.Connection) -> None:
         if connection.filename != self._file:  # the store has been cleared
@@ -61,3 +48,11 @@ class Lexicon:
             for length, alike in groupby(words, len):
                 self._by_length[length] += alike
             self._rows_read = number
+
+
+def near(words: list[str], word: str, most_edits: int) -> list[tuple[str, int]]:
+    """Other words, each with the number of letters to add, drop, change or swap to reach it."""
+    from rapidfuzz import distance, process
+
+    found = process.extract(word, words, scorer=distance.OSA.distance, score_cutoff=most_edits, limit=None)
+    return [(other, int(edits)) for other, edits, _ in found if edits]

@@ -4,14 +4,27 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from clew.model.errors import InputError
 from clew.stores.frames import Integers
 from clew.stores.index import Term
 from clew.stores.search.matches import NOTHING, Matches, best, every
-from clew.stores.search.terms import EMAIL_MARK, NAME_MARK, PHONE_MARK, URL_START, WORD_MARK, folded
+from clew.stores.search.terms import (
+    CODE_MARK,
+    EMAIL_MARK,
+    NAME_MARK,
+    PHONE_MARK,
+    URL_START,
+    WORD_MARK,
+    folded,
+)
 
 MOST_CHARACTERS = 1000
 MOST_WORDS = 50
+# A document is an entity's number times this, plus the length of its name. That tells with no look-up which
+# of two equally close names has fewer other words.
+LENGTHS = 8
 
 # What a word costs. Found exactly outside the name, it still beats a misspelling of the name.
 OUTSIDE_NAME = 8
@@ -27,31 +40,49 @@ PART = re.compile(r"\S+@\S*|[+(]*\d[\d\s()./-]*\d(?!\S)|\S+")
 WORD = re.compile("[a-z0-9]+")
 
 
+def length_classes(words: Integers) -> Integers:
+    """No name counts as a long one."""
+    return np.where(words, words.clip(max=LENGTHS), LENGTHS) - 1
+
+
+def parts_of(text: str) -> list[tuple[bool, list[str]]]:
+    """The words of each part of a text, with whether it is an email address."""
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"A search text can have at most {MOST_CHARACTERS} characters.")
+    typed = PART.findall(re.sub(URL_START, "", text).replace("(0)", ""))
+    parts = [("@" in part[1:], words) for part in typed if (words := WORD.findall(folded(part)))]
+    if sum(len(words) for _, words in parts) > MOST_WORDS:
+        raise InputError(f"A search text can have at most {MOST_WORDS} words.")
+    return parts
+
+
 @dataclass(frozen=True)
 class Ranking:
     documents: Callable[[list[Term]], dict[Term, Integers]]
     """The documents that have each of the terms."""
     near: Callable[[str, int], list[tuple[str, int]]]
     """The indexed words within so many edits of a word."""
+    or_words: bool = False
+    """Whether an address that no document has stands for its words. All else goes by each document alone."""
 
-    def matches(self, text: str) -> Matches:
-        if len(text) > MOST_CHARACTERS:
-            raise InputError(f"A search text can have at most {MOST_CHARACTERS} characters.")
-        typed = PART.findall(re.sub(URL_START, "", text).replace("(0)", ""))
-        parts = [("@" in part, words) for part in typed if (words := WORD.findall(folded(part)))]
+    def ranked(self, text: str) -> tuple[Integers, Integers]:
+        """The rank of each entity that matches, and its number."""
+        found = self._matches(parts_of(text))
+        numbers, lengths = np.divmod(found.documents, LENGTHS)
+        return found.costs * LENGTHS + lengths, numbers
+
+    def _matches(self, parts: list[tuple[bool, list[str]]]) -> Matches:
         every_word = [word for _, words in parts for word in words]
-        if len(every_word) > MOST_WORDS:
-            raise InputError(f"A search text can have at most {MOST_WORDS} words.")
         if not parts:
             return NOTHING
         found = every(self._email(words) if is_email else self._part(words) for is_email, words in parts)
         return best([found, self._joined(every_word)]) if len(parts) > 1 else found
 
     def _email(self, words: list[str]) -> Matches:
-        """A whole address means that address. Its words count only if no one has it."""
+        """A whole address means that address."""
         address = EMAIL_MARK + "".join(words)
         found = self._costed([(Term(address), 0), (Term(address, prefix=True), PREFIX)])
-        return found if found.documents.size else self._part(words)
+        return found if found.documents.size or not self.or_words else self._part(words)
 
     def _part(self, words: list[str]) -> Matches:
         readings = [every(map(self._word, words))]
@@ -76,9 +107,8 @@ class Ranking:
     def _joined(self, words: list[str]) -> Matches:
         """The words as one, as a code, a date or a name such as DeLuca is indexed."""
         joined = "".join(words)
-        return self._costed(
-            [(Term(NAME_MARK + joined), 0), (Term(WORD_MARK + joined), OUTSIDE_NAME * len(words))]
-        )
+        elsewhere = [(Term(mark + joined), OUTSIDE_NAME * len(words)) for mark in (WORD_MARK, CODE_MARK)]
+        return self._costed([(Term(NAME_MARK + joined), 0), *elsewhere])
 
     def _word(self, word: str) -> Matches:
         spellings = [(Term(word), 0), (Term(word, prefix=True), PREFIX), *self._misspellings(word)]
@@ -88,8 +118,11 @@ class Ranking:
             for term, cost in spellings
             if not term.prefix or len(word) >= SHORTEST_PREFIX
         ]
+        elsewhere.append((Term(CODE_MARK + word), OUTSIDE_NAME))
         if len(word) >= SHORTEST_PREFIX:
-            elsewhere.append((Term(EMAIL_MARK + word, prefix=True), PREFIX + OUTSIDE_NAME))
+            elsewhere += [
+                (Term(m + word, prefix=True), PREFIX + OUTSIDE_NAME) for m in (CODE_MARK, EMAIL_MARK)
+            ]
         return self._costed(in_name + elsewhere)
 
     def _misspellings(self, word: str) -> list[tuple[Term, int]]:

@@ -8,7 +8,7 @@ batch of one as for a bulk load.
 import re
 import string
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -19,8 +19,11 @@ from clew.model.vocabulary import Property, ValueType
 from clew.stores.batch import Batch
 from clew.stores.frames import Integers, categories, integers, joined, listed, pieces, starts, taken, texts
 from clew.stores.runs import Pairs
+from clew.stores.search.fields import Field
 
-WORD_MARK, NAME_MARK, EMAIL_MARK, PHONE_MARK, TYPE_MARK = "WNEPT"
+WORD_MARK, NAME_MARK, CODE_MARK, EMAIL_MARK, PHONE_MARK = "WNCEP"
+SPELLABLE = WORD_MARK + NAME_MARK
+"""A misspelling can stand for a term of these kinds."""
 SEPARATORS = "".join(set(map(chr, range(128))) - set(string.ascii_lowercase + string.digits + "\n"))
 APOSTROPHES = "'`’ʼ"
 URL_START = r"(?i)\b(?:https?://(?:www\.)?|www\.)"
@@ -36,18 +39,21 @@ _NOT_UTF8 = b"\xff"
 @dataclass(frozen=True)
 class Documents:
     terms: Pairs
-    """The terms of the live entities, each with its entity's row in the batch."""
+    """The terms of the live entities. Each has its entity's row in the batch, plus its field's number."""
     name_lengths: Integers
     """For each entity, the number of words in its name."""
     words: list[str]
     """The distinct words that a misspelling may stand for."""
 
 
-class _Form(NamedTuple):
+class Form(NamedTuple):
     mark: str
     words: Callable[[str], str]
     """Turns folded lines into as many lines of words, which spaces separate."""
-    spellable: bool = False
+
+    def of_each(self, values: list[str]) -> list[list[str]]:
+        lines = self.words(folded("\n".join(value.replace("\n", " ") for value in values)))
+        return [line.split() for line in lines.split("\n")][: len(values)]
 
 
 def folded(lines: str) -> str:
@@ -68,21 +74,42 @@ def _romanised(letters: str) -> str:
     return anyascii(letters.lower()).translate(_WITHIN_LINE)
 
 
-def documents(batch: Batch) -> Documents:
-    """Takes a batch that has entities."""
+def documents(batch: Batch, numbered: Callable[[list[Field]], Integers]) -> Documents:
+    """Takes a batch that has entities. The numbers of fields must leave the bits of a row free."""
     entities = batch.entities
     live, (types, kinds) = entities["live"].to_numpy(), categories(entities["type"])
+    of_names, of_values = _fields(batch, types, kinds, numbered)
     [names] = _lines(texts(entities["name"]).fill_null(listed([b""])[0]), np.array([0, entities.height]))
-    rows = np.arange(entities.height)
-    named = _terms(NAME_MARK, _words(names), rows)
-    typed = Pairs(listed([(TYPE_MARK + name).encode() for name in types]), kinds, rows)
-    stated = [(_NAME, named), *_values(batch, types, kinds)]
-    terms = Pairs.concatenated([typed, *(pairs for _, pairs in stated)])
+    named = _terms(NAME_MARK, _words(names), np.arange(entities.height))
+    of_live = replace(named, numbers=named.numbers + of_names[named.numbers]).where(live[named.numbers])
+    stated = [(NAME, of_live), *_values(batch, types, kinds, batch.values.owners + of_values)]
     return Documents(
-        terms=terms if live.all() else terms.where(live[terms.numbers]),
+        terms=Pairs.concatenated([pairs for _, pairs in stated]),
         name_lengths=np.bincount(named.numbers, minlength=entities.height),
-        words=_plain_words(pa.concat_arrays([pairs.keys for form, pairs in stated if form.spellable])),
+        words=_plain_words(
+            pa.concat_arrays([pairs.keys for form, pairs in stated if form.mark in SPELLABLE])
+        ),
     )
+
+
+def _fields(
+    batch: Batch, types: list[str], kinds: Integers, numbered: Callable[[list[Field]], Integers]
+) -> tuple[Integers, Integers]:
+    """The number of the field of each entity's name, and of each value."""
+    values, audiences = batch.values, batch.audiences
+    properties = [*values.properties, "name"]
+    shape = len(audiences.distinct), len(types), len(properties)
+    cells = np.concatenate(
+        [
+            (audiences.of_entities * shape[1] + kinds) * shape[2] + len(values.properties),
+            (audiences.of_values * shape[1] + kinds[values.owners]) * shape[2] + values.places,
+        ]
+    )
+    numbers = np.bincount(cells)
+    used = np.flatnonzero(numbers)
+    places = zip(*np.unravel_index(used, shape), strict=True)
+    numbers[used] = numbered([Field(types[t], properties[p], audiences.distinct[a]) for a, t, p in places])
+    return numbers[cells[: len(kinds)]], numbers[cells[len(kinds) :]]
 
 
 def _terms(mark: str, lines: str, owners: Integers) -> Pairs:
@@ -100,24 +127,26 @@ def _terms(mark: str, lines: str, owners: Integers) -> Pairs:
 def _plain_words(terms: pa.Array) -> list[str]:
     import pyarrow.compute as pc
 
-    unmarked = pc.ascii_ltrim(terms.view(pa.large_string()), WORD_MARK + NAME_MARK)
+    unmarked = pc.ascii_ltrim(terms.view(pa.large_string()), SPELLABLE)
     return list(unmarked.filter(pc.ascii_is_alpha(unmarked)).unique().to_pylist())
 
 
-def _values(batch: Batch, types: list[str], kinds: Integers) -> Iterator[tuple[_Form, Pairs]]:
+def _values(
+    batch: Batch, types: list[str], kinds: Integers, numbers: Integers
+) -> Iterator[tuple[Form, Pairs]]:
     """The valid values, chosen or not, in each of their forms. `kinds` has each entity's place in `types`."""
     values = batch.values
-    groups: dict[tuple[_Form, ...], int] = {}
+    groups: dict[tuple[Form, ...], int] = {}
     group_of = np.zeros((len(types), len(values.properties), 2), np.int8)
     for (kind, type_name), (place, name) in product(enumerate(types), enumerate(values.properties)):
         if declared := batch.properties.get(type_name, {}).get(name):
-            by_choice = (_forms(name, declared, chosen) for chosen in (False, True))
+            by_choice = (forms_of(name, declared, chosen) for chosen in (False, True))
             group_of[kind, place] = [groups.setdefault(forms, len(groups)) for forms in by_choice]
 
     group = group_of[kinds[values.owners], values.places, values.chosen.view(np.uint8)]
     group[values.invalid] = _LEFT_OUT
-    # A repeat adds no terms, unless it takes other forms than the row before.
-    group[1:][values.repeated[1:] & (group[1:] == group[:-1])] = _LEFT_OUT
+    # A repeat adds no terms, unless it takes other forms or another field than the row before.
+    group[1:][values.repeated[1:] & (group[1:] == group[:-1]) & (numbers[1:] == numbers[:-1])] = _LEFT_OUT
     rows = group.argsort(kind="stable")[np.count_nonzero(group == _LEFT_OUT) :]
     cuts = starts(group[rows], len(groups))
     by_group = _lines(taken(values.texts, rows), cuts)
@@ -125,7 +154,7 @@ def _values(batch: Batch, types: list[str], kinds: Integers) -> Iterator[tuple[_
         if start < end:
             distinct = {(form.mark, form.words(lines)): form for form in forms}
             for (_, words), form in distinct.items():
-                yield form, _terms(form.mark, words, values.owners[rows[start:end]])
+                yield form, _terms(form.mark, words, numbers[rows[start:end]])
 
 
 def _lines(items: pa.Array, cuts: Integers) -> list[str]:
@@ -134,10 +163,10 @@ def _lines(items: pa.Array, cuts: Integers) -> list[str]:
     return [folded(whole.replace(b"\n", b" ").replace(_NOT_UTF8, b"\n").decode()) for whole in wholes]
 
 
-def _forms(name: str, declared: Property, chosen: bool) -> tuple[_Form, ...]:
+def forms_of(name: str, declared: Property, chosen: bool) -> tuple[Form, ...]:
     if name in NAME_PROPERTIES or declared.type in NAME_TYPES:
         # A rival name finds its entity, but behind one that is shown under that name.
-        return (_NAME,) if chosen else (_PROSE,)
+        return (NAME,) if chosen else (_PROSE,)
     return _FORMS.get(declared.type, (_PROSE,))
 
 
@@ -161,11 +190,11 @@ def _phone(lines: str) -> str:
     return "\n".join(backwards.split("\n")[::-1])
 
 
-_NAME, _PROSE = _Form(NAME_MARK, _words, spellable=True), _Form(WORD_MARK, _words, spellable=True)
-_PARTS, _WHOLE = _Form(WORD_MARK, _words), _Form(WORD_MARK, _joined)
-_FORMS: dict[ValueType, tuple[_Form, ...]] = {
-    ValueType.EMAIL: (_Form(EMAIL_MARK, _joined), _Form(WORD_MARK, _later_words)),
-    ValueType.PHONE: (_Form(PHONE_MARK, _phone),),
+NAME, _PROSE = Form(NAME_MARK, _words), Form(WORD_MARK, _words)
+_PARTS, _WHOLE = Form(CODE_MARK, _words), Form(CODE_MARK, _joined)
+_FORMS: dict[ValueType, tuple[Form, ...]] = {
+    ValueType.EMAIL: (Form(EMAIL_MARK, _joined), Form(CODE_MARK, _later_words)),
+    ValueType.PHONE: (Form(PHONE_MARK, _phone),),
     ValueType.CODE: (_PARTS, _WHOLE),
     ValueType.POSTCODE: (_PARTS, _WHOLE),
     ValueType.DATE: (_WHOLE,),

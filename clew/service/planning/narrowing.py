@@ -1,0 +1,118 @@
+"""Splits a filter among the stores, and leaves one that the columnar store can finish alone.
+
+Texts go first, since the index tells at once how much each finds. Conditions on edges go last, the narrowest
+first, and each is followed from whichever of its two ends has fewer entities. Ids pass between stores whole.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from clew.model.filters import (
+    ALWAYS,
+    NEVER,
+    AllOf,
+    Among,
+    AnyOf,
+    Direction,
+    Filter,
+    Not,
+    Related,
+    Search,
+    leaves,
+)
+from clew.service.planning.finding import Finding
+from clew.service.planning.graph import Graph
+
+_REVERSED = {Direction.OUT: Direction.IN, Direction.IN: Direction.OUT, None: None}
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    finding: Finding
+    graph: Graph
+    path: str
+    _searched: dict[str, Among] = field(default_factory=dict)
+    _counted: dict[Filter, int] = field(default_factory=dict)
+
+    def narrowed(self, where: Filter, context: Filter = ALWAYS) -> Filter:
+        """It is exact for the entities that pass `context`, and says nothing of the others."""
+        match where:
+            case Search(text):
+                if text not in self._searched:
+                    self._searched[text] = Among(self.finding.hits(text, None, self.path).ids())
+                return self._searched[text]
+            case Related():
+                return self._related(where, context)
+            case Not(part):
+                return Not(self.narrowed(part, context))
+            case AnyOf(parts):
+                return AnyOf(tuple(self.narrowed(part, context) for part in parts))
+            case AllOf():
+                done = self._own(where)
+                walks = [part for part in _conjuncts(where) if _walks(part)]
+                for part in sorted(walks, key=self._breadth) if len(walks) > 1 else walks:
+                    done = AllOf((*done.parts, self.narrowed(part, AllOf((context, done)))))
+                return done
+        return where
+
+    def _related(self, related: Related, context: Filter) -> Filter:
+        kind, direction, node = related.type, related.direction, related.node
+        if not (near := self._count(context)) or not (edges := self._edges(related)):
+            return NEVER
+        if node and self._breadth(related) < min(near, edges):
+            far_ends = self._ids(self.narrowed(node))
+            back = self.graph.neighbours(
+                far_ends, type_name=kind, direction=_REVERSED[direction], path=self.path
+            )
+            return among(set().union(*back.values()))
+        if near < edges:
+            found = self.graph.neighbours(
+                self._ids(context), type_name=kind, direction=direction, path=self.path
+            )
+        else:
+            found = self.graph.linked(type_name=kind, direction=direction, path=self.path)
+        if node is None or not found:
+            return among(found)
+        reached = among(set().union(*found.values()))
+        kept = set(self._ids(AllOf((reached, self.narrowed(node, reached)))))
+        return among(entity for entity, own in found.items() if not own.isdisjoint(kept))
+
+    def _own(self, where: Filter) -> AllOf:
+        """The parts that need no edges. All that pass the whole filter pass these."""
+        return AllOf(tuple(self.narrowed(part) for part in _conjuncts(where) if not _walks(part)))
+
+    def _breadth(self, where: Filter) -> float:
+        """About how many entities or edges a condition would start from, by itself."""
+        if not isinstance(where, Related):
+            return math.inf
+        return min(self._edges(where), self._count(self._own(where.node)) if where.node else math.inf)
+
+    def _edges(self, related: Related) -> int:
+        return self.graph.edge_count(related.type)
+
+    def _count(self, where: Filter) -> int:
+        if where not in self._counted:
+            self._counted[where] = self.finding.table(lambda table: table.count(where), self.path)
+        return self._counted[where]
+
+    def _ids(self, where: Filter) -> list[str]:
+        return self.finding.table(lambda table: table.ids(where), self.path).to_list()
+
+
+def among(ids: Iterable[str]) -> Among:
+    return Among(pl.Series("id", list(ids), pl.String))
+
+
+def _conjuncts(where: Filter) -> Iterator[Filter]:
+    if isinstance(where, AllOf):
+        for part in where.parts:
+            yield from _conjuncts(part)
+    else:
+        yield where
+
+
+def _walks(where: Filter) -> bool:
+    return any(isinstance(leaf, Related) for leaf in leaves(where))

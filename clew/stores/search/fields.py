@@ -1,0 +1,45 @@
+"""Where each term was found, so that a search can pass over what its view hides."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import apsw
+import numpy as np
+
+from clew.model.visibility import View
+from clew.stores.frames import Integers, Mask
+from clew.stores.sqlite import select
+
+SCHEMA = "CREATE TABLE fields (number INTEGER PRIMARY KEY, field TEXT UNIQUE);"
+
+
+class Field(NamedTuple):
+    type: str
+    property: str
+    audience: Sequence[str]
+    """Restricted sources, one of which a reader must see. Usually there are none, and then all may."""
+
+
+def numbered(connection: apsw.Connection, fields: list[Field]) -> Integers:
+    """The number of each field, from 1. Those that are new get the next."""
+    spelt = [json.dumps(field) for field in fields]
+    known = dict(select(connection, "SELECT field, number FROM fields"))
+    for field in spelt:
+        if field not in known:
+            known[field] = len(known) + 1
+            connection.execute("INSERT INTO fields VALUES (?, ?)", (known[field], field))
+    return np.array([known[field] for field in spelt], np.int64)
+
+
+def searched(connection: apsw.Connection, type_name: str | None, view: View) -> tuple[Mask, Mask]:
+    """By number, whether a field counts in a search, and whether the names of its type show."""
+    rows = select(connection, "SELECT field FROM fields ORDER BY number")
+    fields = [Field(*parts) for parts in json.loads(f"[{','.join(field for (field,) in rows)}]")]
+    counts = [
+        type_name in (None, field.type)
+        and view.shows(field.type, field.property)
+        and not (field.audience and view.hidden_sources.issuperset(field.audience))
+        for field in fields
+    ]
+    return np.array([False, *counts]), np.array([False, *(view.shows(f.type, "name") for f in fields)])
