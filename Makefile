@@ -1,13 +1,14 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+CLIENTS := tests/web/clients
 
 .PHONY: demo test docs benchmark
 
 demo: .venv/core
 	$(BIN)/clew demo --hub clew-demo
 
-test: .venv/dev
+test: .venv/dev $(CLIENTS)/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,6 +31,10 @@ benchmark: .venv/benchmark
 
 .venv/dev: .venv/core
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(CLIENTS)/node_modules: $(CLIENTS)/package.json $(CLIENTS)/package-lock.json
+	cd $(CLIENTS) && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
 .venv/benchmark: .venv/core

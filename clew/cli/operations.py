@@ -1,9 +1,11 @@
 """The commands that run a hub and look after it."""
 
 import json
+import shlex
 import shutil
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import asdict
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +18,14 @@ if TYPE_CHECKING:
     from clew.api import Hub
 
 DEMO_PEOPLE = 2000
+DEMO_LIFETIME = timedelta(days=1)
 
-_host = click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+_host = click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. Beyond loopback, put a proxy in front for TLS.",
+)
 _port = click.option(
     "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port."
 )
@@ -53,10 +61,16 @@ def rebuild(hub: "Hub", stores: tuple[str, ...]) -> None:
 @click.command()
 @_host
 @_port
+@click.option("--workers", type=int, default=1, show_default=True, help="Processes that share the port.")
 @with_hub
-def serve(hub: "Hub", host: str, port: int) -> None:
-    """Serve GraphQL at /graphql, on this machine only."""
-    _serve(hub, host, port)
+def serve(hub: "Hub", host: str, port: int, workers: int) -> None:
+    """Serve GraphQL, subscriptions, exports and POST /clues to those who have a token."""
+
+    def hint(url: str) -> None:
+        if not any(token.state == "valid" for token in hub.tokens.list()):
+            say("The hub has no valid token. Make one: clew token create NAME --role steward", aside=True)
+
+    _serve(hub, host, port, workers, hint)
 
 
 @click.command()
@@ -78,16 +92,29 @@ def demo(hub: "Hub", host: str, port: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     say(f"{summaries.load_summary(report)}\n\n{summaries.totals(hub.status())}\n")
     search = '{ search(text: "jon smyth", first: 1) { nodes { name records { source id } } } }'
-    say(f"Try, in another terminal:\n  clew query --hub {hub.folder} '{search}'\n")
-    _serve(hub, host, port)
+
+    def invite(url: str) -> None:
+        token = hub.tokens.create("demo", "steward", lifetime=DEMO_LIFETIME)
+        say(
+            f"\nSign in with a browser, as a steward, for a day:\n  {url}/#token={token}\n\n"
+            f"Or try, in another terminal:\n"
+            f"  curl {shlex.quote(f'{url}/graphql')} -H 'Authorization: Bearer {token}' \\\n"
+            f"    -H 'Content-Type: application/json' \\\n"
+            f"    -d {shlex.quote(json.dumps({'query': search}))}\n\n"
+            f"  clew query --hub {shlex.quote(str(hub.folder))} {shlex.quote(search)}"
+        )
+
+    _serve(hub, host, port, 1, invite)
 
 
-def _serve(hub: "Hub", host: str, port: int) -> None:
+def _serve(hub: "Hub", host: str, port: int, workers: int, then: Callable[[str], None]) -> None:
     from clew import web
 
-    hub.settle()
-    with suppress(KeyboardInterrupt):
-        web.serve(hub, host, port, lambda url: say(f"Serving GraphQL at {url}/graphql (Ctrl-C stops it)"))
+    def ready(url: str) -> None:
+        say(f"Serving GraphQL at {url}/graphql (Ctrl-C stops it)")
+        then(url)
+
+    web.serve(hub, host, port, ready, workers)
 
 
 COMMANDS: list[click.Command] = [demo, serve, status, verify, rebuild]

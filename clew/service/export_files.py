@@ -1,4 +1,4 @@
-"""Writes frames to a CSV, TSV, Parquet, JSON Lines or xlsx file, which appears whole or not at all."""
+"""Writes frames to a file, which appears whole or not at all, or encodes them in chunks for a stream."""
 
 import io
 import os
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from secrets import token_hex
 from typing import BinaryIO
@@ -17,6 +18,7 @@ from clew.model.errors import InputError
 from clew.service.typed_columns import as_written
 
 _LIST_SEPARATOR = "; "
+_PIECE_BYTES = 2_000_000
 
 _XLSX_ROWS = 1_048_576
 _XLSX_COLUMNS = 16_384
@@ -31,6 +33,7 @@ _NUMBER = r"[+-][0-9 ().,/\p{Sc}-]*(?:[eE][+-]?[0-9]+|(?:x|ext\.?) ?[0-9]+)?"
 _NUMBERS = rf"^ *{_NUMBER}(?:; (?:{_NUMBER}|[0-9 ().-]+))*$"
 
 _Writer = Callable[[Iterable[pl.DataFrame], BinaryIO], None]
+_Encoder = Callable[[Iterable[pl.DataFrame]], Iterator[bytes]]
 
 
 def check_export_path(path: Path) -> None:
@@ -73,13 +76,29 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         unfinished.unlink(missing_ok=True)
 
 
-def _write_delimited(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str) -> None:
-    for number, frame in enumerate(frames):
+def _pieces(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """At least one for each frame, so that even an empty one gives its columns."""
+    for frame in frames:
+        rows = max(int(frame.height * _PIECE_BYTES / max(frame.estimated_size(), 1)), 1)
+        yield from frame.iter_slices(rows) if frame.height > rows else [frame]
+
+
+def _taken(buffer: io.BytesIO) -> bytes:
+    content = buffer.getvalue()
+    buffer.seek(0)
+    buffer.truncate()
+    return content
+
+
+def _delimited(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+    buffer = io.BytesIO()
+    for number, frame in enumerate(_pieces(frames)):
         if number == 0:
             header = pl.DataFrame([frame.columns], orient="row")
-            _defused(header).write_csv(file, separator=separator, include_header=False)
+            _defused(header).write_csv(buffer, separator=separator, include_header=False)
         texts = pl.DataFrame([as_written(column) for column in _lists_joined(frame)])
-        _defused(texts).write_csv(file, separator=separator, include_header=False)
+        _defused(texts).write_csv(buffer, separator=separator, include_header=False)
+        yield _taken(buffer)
 
 
 def _defused(frame: pl.DataFrame) -> pl.DataFrame:
@@ -95,10 +114,30 @@ def _lists_joined(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.when(lists.list.len() > 0).then(lists.list.join(_LIST_SEPARATOR)))
 
 
-def _write_json_lines(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
-    for frame in frames:
+def _json_lines(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    buffer = io.BytesIO()
+    for frame in _pieces(frames):
         columns = (as_written(column) if column.dtype == pl.Datetime else column for column in frame)
-        pl.DataFrame(list(columns)).write_ndjson(file)
+        pl.DataFrame(list(columns)).write_ndjson(buffer)
+        yield _taken(buffer)
+
+
+def _arrow(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """The IPC stream format, in the types that every reader knows."""
+    import pyarrow.ipc
+
+    buffer = io.BytesIO()
+    tables = (frame.to_arrow(compat_level=pl.CompatLevel.oldest()) for frame in _pieces(frames))
+    first = next(tables)
+    with pyarrow.ipc.new_stream(buffer, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            yield _taken(buffer)
+    yield _taken(buffer)
+
+
+def _writing(encoder: _Encoder) -> _Writer:
+    return lambda frames, file: file.writelines(encoder(frames))
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -168,11 +207,18 @@ def _too_large_for_xlsx(limit: str) -> InputError:
     return InputError(f"An xlsx sheet cannot hold more than {limit}. Export to .csv or .parquet instead.")
 
 
+ENCODERS: dict[str, _Encoder] = {
+    "csv": partial(_delimited, separator=","),
+    "tsv": partial(_delimited, separator="\t"),
+    "jsonl": _json_lines,
+    "arrow": _arrow,
+}
+"""Each takes one or more frames of one schema, and holds only a few megabytes of its output at a time."""
 _WRITERS: dict[str, _Writer] = {
-    ".csv": partial(_write_delimited, separator=","),
-    ".tsv": partial(_write_delimited, separator="\t"),
+    ".csv": _writing(ENCODERS["csv"]),
+    ".tsv": _writing(ENCODERS["tsv"]),
     ".parquet": _write_parquet,
-    ".jsonl": _write_json_lines,
-    ".ndjson": _write_json_lines,
+    ".jsonl": _writing(_json_lines),
+    ".ndjson": _writing(_json_lines),
     ".xlsx": _write_xlsx,
 }

@@ -1,129 +1,88 @@
-"""The routes: GraphQL over HTTP, and the checks of health."""
+"""The routes, behind one place where every failure is caught."""
 
-import json
-import logging
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.resources import files
 
-from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from clew.graphql.execution import MOST_BYTES, log_privately
-from clew.model.errors import ClewError
-from clew.web.loopback import LoopbackHostsOnly
+from clew.api import Hub
+from clew.web import exports, queries
+from clew.web.door import Door
+from clew.web.refusals import FAILURES, PRIVATE, RefusalError, refusal_of
 
-GRAPHQL_RESPONSE = "application/graphql-response+json"
-PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-POINTER = """\
-Clew answers GraphQL at {url}
+Route = Callable[[Door, Request], Awaitable[ASGIApp]]
 
-    curl {url} -H 'Content-Type: application/json' \\
-      -d '{{"query": "{{ search(text: \\"jon smyth\\") {{ totalCount nodes {{ id name }} }} }}"}}'
-"""
-
-log = logging.getLogger(__name__)
-
-
-class ServedHub(Protocol):
-    """What the server needs of `clew.Hub`. Both calls block, and any thread may make them."""
-
-    def query(
-        self, query: str, variables: dict[str, Any] | None = None, operation_name: str | None = None
-    ) -> dict[str, Any]: ...
-
-    def status(self) -> object: ...
+_GET = ("GET", "HEAD")
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/console.js": ("console.js", "text/javascript"),
+    "/console.css": ("console.css", "text/css"),
+}
+_PAGE_HEADERS = PRIVATE | {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    "Referrer-Policy": "no-referrer",
+}
 
 
-def create_app(hub: ServedHub) -> Starlette:
-    async def graphql(request: Request) -> Response:
-        asked = await _posted(request) if request.method == "POST" else _in_url(request)
+def create_app(hub: Hub, door: Door) -> ASGIApp:
+    routes: dict[str, tuple[tuple[str, ...], Route]] = {
+        "/graphql": (("GET", "POST"), queries.graphql),
+        "/entities": (("GET", "POST"), exports.entities),
+        "/healthz": (_GET, _alive),
+        "/readyz": (_GET, partial(_ready, hub)),
+        **{path: (_GET, _file(*file)) for path, file in _PAGE.items()},
+    }
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        started = False
+
+        def noting(message: Message) -> Awaitable[None]:
+            nonlocal started
+            started = True
+            return send(message)
+
         try:
-            response = await run_in_threadpool(hub.query, *_arguments(asked))
-        except (ClewError, HTTPException):
-            raise
-        except Exception as error:
-            raise HTTPException(500, log_privately(error)) from None
-        # Only a client that asks for the newer media type expects a refused query to change the status.
-        if GRAPHQL_RESPONSE in request.headers.get("accept", ""):
-            return JSONResponse(response, 200 if "data" in response else 400, PRIVATE, GRAPHQL_RESPONSE)
-        return JSONResponse(response, headers=PRIVATE)
+            if scope["path"] not in routes:
+                raise RefusalError(404, "There is no such route. GraphQL is at /graphql.")
+            methods, route = routes[scope["path"]]
+            if scope["method"] not in methods:
+                raise RefusalError(405, f"Use {' or '.join(methods)}.", {"Allow": ", ".join(methods)})
+            response = await route(door, Request(scope, receive))
+            await response(scope, receive, noting)
+        except FAILURES as error:
+            refusal = refusal_of(error)
+            if not started:  # or else uvicorn cuts the connection, which tells the client
+                await refusal.response()(scope, receive, send)
 
-    def ready(request: Request) -> Response:
-        hub.status()
-        return PlainTextResponse("ready\n")
-
-    return Starlette(
-        routes=[
-            Route("/", _pointer),
-            Route("/graphql", graphql, methods=["GET", "POST"]),
-            Route("/healthz", _alive),
-            Route("/readyz", ready),
-        ],
-        middleware=[Middleware(LoopbackHostsOnly)],
-        exception_handlers={HTTPException: _refused, ClewError: _unavailable},
+    if not door.settings.origins:
+        return app
+    return CORSMiddleware(
+        app,
+        allow_origins=door.settings.origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization", "Idempotency-Key", "Last-Event-ID"],
+        expose_headers=["Clew-Offset", "Retry-After", "WWW-Authenticate"],
     )
 
 
-async def _pointer(request: Request) -> Response:
-    return PlainTextResponse(POINTER.format(url=f"{request.base_url}graphql"), headers=PRIVATE)
+def _file(name: str, media: str) -> Route:
+    content = (files("clew.web") / "page" / name).read_bytes()
+
+    async def route(door: Door, request: Request) -> Response:
+        return Response(content, headers=_PAGE_HEADERS, media_type=media)
+
+    return route
 
 
-async def _alive(request: Request) -> Response:
-    return PlainTextResponse("ok\n")
+async def _alive(door: Door, request: Request) -> Response:
+    return PlainTextResponse("ok\n", headers=PRIVATE)
 
 
-async def _posted(request: Request) -> object:
-    # A page on another site can post a form or plain text unasked, but never JSON.
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise HTTPException(415, "Send the query with Content-Type: application/json.")
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MOST_BYTES:
-                raise HTTPException(413, f"A request's body can take at most {MOST_BYTES:,} bytes.")
-    except ClientDisconnect:
-        raise HTTPException(400, "The body was cut short.") from None
-    return _parsed(body, "The body")
-
-
-def _in_url(request: Request) -> object:
-    asked: dict[str, object] = dict(request.query_params)
-    return asked | {"variables": _parsed(request.query_params.get("variables") or "null", "`variables`")}
-
-
-def _parsed(text: str | bytearray, what: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise HTTPException(400, f"{what} is not valid JSON, or is nested too deeply.") from None
-
-
-def _arguments(asked: object) -> tuple[str, dict[str, Any] | None, str | None]:
-    if not isinstance(asked, dict) or not isinstance(asked.get("query"), str):
-        raise HTTPException(400, 'Give the GraphQL text as `query`, as in {"query": "{ __typename }"}.')
-    if not isinstance(asked.get("variables"), dict | None):
-        raise HTTPException(400, "`variables` must be an object.")
-    if not isinstance(asked.get("operationName"), str | None):
-        raise HTTPException(400, "`operationName` must be a text.")
-    return asked["query"], asked.get("variables"), asked.get("operationName") or None
-
-
-async def _refused(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    return _failure(error.status_code, error.detail, error.headers or {})
-
-
-async def _unavailable(request: Request, error: Exception) -> Response:
-    """The hub itself cannot answer, as when its disk is full. Such a message holds nothing personal."""
-    log.error("%s", error)
-    return _failure(503, str(error), {})
-
-
-def _failure(status: int, message: str, headers: Mapping[str, str]) -> Response:
-    return JSONResponse({"errors": [{"message": message}]}, status, {**PRIVATE, **headers})
+async def _ready(hub: Hub, door: Door, request: Request) -> Response:
+    await door.for_strangers.run(hub.status)
+    return PlainTextResponse("ready\n", headers=PRIVATE)

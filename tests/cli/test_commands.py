@@ -6,17 +6,15 @@ import os
 import pty
 import re
 import shutil
-import signal
 import subprocess
 import sys
 
-import httpx
 import polars as pl
 import pytest
 from click.testing import CliRunner
 
 from clew.cli import main
-from tests.hubs import BILLING, CRM, clew, command, shared
+from tests.hubs import BILLING, CRM, command, shared
 
 
 @pytest.fixture
@@ -170,7 +168,8 @@ def test_a_steward_questions_the_matcher(run, files, write):
         (["retrain", "--threshold", "90"], "between 0 and 1"),
         (["explain", "crm:1", "crm:1"], "two different records"),
         (["rebuild", "attic"], "no store 'attic'"),
-        (["serve", "--host", "0.0.0.0"], "only on this machine"),
+        (["serve", "--workers", "0"], "between 1 and"),
+        (["serve", "--hub", "nowhere"], "There is no hub"),
         (["demo"], "holds other data"),
         (["status", "--hub", "nowhere"], "There is no hub"),
     ],
@@ -213,25 +212,3 @@ def test_a_terminal_shows_progress_bars(files, tmp_path):
                 shown += chunk
     assert b"Reading" in shown
     assert b"Storing: search" in shown
-
-
-def test_the_demo_serves_its_example_and_shows_what_another_process_loads(files, tmp_path):
-    def count(url, text):
-        response = httpx.post(
-            url, json={"query": f'{{ search(text: "{text}") {{ totalCount }} }}'}, timeout=60
-        )
-        return response.json()["data"]["search"]["totalCount"]
-
-    demo = command("demo", "--hub", tmp_path / "hub", "--port", "0")
-    with subprocess.Popen(demo, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(
-                found[0] for line in server.stdout if (found := re.search(r"http://\S+/graphql", line))
-            )
-            assert count(url, "jon smyth") >= 1
-            assert count(url, "cecily vandermolen") == 0
-            assert clew("ingest", "--hub", tmp_path / "hub", "--source", "mine", files[0]).returncode == 0
-            assert count(url, "cecily vandermolen") == 1
-        finally:
-            server.send_signal(signal.SIGINT)
-    assert server.returncode == 0

@@ -1,155 +1,117 @@
-"""A real server on a loopback port, in a process of its own."""
+"""Starting and stopping: workers, signals and the demo."""
 
-import asyncio
+import os
+import re
 import signal
 import socket
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import time
+from pathlib import Path
 
-import httpx
-import polars as pl
 import pytest
 
 from clew import Hub
-from clew.model.errors import InputError, StorageError
-from clew.web import create_app, serve
-
-PROGRAM = """
-import sys, clew, clew.web
-clew.web.serve(clew.Hub(sys.argv[1]), "127.0.0.1", 0, lambda url: print(url, flush=True))
-"""
-SEARCH = "query Find($text: String!) { search(text: $text) { nodes { name } } }"
-JSON = {"Content-Type": "application/json"}
+from clew.model.errors import InputError
+from clew.web import serve
+from clew.web.server import announce
+from tests.hubs import command
+from tests.web.serving import load, names, running, search, served
 
 
-def load(hub, source, first, last):
-    frame = pl.DataFrame({"id": ["1"], "first_name": [first], "last_name": [last]})
-    hub.ingest(frame, source=source, type="Person")
+def workers(server):
+    pid = server.process.pid
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
-def names(response):
-    return [node["name"] for node in response.json()["data"]["search"]["nodes"]]
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True
 
 
-@pytest.fixture(scope="module")
-def hub(tmp_path_factory):
-    with Hub(tmp_path_factory.mktemp("web") / "hub") as hub:
-        load(hub, "crm", "John", "Smith")
-        yield hub
-
-
-@pytest.fixture(scope="module")
-def client(hub):
-    command = [sys.executable, "-c", PROGRAM, hub.folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
-        try:
-            with httpx.Client(
-                base_url=server.stdout.readline().strip(), trust_env=False, timeout=60
-            ) as client:
-                yield client
-        finally:
-            server.send_signal(signal.SIGTERM)
-        assert server.stdout.read() == "", "no request may reach the log"
-
-
-def search(client, text):
-    return client.post(
-        "/graphql", json={"query": SEARCH, "variables": {"text": text}, "operationName": "Find"}
-    )
-
-
-def test_queries_are_answered_by_post_and_get(client):
-    got = client.get("/graphql", params={"query": SEARCH, "variables": '{"text": "jon smyth"}'})
-    assert names(search(client, "jon smyth")) == names(got) == ["John Smith"]
-    assert got.headers["cache-control"] == "no-store"
-
-
-def test_requests_are_served_side_by_side(client):
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(lambda _: names(search(client, "smith")), range(12))) == [["John Smith"]] * 12
-
-
-def test_a_load_and_a_rebuild_by_another_process_show_at_once(client, hub):
-    assert names(search(client, "okafor")) == []
-    load(hub, "shop", "Ann", "Okafor")
-    assert names(search(client, "okafr")) == ["Ann Okafor"]
-    hub.rebuild()
-    assert names(search(client, "okafr")) == ["Ann Okafor"]
-
-
-def test_the_front_page_and_the_checks_of_health(client):
-    assert f"curl {client.base_url}/graphql" in client.get("/").text
-    assert [client.get(path).status_code for path in ("/healthz", "/readyz", "/other")] == [200, 200, 404]
+def fresh_searches(server, token):
+    """Each on a connection of its own, so that both workers get some."""
+    with server.client(token) as client:
+        client.headers["Connection"] = "close"
+        return [search(client, "smith") for _ in range(20)]
 
 
 @pytest.mark.parametrize(
-    ("body", "headers", "status"),
-    [
-        (b"{", JSON, 400),
-        (b"\xff", JSON, 400),
-        (b"[]", JSON, 400),
-        (b'{"query": 1}', JSON, 400),
-        (b'{"query": "{ __typename }", "variables": []}', JSON, 400),
-        (b'{"query": "{ __typename }", "operationName": 1}', JSON, 400),
-        (b'{"query": "{ __typename }"}', {"Content-Type": "text/plain"}, 415),
-        (b'{"query": "{ nothing }"}', JSON, 200),
-        (b'{"query": "{ __typename }", "operationName": "\\ud800"}', JSON, 200),
-        (b'{"query": "{ nothing }"}', JSON | {"Accept": "application/graphql-response+json"}, 400),
-        pytest.param(b"[" * 100_000, JSON, 400, id="deep"),
-        pytest.param(b" " * 1_000_001, JSON, 413, id="large"),
-    ],
+    "ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name
 )
-def test_a_bad_request_is_refused_with_a_reason(client, body, headers, status):
-    response = client.post("/graphql", content=body, headers=headers)
-    assert response.status_code == status
-    assert response.json()["errors"][0]["message"]
+def test_no_worker_outlives_the_server(hub, token, ending):
+    with served(hub, "--workers", "2") as server:
+        started = workers(server)
+        assert len(started) == 2
+        assert list(map(names, fresh_searches(server, token))) == [["John Smith"]] * 20
+        server.process.send_signal(ending)
+        assert server.process.wait(60) == (-ending if ending is signal.SIGKILL else 0)
+        while ending is signal.SIGKILL and not all(map(has_ended, started)):
+            time.sleep(0.05)
+        assert all(map(has_ended, started))
+        assert server.log.read_text() == ""
 
 
-@pytest.mark.parametrize(
-    ("host", "status"),
-    [("localhost:1", 200), ("[::1]:1", 200), ("site.example", 400), ("127.0.0.1.example", 400), ("[", 400)],
-)
-def test_only_loopback_names_are_served(client, host, status):
-    assert client.get("/healthz", headers={"Host": host}).status_code == status
+def test_a_worker_that_dies_is_replaced_and_a_revocation_holds_in_all(hub):
+    token = hub.tokens.create("shared", "steward")
+    with served(hub, "--workers", "2") as server:
+        os.kill(killed := workers(server)[0], signal.SIGKILL)
+        while killed in workers(server):
+            time.sleep(0.05)
+        assert {response.status_code for response in fresh_searches(server, token)} == {200}
+        hub.tokens.revoke("shared")
+        assert {response.status_code for response in fresh_searches(server, token)} == {401}
+        assert "Another takes its place" in server.log.read_text()
 
 
-def test_other_sites_are_given_no_access(client):
-    for method in ("OPTIONS", "GET"):
-        response = client.request(
-            method, "/graphql?query={__typename}", headers={"Origin": "http://site.example"}
-        )
-        assert not [name for name in response.headers if name.startswith("access-control")]
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_port_in_use_is_a_clear_error(hub, count):
+    with (
+        socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken,
+        pytest.raises(InputError, match="already in use"),
+    ):
+        serve(hub, "127.0.0.1", taken.getsockname()[1], print, count)
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "site.example"])
-def test_a_host_beyond_loopback_is_refused(hub, monkeypatch, host):
+def test_an_empty_host_is_not_taken_for_every_address(hub, monkeypatch):
     monkeypatch.delattr(socket, "create_server")  # so that even a failing test opens nothing
-    with pytest.raises(InputError, match="only on this machine"):
-        serve(hub, host, 0, print)
-
-
-def test_a_port_in_use_is_a_clear_error(hub):
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="already in use"):
-        serve(hub, "127.0.0.1", taken.getsockname()[1], print)
+    with pytest.raises(InputError, match="Give an address"):
+        serve(hub, "", 0, print)
 
 
 @pytest.mark.parametrize(
-    ("error", "status", "message"),
+    ("host", "url", "warns"),
     [
-        (StorageError("The disk is full."), 503, "The disk is full."),
-        (KeyError("secret"), 500, "Internal error"),
+        ("127.0.0.1", "http://127.0.0.1:80", False),
+        ("::1", "http://[::1]:80", False),
+        ("0.0.0.0", "http://127.0.0.1:80", True),
+        ("::", "http://[::1]:80", True),
     ],
 )
-def test_a_failing_hub_says_no_more_than_it_should(hub, monkeypatch, caplog, error, status, message):
-    def fail(*arguments):
-        raise error
+def test_an_address_beyond_loopback_gets_a_warning(caplog, host, url, warns):
+    assert (announce(host, 80), "TLS" in caplog.text) == (url, warns)
 
-    async def post():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(create_app(hub))) as client:
-            return await client.post("http://localhost/graphql", json={"query": "{ a }"})
 
-    monkeypatch.setattr(hub, "query", fail)
-    response = asyncio.run(post())
-    assert (response.status_code, message in response.text) == (status, True)
-    assert "secret" not in response.text + caplog.text
+def test_the_demos_link_and_commands_work_and_it_shows_what_another_process_loads(tmp_path):
+    folder = tmp_path / "Ann's hub"
+    with running(command("demo", "--hub", folder, "--port", "0")) as server:
+        printed = ""
+        while "clew query" not in printed:
+            printed += next(server.process.stdout)
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        script = printed.partition("terminal:")[2]
+        shown = subprocess.check_output(
+            ["bash", "-ec", script], env={**os.environ, "PATH": path, "no_proxy": "*"}
+        )
+        assert shown.count(b'"John Smith"') == 2
+        with (
+            server.client(re.search(rf"{server.url}/#token=(\S+)", printed)[1]) as client,
+            Hub(folder) as hub,
+        ):
+            assert names(search(client, "cecily vandermolen")) == []
+            load(hub, "Cecily", "Vandermolen", "mine")
+            assert names(search(client, "cecily vandermolen")) == ["Cecily Vandermolen"]
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) == 0

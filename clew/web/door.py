@@ -1,0 +1,144 @@
+"""Signs callers in, holds them to their rates, and tells lasting connections when a token has ended."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from starlette.requests import HTTPConnection
+
+from clew.api import Hub
+from clew.model.errors import UnauthenticatedError
+from clew.service.present import WouldWaitError
+from clew.web.limits import Rate, Settings, Slots
+from clew.web.refusals import CHALLENGE, FAILURES, RefusalError, refusal_of, too_many
+
+WATCH_SECONDS = 0.25
+MOST_EXPORTS = 8
+MOST_BATCHES = 256
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    bearer: str
+    hub: Hub
+    """As they may use it."""
+
+    @property
+    def key(self) -> str | None:
+        return self.hub.principal.credential
+
+
+@dataclass
+class _Watch:
+    ended: asyncio.Task[RefusalError]
+    holders: int = 0
+
+
+class Threads(ThreadPoolExecutor):
+    async def run(self, work: Callable[[], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self, work)
+
+
+class Door:
+    """One for each worker. Only its event loop uses it."""
+
+    def __init__(self, hub: Hub, settings: Settings) -> None:
+        self.settings = settings
+        self.is_closing = False
+        self.subscriptions = Slots(settings.subscriptions, "subscriptions")
+        self.sockets = Slots(settings.subscriptions, "WebSockets")
+        self.exports = Slots(MOST_EXPORTS, "exports")
+        self.batches = Slots(MOST_BATCHES, "batches of clues")
+        # Apart, so that neither batches that wait for a long load nor strangers take a query's thread.
+        self.for_queries, self.for_clues, self.for_strangers = Threads(32), Threads(8), Threads(4)
+        self._tokens = hub.tokens
+        self._requests, self._failures = Rate(settings.rate), Rate(settings.failure_rate)
+        self._just_checked: dict[str, Caller] = {}
+        self._watches: dict[str, _Watch] = {}
+
+    async def admit(self, connection: HTTPConnection, authorization: str | None = None) -> Caller:
+        """Goes by the Authorization header, unless given another. A good token at hand always gets in."""
+        scheme, _, bearer = (authorization or connection.headers.get("authorization", "")).partition(" ")
+        try:
+            if scheme.lower() != "bearer" or not (bearer := bearer.strip()):
+                self._count_failure(connection)
+                message = "Send a token, as `Authorization: Bearer TOKEN`. `clew token create` makes one."
+                raise RefusalError(401, message, {"WWW-Authenticate": CHALLENGE})
+            try:
+                caller = self._at_hand(bearer)
+            except WouldWaitError:
+                if self._failures.is_spent(_address(connection)):
+                    self._count_failure(connection)
+                caller = await self._asked_for(bearer)
+        except UnauthenticatedError:
+            self._count_failure(connection)
+            raise
+        self.count(caller)
+        return caller
+
+    def count(self, caller: Caller) -> None:
+        if not self._requests.allows(caller.key):
+            raise too_many(f"A token can make at most {self._requests.per_second:,} requests a second.")
+
+    async def confirm(self, caller: Caller) -> None:
+        """Raises UnauthenticatedError if the token has ended since it was admitted."""
+        try:
+            self._at_hand(caller.bearer)
+        except WouldWaitError:
+            await self._asked_for(caller.bearer)
+
+    @contextmanager
+    def watching(self, caller: Caller) -> Iterator[asyncio.Task[RefusalError]]:
+        """A task, shared by all the token's connections, that gives the reason to end them."""
+        watch = self._watches.get(caller.bearer)
+        if watch is None or watch.ended.done():
+            watch = self._watches[caller.bearer] = _Watch(asyncio.create_task(self._ended(caller)))
+        watch.holders += 1
+        try:
+            yield watch.ended
+        finally:
+            watch.holders -= 1
+            if not watch.holders:
+                watch.ended.cancel()
+                if self._watches.get(caller.bearer) is watch:
+                    del self._watches[caller.bearer]
+
+    def close(self) -> None:
+        for threads in (self.for_queries, self.for_clues, self.for_strangers):
+            threads.shutdown(cancel_futures=True)
+
+    async def _ended(self, caller: Caller) -> RefusalError:
+        try:
+            while not self.is_closing:
+                await asyncio.sleep(WATCH_SECONDS)
+                await self.confirm(caller)
+        except FAILURES as error:
+            return refusal_of(error)
+        return RefusalError(503, "The server is stopping.")
+
+    def _at_hand(self, bearer: str) -> Caller:
+        """One check serves a whole turn of the event loop, such as one change on its way to many sockets.
+
+        The loop runs callbacks in order, so what arrives after a check is handled after that is forgotten.
+        """
+        if (caller := self._just_checked.get(bearer)) is None:
+            if not self._just_checked:
+                asyncio.get_running_loop().call_soon(self._just_checked.clear)
+            caller = self._just_checked[bearer] = Caller(bearer, self._tokens.sign_in(bearer, wait=False))
+        return caller
+
+    async def _asked_for(self, bearer: str) -> Caller:
+        return Caller(bearer, await self.for_strangers.run(lambda: self._tokens.sign_in(bearer)))
+
+    def _count_failure(self, connection: HTTPConnection) -> None:
+        if not self._failures.allows(_address(connection)):
+            raise too_many(f"Over {self._failures.per_second:,} sign-ins a second have failed from here.")
+
+
+def _address(connection: HTTPConnection) -> str | None:
+    return connection.client.host if connection.client else None

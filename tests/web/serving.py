@@ -1,0 +1,85 @@
+"""Real servers on loopback ports, in processes of their own, and short ways to call them."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import polars as pl
+import pytest
+
+from tests.hubs import command
+
+CLIENTS = Path(__file__).with_name("clients")
+SEARCH = "query Find($text: String!) { search(text: $text) { nodes { name } } }"
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    url: str
+    log: Path
+
+    def client(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=60)
+
+
+@contextmanager
+def running(arguments, **settings):
+    """Stops the server with SIGTERM, unless it has ended, and expects that to go well."""
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen(
+            arguments, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | settings
+        ) as process,
+    ):
+        try:
+            urls = (
+                found[0] for line in process.stdout if (found := re.search(r"http://127.0.0.1:\d+", line))
+            )
+            url = next(urls, None)
+            assert url, Path(log.name).read_text()
+            yield Server(process, url, Path(log.name))
+            if process.poll() is None:
+                process.send_signal(signal.SIGTERM)
+                assert process.wait(60) == 0
+        finally:
+            process.kill()
+
+
+def served(hub, *options, **settings):
+    return running(command("serve", "--hub", hub.folder, "--port", "0", *options), **settings)
+
+
+def load(hub, first, last, source="crm", **values):
+    """Loads one person, whose record's id is their last name."""
+    row = {"id": last, "first_name": first, "last_name": last, "city": "Leeds"} | values
+    hub.ingest(pl.DataFrame([row]), source=source, type="Person", id="id")
+
+
+def search(client, text):
+    return client.post("/graphql", json={"query": SEARCH, "variables": {"text": text}})
+
+
+def names(response):
+    return [node["name"] for node in response.json()["data"]["search"]["nodes"]]
+
+
+def failure(response):
+    return response.status_code, response.json()["errors"][0]["extensions"]["code"]
+
+
+def node(script, *arguments):
+    """What a script among the public clients prints, as JSON."""
+    if not (CLIENTS / "node_modules").exists() and not os.environ.get("CI"):
+        pytest.skip("`make test` installs the npm clients")
+    ran = subprocess.run(["node", CLIENTS / script, *arguments], capture_output=True, text=True, timeout=120)
+    assert ran.returncode == 0, ran.stderr
+    return json.loads(ran.stdout)
