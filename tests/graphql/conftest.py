@@ -21,14 +21,14 @@ def schema():
 class Asked(Log):
     """Stores whose history a test writes by hand, as no set of files could make the resolver write it."""
 
-    view = EVERYTHING
+    view, down = EVERYTHING, None
 
     @staticmethod
     def matcher(type_name, values):
         return []
 
     def ask(self, query, operation_name=None, **variables):
-        with self.stores.snapshot(self.head) as pinned:
+        with self.stores.snapshot(self.head, self.down) as pinned:
             planner = Planner(Reading(pinned, VOCABULARY, self, self.head, self.view), self.matcher)
             try:
                 check_text(query, variables, operation_name)

@@ -152,3 +152,11 @@ def test_a_line_break_in_a_value_lends_no_words_to_another_entity(log):
         entity("b", "Zoë", city="York", phone="123456"),
     )
     assert [found(log, text) for text in ("lee malvern", "zoe york 123456")] == [["a"], ["b"]]
+
+
+def test_versions_can_outnumber_the_bits_that_a_posting_has_for_them(log, monkeypatch):
+    monkeypatch.setattr("clew.stores.search.embedded.VERSIONS", 4)
+    log.add(*(entity(f"x{n}") for n in range(30)))
+    for number in range(11):
+        log.add(entity("a", "Ann Lee", postcode=f"{number + 10}000"))
+        assert [n for n in range(11) if found(log, f"{n + 10}000")] == [number]

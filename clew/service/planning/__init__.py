@@ -42,10 +42,7 @@ class Planner:
         for name in record:
             self.reading.property(type_name, name)
         likely = self._matcher(type_name, dict(record))
-        with self.reading.step(path, "relational"):
-            holders = self.reading.stores.relational.holders(
-                [Origin(source, id) for source, id, _ in likely], None
-            )
+        holders = self.entities.by_origins([Origin(source, id) for source, id, _ in likely], path=path)
         best: dict[str, Match] = {}
         for source, id, probability in likely:
             if entity := holders.get(Origin(source, id)):  # the matcher can be ahead of this query's offset
