@@ -8,6 +8,7 @@ import strawberry
 from strawberry import Parent
 from strawberry.types import get_object_definition
 
+from clew.graphql import walks
 from clew.graphql.nodes import Node, Peers
 from clew.graphql.requests import AsOf, Info, path_of
 from clew.graphql.types import Entity
@@ -36,6 +37,7 @@ def queries() -> dict[str, Any]:
             graphql_type=list[Entity | None],
             description="The entity that each id leads to, or null, in the same order.",
         ),
+        **walks.queries(),
     }
 
 

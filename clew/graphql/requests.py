@@ -10,6 +10,7 @@ import strawberry
 from clew.service.hub import Hub
 from clew.service.planning import Planner
 from clew.service.planning.reading import Step
+from clew.service.planning.walks import Effort
 
 # Lists nest, so a short query can ask for more than any memory holds.
 MOST_OBJECTS = 250_000
@@ -30,7 +31,7 @@ class Request(ExitStack):
         """As the caller may use it."""
         self.offset = planner.reading.resolved if planner else 0
         self.steps: list[Step] = planner.reading.steps if planner else []
-        self.objects = 0
+        self.objects, self.effort = 0, Effort()
         self._planner = planner
 
     @property

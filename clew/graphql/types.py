@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import strawberry
 from strawberry import Parent
 
+from clew.graphql import walks
 from clew.graphql.nodes import Node, ResolvedEdge, ResolvedValue, ResolvedVersion, window, with_lineage
 from clew.graphql.requests import Info, described, resolved
 from clew.graphql.scalars import Properties
@@ -185,3 +186,7 @@ class Entity:
     ) -> object:
         found = parent.peers.edges(parent.entity.id, info, type, direction, window(first, skip))
         return info.context.counted(found)
+
+    neighbours = walks.neighbours_field()
+    ancestors = walks.hierarchy_field(Direction.OUT, "Those above it: what its edges lead to, and so on.")
+    descendants = walks.hierarchy_field(Direction.IN, "Those below it: whose edges lead to it, and so on.")
