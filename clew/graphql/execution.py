@@ -21,6 +21,7 @@ _CODES = {
     NotFoundError: "NOT_FOUND",
     InputError: "BAD_REQUEST",
 }
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,13 @@ def execute(
     try:
         operation.check_cost(variables)
         result = execute_sync(
-            operation.schema, operation.document, root, request, dict(variables), operation.name
+            operation.schema,
+            operation.document,
+            root,
+            request,
+            dict(variables),
+            operation.name,
+            executor_class=operation.executor,
         )
     except InputError as error:
         return refusal(error)
@@ -62,7 +69,7 @@ def refusal(error: InputError | UnauthenticatedError) -> dict[str, Any]:
 
 def check_text(query: str, variables: Mapping[str, Any], operation_name: str | None) -> None:
     try:
-        size = len(json.dumps([query, variables, operation_name], ensure_ascii=False, default=str).encode())
+        size = len(_as_json([query, variables, operation_name]).encode())
     except UnicodeEncodeError:
         raise InputError("The query or its variables hold text that is not valid Unicode.") from None
     except RecursionError:

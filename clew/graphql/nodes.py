@@ -47,13 +47,14 @@ class Peers:
     def node(self, entity_id: str, info: Info) -> "Node":
         return Node(self._loaded(info)[entity_id], self)
 
-    def version(self, entity_id: str, info: Info) -> int:
-        def load() -> dict[str, int]:
-            return History(info.context.planner.reading).numbers(
-                self._loaded(info).values(), path=path_of(info)
-            )
+    def version(self, entity: Entity, info: Info) -> int:
+        if (reading := info.context.planner.reading).view.whole:
+            return entity.version
 
-        return self.once("version", load)[entity_id]
+        def load() -> dict[str, int]:
+            return History(reading).numbers(self._loaded(info).values(), path=path_of(info))
+
+        return self.once("version", load)[entity.id]
 
     def history(self, entity_id: str, info: Info) -> list["ResolvedVersion"]:
         def load() -> dict[str, list[ResolvedVersion]]:

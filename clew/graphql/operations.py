@@ -17,8 +17,9 @@ from graphql import (
     validate,
     value_from_ast_untyped,
 )
+from graphql.execution import Executor
 
-from clew.graphql import cost
+from clew.graphql import cost, shortcuts
 from clew.model.errors import InputError
 
 MOST_TOKENS = 20_000
@@ -42,6 +43,7 @@ class Operation:
     node: OperationDefinitionNode
     light: bool
     """It only looks a few entities up, which takes less time than handing it to a thread."""
+    executor: type[Executor[Any]]
 
     @property
     def kind(self) -> OperationType:
@@ -73,6 +75,7 @@ class Operations:
     """Those of one schema."""
 
     def __init__(self, schema: GraphQLSchema) -> None:
+        shortcuts.shorten(schema)
         self._schema = schema
         self._prepared: OrderedDict[tuple[str, str | None], Operation] = OrderedDict()
         self._turn = threading.Lock()
@@ -111,4 +114,5 @@ class Operations:
             raise InputError(
                 f'Unknown operation named "{name}".' if name else "Name one operation, as `operationName`."
             )
-        return Operation(self._schema, document, node, cost.is_light(document, node))
+        light, executor = cost.is_light(document, node), shortcuts.executor_for(document)
+        return Operation(self._schema, document, node, light, executor)

@@ -61,7 +61,9 @@ AsOf: TypeAlias = Annotated[
 
 def path_of(info: Info) -> str:
     """The field's place in the response, without positions in lists: one step serves them all."""
-    return ".".join(key for key in info.path.as_list() if isinstance(key, str))
+    if (path := info.path).prev is None:
+        return str(path.key)
+    return ".".join(key for key in path.as_list() if isinstance(key, str))
 
 
 def described(description: str) -> Any:

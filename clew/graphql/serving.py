@@ -24,6 +24,11 @@ class Schemas:
         self._latest: tuple[Vocabulary, Schema] | None = None
         self._turn = threading.Lock()
 
+    def light(self, query: str, name: str | None) -> Operation | None:
+        """The operation, if the schema that was last used has prepared it and it is light."""
+        known = self._latest[1].operations.known(query, name) if self._latest else None
+        return known if known and known.light else None
+
     def of(self, vocabulary: Vocabulary, *, wait: bool = True) -> Schema:
         if (latest := self._latest) and latest[0] is vocabulary:
             return latest[1]
@@ -58,7 +63,10 @@ def respond(
 
     hub.storage  # noqa: B018  (that there is no hub is no fault of the request's)
     try:
-        operation = prepare(hub, query, variables, name, wait=wait)
+        if operation := hub.part(Schemas).light(query, name):  # the read itself notices a new vocabulary
+            check_text(query, variables, name)
+        else:
+            operation = prepare(hub, query, variables, name, wait=wait)
         if operation.kind is OperationType.SUBSCRIPTION:
             raise InputError("A subscription needs a WebSocket, or `Accept: text/event-stream`.")
         if operation.kind is OperationType.MUTATION:

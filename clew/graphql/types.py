@@ -146,7 +146,7 @@ class Entity:
     @resolved("Counts its changes, from 1.")
     @staticmethod
     def version(parent: Parent[Node], info: Info) -> int:
-        return parent.peers.version(parent.entity.id, info)
+        return parent.peers.version(parent.entity, info)
 
     @resolved("What each source holds on it.", list[EntityRecord])
     @staticmethod

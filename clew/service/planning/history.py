@@ -70,8 +70,6 @@ class History:
 
     def numbers(self, entities: Collection[Entity], *, path: str = "") -> dict[str, int]:
         """By id, how many versions the view shows up to the one that is given."""
-        if self._reading.view.whole:
-            return {entity.id: entity.version for entity in entities}
         found = self.revisions([entity for entity in entities if entity.version > 1], path=path)
         return {entity.id: len(found[entity.id]) if entity.version > 1 else 1 for entity in entities}
 
