@@ -45,6 +45,21 @@ class Part(Document):
     confirmed: Segments
     """The ids of earlier clues that the file repeated. They outlast an undo of the load that brought them."""
     quarantine: Segments
+    due: Segments = ()
+    """When its clues begin or cease to hold, where that was still to come."""
+
+
+class Delivery(Document):
+    """What makes a load a batch that someone sent."""
+
+    key: str | None = None
+    """The digest of its idempotency key."""
+    body: str | None = None
+    """The digest of its bytes, if it has a key."""
+    counts: Counts = Counts()
+    """As its receipt has them."""
+    strays: Segments = ()
+    """The quarantined lines that belong to no source."""
 
 
 class Act(Document):
@@ -59,6 +74,7 @@ class Load(Act):
     parts: tuple[Part, ...]
     mappings: dict[str, Mapping]
     """The mappings that are new or changed, by source."""
+    delivery: Delivery | None = None
 
 
 class Remap(Act):
@@ -146,6 +162,12 @@ class Undo(Act):
     offset: int
 
 
+class Tick(Document):
+    """A time has passed at which some clue begins or ceases to hold. Records change only with an entry."""
+
+    kind: Literal["tick"] = "tick"
+
+
 class Training(Document):
     """A matching model. It is undone with the act that led to it."""
 
@@ -159,6 +181,6 @@ class Training(Document):
 
 
 JournalEntry = Annotated[
-    Load | Remap | Extend | Edit | Merge | Split | Retrain | Restrict | Purpose | Undo | Training,
+    Load | Remap | Extend | Edit | Merge | Split | Retrain | Restrict | Purpose | Undo | Tick | Training,
     Field(discriminator="kind"),
 ]

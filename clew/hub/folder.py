@@ -9,8 +9,11 @@ from clew.hub.disk import locked, reporting, write_durably
 from clew.hub.encryption import KEY_BYTES, new_key, seal, unseal
 from clew.model.errors import DamageError, InputError, NotFoundError
 
-FORMAT = 2
-"""Format 1 had a file for every segment, which format 2 allows too, so only its stamp has to change."""
+FORMAT = 3
+"""Each format allows all that the earlier ones wrote, so only the stamp has to change.
+
+Format 2 keeps small segments in the catalogue. Format 3 has batches, and clues with positions and times.
+"""
 STAMP_FILE = "hub.json"
 KEY_FILE = "clew.key"
 CATALOGUE_FILE = "catalogue.db"

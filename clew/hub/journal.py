@@ -1,22 +1,24 @@
 """The clue journal, and what its entries add up to at any offset."""
 
 import threading
-from collections import Counter, defaultdict
+import time
+from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
-import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
 from clew.hub.catalogue import Catalogue
+from clew.hub.directory import Directory
 from clew.hub.entries import (
     Act,
     Decision,
+    Delivery,
     Extend,
     JournalEntry,
     Load,
@@ -25,13 +27,14 @@ from clew.hub.entries import (
     Remap,
     Restrict,
     Retrain,
+    Tick,
     Training,
     Undo,
 )
 from clew.hub.log import Log, Logged, Segments
 from clew.hub.outline import Loads, Outline, parts_of
-from clew.hub.postings import Entries, Postings, packed, rows_of
-from clew.hub.rows import where
+from clew.hub.schedule import Schedule
+from clew.hub.timeline import is_timed, latest, microseconds, upserts
 from clew.model.clues import CLUES
 from clew.model.errors import NotFoundError
 from clew.model.mapping import Mapping, with_kept_properties
@@ -42,7 +45,7 @@ Written = Sequence[Logged[JournalEntry]]
 Parts = Sequence[Logged[Part]]
 
 _EARLIER_STATES = 16
-_NO_CLUES = pl.Schema({**CLUES, "stands": pl.Boolean()}).to_frame()
+_NO_CLUES = pl.Schema({**CLUES, "load": pl.Int64(), "stands": pl.Boolean()}).to_frame()
 
 
 class Journal(Log[JournalEntry]):
@@ -50,7 +53,9 @@ class Journal(Log[JournalEntry]):
         super().__init__("journal", folder, catalogue, TypeAdapter(JournalEntry))
         self._latest = JournalState((), Outline(), self)
         self._earlier: dict[tuple[int, ...], JournalState] = {}
-        self._directories: dict[str, _Directory] = defaultdict(_Directory)
+        self.directory, self.schedule = Directory(self.frames), Schedule(self.frames)
+        self._deliveries: dict[tuple[str, str], Logged[Delivery]] = {}
+        self._indexed = 0
         self._indexing = threading.Lock()
 
     def state(self) -> "JournalState":
@@ -68,49 +73,25 @@ class Journal(Log[JournalEntry]):
         self._remember(found)
         return found
 
-    def clues_of(self, parts: Parts, ids: pl.Series) -> list[tuple[int, pl.DataFrame]]:
-        """Some records' clues, with their loads' offsets, from all the parts of one source up to some offset.
-
-        It remembers each segment's ids, to pass it over next time.
-        """
+    def delivered(self, who: str, key: str) -> Logged[Delivery] | None:
+        """The batch that this caller sent under this key, undone or not."""
         with self._indexing:
-            directory, found = self._directories[parts[0].entry.source], []
-            for number in np.unique(rows_of(directory.ids.find(ids.hash().to_numpy()))).tolist():
-                offset, segment = directory.segments[number]
-                if offset <= parts[-1].offset:
-                    found += [(offset, _among(frame, ids)) for frame in self.frames((segment,))]
-            for part in parts[directory.parts :]:
-                hashes = []
-                for frame in self.frames(part.entry.clues):
-                    hashes.append(frame["id"].hash().to_numpy())
-                    found.append((part.offset, _among(frame, ids)))
-                directory.file(part, hashes)
-        return [(offset, frame) for offset, frame in found if frame.height]
+            for logged in self.entries()[self._indexed :]:
+                if isinstance(load := logged.entry, Load) and load.delivery and load.delivery.key:
+                    found = Logged(logged.offset, logged.recorded_at, load.delivery)
+                    self._deliveries[load.who, load.delivery.key] = found
+                self._indexed = logged.offset
+            return self._deliveries.get((who, key))
+
+    def tick(self) -> None:
+        """Lets the records catch up with the clock, if a clue has begun or ceased to hold."""
+        if self.state().is_overdue():
+            self.append(Tick())
 
     def _remember(self, state: "JournalState") -> None:
         key = (len(state.entries), *(logged.offset for logged in state.later))
         others = [item for item in list(self._earlier.items()) if item[0] != key]
         self._earlier = dict(others[-_EARLIER_STATES:]) | {key: state}
-
-
-@dataclass
-class _Directory:
-    """Which segments hold which of one source's ids, for its first so many parts."""
-
-    parts: int = 0
-    segments: list[tuple[int, str]] = field(default_factory=list)
-    """Each with the offset of its load."""
-    ids: Postings = field(default_factory=Postings)
-
-    def file(self, part: Logged[Part], hashes: list[Entries]) -> None:
-        for segment, own in zip(part.entry.clues, hashes, strict=True):
-            self.ids.add(packed(own, np.array(len(self.segments))))
-            self.segments.append((part.offset, segment))
-        self.parts += 1
-
-
-def _among(clues: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
-    return where(clues, clues["id"].is_in(ids.implode()))
 
 
 @dataclass(frozen=True)
@@ -146,7 +127,34 @@ class JournalState:
     @cached_property
     def last_act(self) -> int:
         """The offset that entities must reflect to be current."""
-        return next((logged.offset for logged in reversed(self.entries) if isinstance(logged.entry, Act)), 0)
+        return next(
+            (logged.offset for logged in reversed(self.entries) if isinstance(logged.entry, Act | Tick)), 0
+        )
+
+    @cached_property
+    def clock(self) -> int:
+        """The time, in microseconds, of which the records are."""
+        last = microseconds(self.entries[self.last_act - 1].recorded_at) if self.last_act else 0
+        return max(last, self.last_position)
+
+    @cached_property
+    def next_due(self) -> int | None:
+        """The first time after that at which a clue may begin or cease to hold."""
+        if self.journal is None or not self.outline.scheduled:
+            return None
+        return cast(int | None, self.journal.schedule.after(self.outline.scheduled, self.clock)["at"].min())
+
+    def is_overdue(self) -> bool:
+        return self.next_due is not None and self.next_due <= time.time_ns() // 1000
+
+    def due_since(self, earlier: "JournalState") -> dict[str, pl.Series]:
+        """By source, the ids for which such a time lies between the two clocks."""
+        if self.journal is None or not self.outline.scheduled:
+            return {}
+        due = self.journal.schedule.after(self.outline.scheduled, earlier.clock).filter(
+            pl.col("at") <= self.clock
+        )
+        return {source: own["id"] for (source,), own in due.group_by("source") if source in self.sources}
 
     @cached_property
     def undone(self) -> frozenset[int]:
@@ -280,6 +288,11 @@ class JournalState:
         parts = (part for parts in self.sources.values() for part in parts)
         return {(part.entry.source, part.entry.file, part.entry.sheet): part for part in parts}
 
+    def last_file(self, source: str) -> Part | None:
+        """The source's latest standing part that came from a file or a frame."""
+        standing = (part.entry for part in reversed(self.outline.files) if part.offset not in self.undone)
+        return next((part for part in standing if part.source == source), None)
+
     def parts_since(self, earlier: "JournalState") -> list[Logged[Part]]:
         """The parts that stand now and did not then, or the other way round."""
         then = len(earlier.entries)
@@ -300,31 +313,44 @@ class JournalState:
         return clues
 
     def clues(self, source: str, ids: pl.Series | None = None) -> pl.DataFrame:
-        """Every clue of the source, or of some of its ids, oldest first, and whether it `stands`."""
+        """Every clue of the source, or of some of its ids, oldest first, its `load` and if it `stands`."""
         parts = self._loads(source).parts
         if ids is None or self.journal is None or not parts:
-            found = [(part.offset, frame) for part in parts for frame in self.frames(part.entry.clues)]
+            found = [
+                frame.with_columns(load=pl.lit(part.offset, pl.Int64))
+                for part in parts
+                for frame in self.frames(part.entry.clues)
+            ]
         else:
-            found = self.journal.clues_of(parts, ids)
-        frames = (frame.with_columns(stands=offset not in self.undone) for offset, frame in found)
-        clues = pl.concat([_NO_CLUES, *frames], how="diagonal")
-        if any(offset in self._ever_undone for offset, _ in found):
-            # A load that repeated a clue keeps it standing, and puts it after whatever came between.
-            repeated = (
-                frame.with_columns(repeated=pl.lit(part.entry.position, pl.Int64))
-                for part in self.sources.get(source, [])
-                for frame in self.frames(part.entry.confirmed)
-            )
-            empty = pl.DataFrame(schema={"clue": pl.Int64, "repeated": pl.Int64})
-            last = pl.concat([empty, *repeated]).group_by("clue").max()
-            clues = clues.join(last, on="clue", how="left", maintain_order="left")
-            clues = clues.with_columns(pl.col("stands") | pl.col("repeated").is_not_null())
-            return clues.sort(pl.coalesce("repeated", "position"), maintain_order=True).drop("repeated")
+            found = self.journal.directory.clues(parts, ids)
+        if not found:
+            return _NO_CLUES.clone()
+        clues = pl.concat(found, how="diagonal")
+        clues = clues.hstack([~clues["load"].is_in(list(self.undone)).alias("stands")])
+        if self._ever_undone and clues["load"].is_in(list(self._ever_undone)).any():
+            return self._with_repeats(source, clues)
         return clues
 
     def records(self, source: str, ids: pl.Series | None = None) -> pl.DataFrame:
-        """The clue that stands for each of the source's live records."""
-        return upserts(latest(self.clues(source, ids)))
+        """The clue that holds for each of the source's live records."""
+        return upserts(latest(self.clues(source, ids), self.clock))
+
+    def _with_repeats(self, source: str, clues: pl.DataFrame) -> pl.DataFrame:
+        """A load that repeated a clue keeps it standing, and puts it after whatever came between."""
+        repeats = (
+            frame.with_columns(repeated=pl.lit(part.entry.position, pl.Int64))
+            for part in self.sources.get(source, [])
+            for frame in self.frames(part.entry.confirmed)
+        )
+        empty = pl.DataFrame(schema={"clue": pl.Int64, "repeated": pl.Int64})
+        last = pl.concat([empty, *repeats]).group_by("clue").max()
+        clues = clues.join(last, on="clue", how="left", maintain_order="left")
+        if is_timed(clues):  # where a repeat is a redelivery, which moves nothing
+            clues = clues.with_columns(
+                pl.when(pl.col("timed").is_null() | ~pl.col("stands")).then("repeated")
+            )
+        clues = clues.with_columns(pl.col("stands") | pl.col("repeated").is_not_null())
+        return clues.sort(pl.coalesce("repeated", "position"), maintain_order=True)
 
     @cached_property
     def _ever_undone(self) -> set[int]:
@@ -335,18 +361,6 @@ class JournalState:
 
     def _parts_at(self, offsets: Iterable[int]) -> list[Logged[Part]]:
         return [part for offset in sorted(offsets) for part in parts_of(self.entries[offset - 1])]
-
-
-def latest(clues: pl.DataFrame) -> pl.DataFrame:
-    """Of what `JournalState.clues` gave, the last clue that stands for each id, be it a delete."""
-    standing = where(clues, clues["stands"])
-    if standing["position"].n_unique() <= 1:  # one load holds each id once
-        return standing
-    return standing.filter(pl.col("id").is_last_distinct())
-
-
-def upserts(clues: pl.DataFrame) -> pl.DataFrame:
-    return where(clues, ~clues["deleted"])
 
 
 @lru_cache(maxsize=8)

@@ -9,8 +9,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from clew.hub.entries import Part
 from clew.hub.grouping import population_of
-from clew.hub.journal import JournalState, latest, upserts
+from clew.hub.journal import JournalState
+from clew.hub.log import Logged
 from clew.hub.matching import Population
 from clew.hub.matching.index import Index
 from clew.hub.matching.population import LOT
@@ -21,6 +23,7 @@ from clew.hub.postings import Entries, Postings
 from clew.hub.records import Records, clean_clues, read_records
 from clew.hub.roster import Roster
 from clew.hub.rows import NO_NUMBERS, Numbers
+from clew.hub.timeline import is_timed, latest, upserts
 from clew.model.clues import Origin, origins_in
 from clew.model.progress import Progress
 
@@ -36,7 +39,8 @@ class Turnover:
 
     @classmethod
     def between(cls, before: JournalState, state: JournalState) -> Self:
-        parts = defaultdict(list)
+        due = state.due_since(before)
+        parts = defaultdict[str, list[Logged[Part]]](list, {source: [] for source in due})
         for part in state.parts_since(before):
             parts[part.entry.source].append(part)
         names, live = [pl.DataFrame(schema={"source": pl.String, "id": pl.String})], {}
@@ -45,8 +49,14 @@ class Turnover:
                 frames = [
                     f.with_columns(stands=True) for part in changed for f in state.frames(part.entry.clues)
                 ]
-                clues = latest(pl.concat(frames, how="diagonal")) if frames else state.records(source).clear()
-                ids = clues["id"]
+                if not frames and source not in due:
+                    continue
+                if source in due or any(map(is_timed, frames)):  # then the newest clue need not hold
+                    ids = pl.concat([*(f["id"] for f in frames), *([due[source]] if source in due else [])])
+                    clues = state.records(source, ids := ids.unique(maintain_order=True))
+                else:
+                    clues = latest(pl.concat(frames, how="diagonal"), state.clock)
+                    ids = clues["id"]
             else:  # an undo can bring back any earlier clue
                 then, now = before.records(source), state.records(source)
                 clues = now.join(then, on="clue", how="anti")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import attrgetter
 
-from clew.hub.entries import JournalEntry, Load, Part
-from clew.hub.log import Logged
+from clew.hub.entries import JournalEntry, Load, Part, Tick
+from clew.hub.log import Body, Logged
 
 _OFFSET = attrgetter("offset")
 
@@ -44,20 +44,40 @@ class Outline:
     notable: tuple[Logged[JournalEntry], ...] = ()
     """Every entry but the loads that bring nothing but clues."""
     loads: dict[str, Loads] = field(default_factory=dict)
+    scheduled: tuple[Logged[Part], ...] = ()
+    """The parts that have times due."""
+    files: tuple[Logged[Part], ...] = ()
+    """Those that came from a file or a frame, and not from a batch."""
 
     def extended(self, entries: Iterable[Logged[JournalEntry]]) -> "Outline":
-        notable, parts = [], defaultdict(list)
+        notable, scheduled, files, parts = [], [], [], defaultdict(list)
         for logged in entries:
-            if not isinstance(logged.entry, Load) or logged.entry.mappings:
+            entry = logged.entry
+            if entry.mappings if isinstance(entry, Load) else not isinstance(entry, Tick):
                 notable.append(logged)
             for part in parts_of(logged):
                 parts[part.entry.source].append(part)
+                if part.entry.due:
+                    scheduled.append(part)
+            if isinstance(entry, Load) and not entry.delivery:
+                files += parts_of(logged)
         grown = {source: self.loads.get(source, Loads()).extended(own) for source, own in parts.items()}
-        return Outline(self.notable + tuple(notable), self.loads | grown)
+        return Outline(
+            self.notable + tuple(notable),
+            self.loads | grown,
+            self.scheduled + tuple(scheduled),
+            self.files + tuple(files),
+        )
 
     def until(self, offset: int) -> "Outline":
         loads = {source: own.until(offset) for source, own in self.loads.items() if own.count_until(offset)}
-        return Outline(self.notable[: bisect_right(self.notable, offset, key=_OFFSET)], loads)
+        return Outline(
+            _until(self.notable, offset), loads, _until(self.scheduled, offset), _until(self.files, offset)
+        )
+
+
+def _until(entries: tuple[Logged[Body], ...], offset: int) -> tuple[Logged[Body], ...]:
+    return entries[: bisect_right(entries, offset, key=_OFFSET)]
 
 
 def parts_of(logged: Logged[JournalEntry]) -> list[Logged[Part]]:

@@ -10,6 +10,7 @@ import polars as pl
 from clew.clean import clean_records
 from clew.hub.journal import JournalState
 from clew.hub.rows import Numbers
+from clew.hub.timeline import is_timed
 from clew.model import cleaned
 from clew.model.clues import ORIGIN, Origin, origin_frame, origin_hashes, raw_rows
 from clew.model.progress import Progress
@@ -20,7 +21,7 @@ ORIGINS = pl.Schema(
         "clue": pl.Int64(),
         "type": pl.Categorical(),
         "position": cleaned.TIME,  # when its clue came
-        "recency": cleaned.TIME,  # when the source last changed the record, or else when its clue came
+        "recency": cleaned.TIME,  # when the source last changed the record, or else when its clue was seen
     }
 )
 
@@ -88,6 +89,7 @@ def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalSta
             values[name].append(_renumbered(frame, first))
         identifiers.append(_renumbered(clean.identifiers, first))
         edges.append(_renumbered(clean.edges, first))
+        seen = pl.min_horizontal("observed", "position") if is_timed(clues) else pl.col("position")
         origins.append(
             clues.select_seq(
                 pl.lit(source).alias("source"),
@@ -96,7 +98,7 @@ def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalSta
                 "clue",
                 type=clean.records["type"].cast(pl.Categorical),
                 position=pl.col("position").cast(cleaned.TIME),
-                recency=pl.coalesce(clean.records["updated"], pl.col("position").cast(cleaned.TIME)),
+                recency=pl.coalesce(clean.records["updated"], seen.cast(cleaned.TIME)),
             )
         )
     return Records(

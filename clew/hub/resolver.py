@@ -65,7 +65,7 @@ class Resolver:
 
     def _turnover(self, before: JournalState, state: JournalState) -> Turnover | None:
         """What has changed, if that is little and everything else is read and matched as it was."""
-        changed = state.turnover_since(before).total()
+        changed = state.turnover_since(before).total() + sum(map(len, state.due_since(before).values()))
         if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
             return None
         # The index can only take a record out under the properties that it was filed with.

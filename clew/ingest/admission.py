@@ -9,11 +9,13 @@ import polars as pl
 
 from clew.clean import with_computed
 from clew.hub.entries import Counts
-from clew.hub.journal import latest, upserts
 from clew.hub.rows import distinct, numbered, where
+from clew.hub.timeline import is_timed, latest, upserts
 from clew.ingest.arrivals import Arrival
 from clew.ingest.likeness import Marks, cells, lives, paired
-from clew.model.clues import CLUES, RAW, raw_columns, raw_rows
+from clew.ingest.repeats import repeated, table_rows, without_echoes
+from clew.ingest.times import timed
+from clew.model.clues import CLUES, RAW, TIMED, raw_columns, raw_rows
 from clew.model.mapping import Mapping
 from clew.model.tables import REJECTS
 
@@ -58,9 +60,12 @@ def admit(
     snapshot: bool,
 ) -> list[Admitted]:
     """`rows` is what `identified` gave, and `earlier` the journal's clues: for a snapshot, all of them."""
-    rows, repeats, refused = _one_row_per_id(rows, arrivals)
-    last_clues = latest(earlier)
-    rows = rows.hstack([_same_as(rows, upserts(last_clues)).alias("clue")])
+    if "deleted" not in rows.columns:
+        rows = rows.hstack([pl.Series("deleted", np.zeros(rows.height, bool))])
+    rows, repeats, refused = _sifted(rows, arrivals)
+    last_clues, standing = latest(earlier, position), where(earlier, earlier["stands"])
+    rows = rows.hstack([_repeated(rows, standing, last_clues).alias("clue")])
+    kept = ["id", "line", "deleted", *(TIMED if is_timed(rows) else ())]
     rejects = [a.rejects.vstack(_of_arrival(refused, n)[REJECTS.names()]) for n, a in enumerate(arrivals)]
 
     outcomes = []
@@ -68,8 +73,8 @@ def admit(
         own = _of_arrival(rows, number)
         new = own["clue"].is_null()
         accepted, confirmed = where(own, new), own["clue"].filter(~new)
-        stated = [pl.Series("deleted", np.zeros(accepted.height, bool)), lives(accepted, earlier, marks)]
-        clues = [_NO_CLUES, accepted[["id", "line", *raw_columns(arrival.rows)]].hstack(stated)]
+        stated = accepted[[*kept, *raw_columns(arrival.rows)]]
+        clues = [_NO_CLUES, stated.hstack([lives(accepted, earlier, marks)])]
         counts = Counts(
             received=arrival.rows.height + arrival.rejects.height,
             accepted=accepted.height,
@@ -82,6 +87,8 @@ def admit(
             confirmed = pl.concat([confirmed, absent.filter("deleted")["clue"]])
             counts += Counts(deleted=deletes.height)
         stamped = _stamped(pl.concat(clues, how="diagonal"), position)
+        if is_timed(stamped) and stamped["row"].count():
+            stamped = stamped.with_columns(table_rows(stamped, standing))
         quarantine = rejects[number].sort("line") if counts.quarantined else rejects[number]
         outcomes.append(Admitted(counts, stamped, confirmed.to_frame(), quarantine))
     return outcomes
@@ -94,6 +101,26 @@ def _of_arrival(rows: pl.DataFrame, number: int) -> pl.DataFrame:
 def _deletes(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.DataFrame:
     missing = missing.join(_perhaps_quarantined(missing, rejects), on="id", how="anti")
     return missing.select("id", "life", deleted=pl.repeat(True, missing.height))
+
+
+def _repeated(rows: pl.DataFrame, standing: pl.DataFrame, last_clues: pl.DataFrame) -> pl.Series:
+    """For each row, the clue that already says it, or null."""
+    lasting = where(last_clues, last_clues["until"].is_null()) if is_timed(last_clues) else last_clues
+    current = _same_as(rows, upserts(lasting))
+    return repeated(timed(rows), standing, current) if is_timed(rows) or rows["deleted"].any() else current
+
+
+def _sifted(
+    rows: pl.DataFrame, arrivals: Sequence[Arrival]
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """As `_one_row_per_id`. But a batch tells a record's changes in turn, and a table its periods."""
+    if arrivals[0].sent:
+        return *without_echoes(rows), _NO_REFUSALS
+    if not is_timed(rows):
+        return _one_row_per_id(rows, arrivals)
+    period = pl.format("{} {}", pl.col("since").cast(pl.String).fill_null(""), "id")
+    winners, repeats, refused = _one_row_per_id(rows.with_columns(record="id", id=period), arrivals)
+    return winners.drop("id").rename({"record": "id"}), repeats, refused
 
 
 def _same_as(rows: pl.DataFrame, records: pl.DataFrame) -> pl.Series:

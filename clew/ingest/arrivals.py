@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from clew.hub.journal import JournalState
-from clew.model.clues import RAW, marked, raw_columns
+from clew.model.clues import RAW, marked, raw_columns, raw_rows
 from clew.model.errors import InputError
 from clew.model.progress import Progress
 from clew.model.tables import REJECTS, Table
@@ -29,6 +29,8 @@ class Arrival:
     """`line`, and the raw columns, named as in a frame of clues."""
     rejects: pl.DataFrame
     notes: tuple[str, ...]
+    sent: bool = False
+    """It is a batch's, whose rows have their `id`, and say whether they are `deleted`."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -70,7 +72,7 @@ def by_source(
             _check_name(source)
             earlier = sources.setdefault(source, [])
             known = [*state.columns(source), *(name for other in earlier for name in other.columns)]
-            earlier.append(_respelt(arrival, known))
+            earlier.append(respelt(arrival, known))
     return sources
 
 
@@ -79,6 +81,17 @@ def column_named(spelling: str, columns: Sequence[str]) -> str | None:
     if spelling in columns:
         return spelling
     return next((name for name in columns if name.strip().casefold() == spelling.strip().casefold()), None)
+
+
+def refusals(rows: pl.DataFrame, reasons: pl.Series) -> pl.DataFrame:
+    """Rows that were read, as rejects."""
+    columns = raw_columns(rows)
+    return rows.select(
+        "line",
+        reason=reasons,
+        text=raw_rows(rows).to_struct().struct.json_encode() if columns else pl.lit("{}"),
+        cells=pl.concat_list(columns or "id"),
+    )
 
 
 def _drained(table: Table, file: Path | None) -> Arrival:
@@ -114,17 +127,20 @@ def _sourced(sheets: list[Arrival], named: str | None, state: JournalState) -> I
             yield own, arrival
 
 
+def is_source_name(source: str) -> bool:
+    fits = 0 < len(source.encode(errors="replace")) <= MAX_SOURCE_LENGTH
+    return fits and ":" not in source and source == source.strip() and source.isprintable()
+
+
 def _check_name(source: str) -> None:
-    if not 0 < len(source.encode(errors="replace")) <= MAX_SOURCE_LENGTH or (
-        ":" in source or source != source.strip() or not source.isprintable()
-    ):
+    if not is_source_name(source):
         raise InputError(
             f"{source!r} cannot name a source. Give --source a name of up to {MAX_SOURCE_LENGTH} bytes, "
             "with no colon and no space at either end."
         )
 
 
-def _respelt(arrival: Arrival, known: Sequence[str]) -> Arrival:
+def respelt(arrival: Arrival, known: Sequence[str]) -> Arrival:
     """Gives a header that has only changed its letter case or padding the spelling that the source has."""
     unclaimed = [name for name in known if name not in arrival.columns]
     names = {}
@@ -132,4 +148,4 @@ def _respelt(arrival: Arrival, known: Sequence[str]) -> Arrival:
         if name not in known and (earlier := column_named(name, unclaimed)):
             unclaimed = [other for other in unclaimed if other != earlier]
             names[RAW + name] = RAW + earlier
-    return replace(arrival, rows=arrival.rows.rename(names))
+    return replace(arrival, rows=arrival.rows.rename(names)) if names else arrival

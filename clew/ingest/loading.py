@@ -10,11 +10,13 @@ from clew import clean
 from clew.hub.entries import Counts, JournalEntry, Load, Part, Remap
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
+from clew.hub.schedule import due_after
 from clew.ingest import strangers
 from clew.ingest.admission import Admitted, admit, identified
 from clew.ingest.arrivals import Arrival, by_source, column_named
 from clew.ingest.inference import Source, infer_mappings
 from clew.ingest.likeness import Marks
+from clew.ingest.times import dated
 from clew.model.clues import raw_rows
 from clew.model.errors import InputError
 from clew.model.mapping import Mapping
@@ -75,7 +77,7 @@ class LoadPlan:
         self._options = options
         self._state = state
         self._sources = by_source(tables, options.source, state)
-        self._position = max(time.time_ns() // 1000, state.last_position + 1)
+        self._position = next_position(state)
 
         progress("Mapping", 0)
         if options.source is None:
@@ -105,19 +107,7 @@ class LoadPlan:
         parts = []
         for done, (source, arrival, admitted) in enumerate(outcomes):
             progress("Journalling", done / len(outcomes))
-            parts.append(
-                Part(
-                    source=source,
-                    file=_path(arrival),
-                    sheet=arrival.sheet,
-                    columns=arrival.columns,
-                    position=self._position,
-                    counts=admitted.counts,
-                    clues=draft.stage(admitted.clues, needed=True),
-                    confirmed=draft.stage(admitted.confirmed),
-                    quarantine=draft.stage(_shown(admitted)),
-                )
-            )
+            parts.append(staged(draft, source, arrival, admitted, self._position))
         brought = {s: m for s, m in self._remapped.items() if m != self._edited.get(s)}
         remap = [Remap(who=who, mappings=self._edited)] if self._edited else []
         offset = draft.commit(*remap, Load(who=who, parts=tuple(parts), mappings=brought))
@@ -154,9 +144,8 @@ class LoadPlan:
         else:
             # Other sources only help with columns that are new, and reading them is not free.
             novel = any(s.mapping is None or set(s.rows.columns) - s.mapping.columns_read() for s in arriving)
-            others = [name for name in held if novel and name not in self._sources]
-            present = [Source(name, raw_rows(self._state.records(name)), held[name]) for name in others]
-            mappings = infer_mappings(arriving, present, vocabulary, today)
+            others = {name: held[name] for name in held if novel and name not in self._sources}
+            mappings = infer_mappings(arriving, present_sources(self._state, others), vocabulary, today)
         for source in arriving:
             mapping = mappings[source.name]
             stated = {"id": source.id or mapping.id, "unique": options.unique or mapping.unique}
@@ -181,7 +170,8 @@ class LoadPlan:
         return wanted
 
     def _admit(self, source: str) -> list[Admitted]:
-        arrivals, mapping, snapshot = self._sources[source], self._mappings[source], self._options.snapshot
+        mapping, snapshot = self._mappings[source], self._options.snapshot
+        arrivals = [dated(arrival, mapping) for arrival in self._sources[source]]
         rows, marks = identified(arrivals, mapping), Marks.of(mapping, self._state.declared)
         earlier = self._state.clues(source, None if snapshot else rows["id"])
         if self._options.source is None:
@@ -209,6 +199,31 @@ class LoadPlan:
 
     def _replaces(self, source: str) -> bool:
         return self._options.snapshot and source in self._sources
+
+
+def next_position(state: JournalState) -> int:
+    return max(time.time_ns() // 1000, state.clock + 1)
+
+
+def present_sources(state: JournalState, mappings: dict[str, Mapping]) -> list[Source]:
+    return [Source(name, raw_rows(state.records(name)), mapping) for name, mapping in mappings.items()]
+
+
+def staged(
+    draft: Draft[JournalEntry], source: str, arrival: Arrival, admitted: Admitted, position: int
+) -> Part:
+    return Part(
+        source=source,
+        file=_path(arrival),
+        sheet=arrival.sheet,
+        columns=arrival.columns,
+        position=position,
+        counts=admitted.counts,
+        clues=draft.stage(admitted.clues, needed=True),
+        confirmed=draft.stage(admitted.confirmed),
+        quarantine=draft.stage(_shown(admitted)),
+        due=draft.stage(due_after(admitted.clues, position)),
+    )
 
 
 def check_mapping(

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from clew.hub.journal import JournalState, latest
+from clew.hub.journal import JournalState
+from clew.hub.timeline import latest
 from clew.ingest.arrivals import Arrival
 from clew.ingest.likeness import Marks, agreement, paired
 from clew.model.clues import raw_columns
@@ -20,11 +21,13 @@ def check_columns(source: str, arrivals: Sequence[Arrival], state: JournalState)
         if _series(arrival) != _series(first):
             raise _refusal(source, arrival, f"{first.file}, in the same load, has that name too")
     if source in state.sources:
-        last, id_column = state.sources[source][-1].entry, state.mappings[source].id
-        ours, theirs = set(first.columns) - {id_column}, set(last.columns) - {id_column}
+        last, id_column = state.last_file(source), state.mappings[source].id
+        ours, theirs = (
+            {*own} - {id_column} for own in (first.columns, last.columns if last else state.columns(source))
+        )
         if 2 * len(ours & theirs) < min(len(ours), len(theirs)):
             raise _refusal(source, first, "most of its columns are different")
-        if last.sheet and first.sheet and last.sheet != first.sheet and str(first.file) == last.file:
+        if last and last.sheet and first.sheet and last.sheet != first.sheet and str(first.file) == last.file:
             raise _refusal(source, first, f"that source came from the sheet {last.sheet}")
 
 
@@ -54,9 +57,11 @@ def check_rows(
         check(arrival, rows.filter(arrival=number), rows.filter(pl.col("arrival") < number), tolerated=0)
     parts = state.sources.get(source, [])
     if not rows.is_empty() and any(part.entry.counts.accepted for part in parts):
-        file, last = arrivals[0].file, Path(parts[-1].entry.file or "")
+        file, last = arrivals[0].file, Path((state.last_file(source) or parts[-1].entry).file or "")
         # Whoever saves over the same file and changes one row wholly has most likely corrected it.
-        shared = check(arrivals[0], rows, latest(earlier).filter(~pl.col("deleted")), int(file == last))
+        shared = check(
+            arrivals[0], rows, latest(earlier, state.clock).filter(~pl.col("deleted")), int(file == last)
+        )
         if file and not shared and (file.parent != last.parent or (snapshot and file != last)):
             raise _refusal(source, arrivals[0], "it comes from elsewhere, and holds none of its records")
 

@@ -11,9 +11,20 @@ CLUES = pl.Schema(
         "clue": pl.Int64(),  # random
         "id": pl.String(),  # the record's id in its source
         "life": pl.UInt32(),  # from 0; the next each time that the source reuses the id for something else
-        "position": pl.Int64(),  # orders one record's clues; for a file, when it was loaded, in microseconds
+        "position": pl.Int64(),  # when it was loaded, in microseconds
         "deleted": pl.Boolean(),
-        "line": pl.UInt32(),  # null for a delete
+        "line": pl.UInt32(),  # null for a snapshot's delete
+    }
+)
+# A load has these too if it states any of them, or has several clues for one record. Times are as `position`.
+TIMED = pl.Schema(
+    {
+        "timed": pl.Boolean(),  # true
+        "sequence": pl.Int64(),  # its position in its source
+        "observed": pl.Int64(),
+        "since": pl.Int64(),
+        "until": pl.Int64(),  # the first moment at which it no longer holds
+        "row": pl.Int64(),  # if its times come from columns, the first clue of that row of the source's table
     }
 )
 # The mark keeps a source's column names clear of ours, and stops Polars from reading one as a pattern.

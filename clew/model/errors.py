@@ -13,6 +13,10 @@ class NotFoundError(InputError):
     """The hub, entity, record or source that was named does not exist."""
 
 
+class ConflictError(InputError):
+    """An idempotency key came again with another body."""
+
+
 class StorageError(ClewError):
     """The disk refused a read or a write, as a full one does. Trying again can succeed."""
 

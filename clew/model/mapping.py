@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, WrapSerializer
+from pydantic import BeforeValidator, WrapSerializer, model_validator
 
 from clew.model.documents import Document
 from clew.model.errors import InputError
@@ -72,6 +72,23 @@ class Edge(Document):
     """How to read the dates in `since` and `until`."""
 
 
+class Validity(Document):
+    """The columns that say when each row holds."""
+
+    since: str | None = None
+    until: str | None = None
+    """The first moment at which it no longer holds."""
+    through: str | None = None
+    """Or else the last day on which it does."""
+    order: DateOrder | None = None
+
+    @model_validator(mode="after")
+    def _one_end(self) -> Self:
+        if (self.until and self.through) or not (self.since or self.until or self.through):
+            raise ValueError("give `since`, an end, or both, where the end is either `until` or `through`")
+        return self
+
+
 class Proposals(Document):
     """What overlapping values suggest. It has no effect until someone moves it into the mapping."""
 
@@ -91,6 +108,7 @@ class Mapping(Document):
     """The two-letter country whose conventions national phone numbers follow."""
     updated: str | None = None
     """The column that says when a row last changed, for the `recent` rule."""
+    valid: Validity | None = None
     computed: dict[str, str] = {}
     """Further columns, each an SQL expression over the source's own."""
     columns: dict[str, Targets] = {}
@@ -124,6 +142,8 @@ class Mapping(Document):
         """The names of all the columns that the mapping refers to, computed ones included."""
         named = {self.id, self.updated, self.mixed and self.mixed.column}
         named |= {*self.columns, *self.identifiers.values()}
+        if self.valid:
+            named |= {self.valid.since, self.valid.until, self.valid.through}
         for edge in self.edges:
             named |= {edge.column, edge.since, edge.until, *edge.properties.values()}
         return {name for name in named if isinstance(name, str)}

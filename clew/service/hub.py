@@ -19,7 +19,7 @@ from clew.model.filters import read_filter
 from clew.model.mapping import Mapping
 from clew.model.progress import unwatched
 from clew.model.vocabulary import Vocabulary
-from clew.service import evaluation, exports, following, stewardship
+from clew.service import clues, evaluation, exports, following, stewardship
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.lookup import Found, find_entity
@@ -72,6 +72,10 @@ class Hub(OpenHub):
         if not dry_run:
             self.settle(wait)
         return report
+
+    def send_clues(self, lines: bytes, *, key: str | None = None) -> clues.Receipt:
+        """Journals a batch of JSON Lines, a clue a line. A retry with its `key` gets the same receipt."""
+        return clues.send_clues(self, lines, key)
 
     def settle(self, wait: Wait = "stores") -> None:
         """Brings the entities, and then the stores, up to the journal."""
@@ -356,6 +360,7 @@ class Hub(OpenHub):
 
     def _resolve(self, *, wait: bool) -> None:
         storage = self.storage
+        storage.journal.tick()
         if storage.changes.totals().resolved != self._state.last_act:
             storage.resolver.resolve(wait=wait)
 

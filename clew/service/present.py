@@ -83,10 +83,12 @@ class Present:
     def _moment(self, at_least: int, wait: bool) -> _Moment:
         storage, settled = self._storage, self._settled
         edition = storage.catalogue.edition()
-        if settled and settled.edition == edition and at_least <= len(settled.state.entries):
+        fresh = settled and settled.edition == edition and not settled.state.is_overdue()
+        if settled and fresh and at_least <= len(settled.state.entries):
             return settled
         if not wait:
             raise WouldWaitError
+        storage.journal.tick()
         state = storage.journal.state()
         if not 0 <= at_least <= len(state.entries):
             raise InputError(f"The journal has no offset {at_least}. It ends at {len(state.entries)}.")

@@ -50,6 +50,7 @@ OPERATIONS = {
     "rests_on_consent": (ANYONE, "support"),
     "retrain": (STEWARDS,),
     "review": (STEWARDS,),
+    "send_clues": (STEWARDS | {"ingest"}, b""),
     "set_purpose": (OFFICERS, ""),
     "settle": (ANYONE,),
     "split": (STEWARDS, "no:1"),

@@ -52,6 +52,13 @@ def read_json(text: str, named_as_lines: bool) -> Iterator[Table]:
         )
 
 
+def read_objects(items: pl.DataFrame, names: ColumnNames) -> Iterator[Batch]:
+    """Takes each object's `line` and `text`."""
+    reader = _Reader(partial(_decode_line, last=False), names)
+    with _explaining():
+        yield from map(reader.batch, items.iter_slices(BATCH_ITEMS))
+
+
 def _holds_lines(text: str, named_as_lines: bool) -> bool:
     """Either kind of file is often given the other's extension."""
     if not named_as_lines:
@@ -66,12 +73,13 @@ def _line_items(lines: pl.Series) -> Iterator[pl.DataFrame]:
         yield items.filter(pl.col("text").str.contains(r"\S"))
 
 
-def _decode_line(number: int, line: str) -> _Item | Reject:
+def _decode_line(number: int, line: str, last: bool = True) -> _Item | Reject:
+    """`last`: a line without an end is where the text was cut off."""
     text = line.rstrip("\r\n")
     try:
         return _Item(number, text, DECODER.decode(text.removeprefix("\ufeff")))
     except json.JSONDecodeError as error:
-        if text == line and text.lstrip().startswith("{") and _ends_early(error):
+        if last and text == line and text.lstrip().startswith("{") and _ends_early(error):
             raise _truncated(number) from None
         return _reject(number, f"Not valid JSON, at character {error.pos + 1}.", text)
 
@@ -84,7 +92,7 @@ def _decode_item(document: str, line: int, start: int, text: str) -> _Item:
 
 
 def _batches(pieces: Iterable[pl.DataFrame], decode: _Decoder) -> Iterator[Batch]:
-    reader, empty = _Reader(decode), True
+    reader, empty = _Reader(decode, ColumnNames()), True
     with _explaining():
         for items in pieces:
             if items.height:
@@ -97,9 +105,9 @@ def _batches(pieces: Iterable[pl.DataFrame], decode: _Decoder) -> Iterator[Batch
 class _Reader:
     """Reads one table's batches of items: with Polars where they fit the shape of earlier ones."""
 
-    def __init__(self, decode: _Decoder) -> None:
+    def __init__(self, decode: _Decoder, names: ColumnNames) -> None:
         self._decode = decode
-        self._names = ColumnNames()
+        self._names = names
         self._shapes = Shapes(self._names)
 
     def batch(self, items: pl.DataFrame) -> Batch:

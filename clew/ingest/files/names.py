@@ -16,7 +16,9 @@ Route = tuple[str | None, ...]
 class ColumnNames:
     """Hands out one table's names, each different from the others whatever their letter case."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, exported: bool = False) -> None:
+        """`exported`: a record's own keys may be columns as a hub names them, list mark and all."""
+        self._exported = exported
         self._taken: set[str] = set()
         self._by_route: dict[Route, str] = {}
         self._fields: defaultdict[Route, set[str]] = defaultdict(set)
@@ -42,7 +44,10 @@ class ColumnNames:
     def of_route(self, route: Route) -> str:
         if route not in self._by_route:
             steps = (LIST_MARK if key is None else f".{_plain(key)}" for key in route)
-            self._by_route[route] = self.claim("".join(steps).removeprefix("."))
+            name = "".join(steps).removeprefix(".")
+            if self._exported and len(route) == 1 and route[0]:
+                name = _trimmed(route[0])
+            self._by_route[route] = self.claim(name)
         return self._by_route[route]
 
     def claim(self, wanted: str) -> str:
@@ -76,4 +81,8 @@ def withheld_header(header: Sequence[str], line: int) -> list[Reject]:
 
 def _plain(key: str) -> str:
     """Only a column that came from a list may carry the list mark."""
-    return key.replace("\ufeff", "").replace("\x00", "").strip().replace(LIST_MARK, "()")
+    return _trimmed(key).replace(LIST_MARK, "()")
+
+
+def _trimmed(key: str) -> str:
+    return key.replace("\ufeff", "").replace("\x00", "").strip()

@@ -10,7 +10,7 @@ from clew.ingest.inference.formats import DATES, order_of, phone_region, with_fo
 from clew.ingest.inference.kept import KeptProperties
 from clew.ingest.inference.links import Party, add_links
 from clew.ingest.inference.profiles import Column, Profile
-from clew.ingest.inference.record_ids import find_id, is_row_number
+from clew.ingest.inference.record_ids import column_of_ids, find_id, is_row_number
 from clew.ingest.inference.roles import Role, assign_roles
 from clew.ingest.inference.run_together import run_together
 from clew.ingest.inference.sources import Source
@@ -110,6 +110,8 @@ def _outline(profile: Profile, roles: list[Role], verdict: Verdict, vocabulary: 
     else:
         core = core_ancestor(verdict.type, vocabulary)
         record_id = source.id or find_id(profile, roles, verdict.type, core)
+        if source.ids is not None:
+            record_id = column_of_ids(profile, source.ids, record_id)
     return Mapping(
         type=verdict.type,
         mixed=verdict.mixed,

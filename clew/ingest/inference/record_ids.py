@@ -21,6 +21,7 @@ _SUBJECTS = {
 }
 _FAULTS_TOLERATED = 0.03
 _ROWS_TO_TRUST_VALUES = 20  # In fewer, a column is too often distinct by chance.
+_CHARACTERS_TO_TRUST = 6
 _CLEAR, _LIKELY, _POSSIBLE = 3, 2, 1
 
 
@@ -40,6 +41,15 @@ def find_id(profile: Profile, roles: list[Role], type_name: str, core_type: str)
         if claim and not outranked and _identifies(column, lenient=claim == _CLEAR and not itemised):
             return column.name
     return None
+
+
+def column_of_ids(profile: Profile, ids: pl.Series, likeliest: str | None) -> str | None:
+    """The column that repeats the ids that rows came with, unless it may do so by chance."""
+    alike = [c for c in profile.source.rows if c.str.strip_chars().eq_missing(ids).all()]
+    if likeliest in (names := [column.name for column in alike]):
+        return likeliest
+    telling = ids.n_unique() > 2 or (ids.str.len_chars() >= _CHARACTERS_TO_TRUST).all()
+    return names[0] if names and telling else None
 
 
 def is_row_number(column: Column) -> bool:

@@ -18,3 +18,5 @@ class Source:
     """The type that the user gave."""
     id: str | None = None
     """The id column that the user gave."""
+    ids: pl.Series | None = None
+    """Each row's id, where the rows came with theirs. Then only a column that repeats them is the id."""

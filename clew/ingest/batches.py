@@ -1,0 +1,147 @@
+"""Reads a batch of clues, which is JSON Lines, into an arrival for each source."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from clew.hub.rows import where
+from clew.ingest.arrivals import MAX_SOURCE_LENGTH, Arrival, is_source_name
+from clew.ingest.envelopes import open_line, opened
+from clew.ingest.files.content import split_lines
+from clew.ingest.files.json_records import read_objects
+from clew.ingest.files.names import ColumnNames
+from clew.ingest.files.rejects import Reject, rejects_frame
+from clew.ingest.times import moments, timed
+from clew.model.clues import marked
+from clew.model.errors import InputError
+from clew.model.tables import LIST_MARK, REJECTS
+
+MOST_LINES = 500_000
+MOST_SOURCES = 100
+MOST_ID_BYTES = 1_000
+
+_NO_SOURCE = f"`source` must have 1 to {MAX_SOURCE_LENGTH} bytes, no colon and no space at either end"
+_TIMES = {"observedAt": "observed", "validFrom": "since", "validTo": "until"}
+_LIST = r"^\[\s*(?:(?:{0})(?:\s*,\s*(?:{0}))*)?\s*\]$".format(
+    r'null|"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u(?i:[0-9a-cef][0-9a-f]{3}|d[0-7][0-9a-f]{2}'
+    r'|d[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}))*"'
+)
+
+
+@dataclass(frozen=True)
+class Sent:
+    """The lines that name one source."""
+
+    lines: pl.DataFrame
+    """`line`, `text` and `type`, for each of the arrival's rows."""
+    arrival: Arrival
+
+
+@dataclass(frozen=True)
+class Batch:
+    sources: dict[str, Sent]
+    strays: pl.DataFrame
+    """The rejects that name no source that could be one."""
+
+
+def read_batch(body: bytes) -> Batch:
+    try:
+        lines, unread = opened(_lines(body))
+        names = [name for name in lines["source"].unique(maintain_order=True) if is_source_name(name or "")]
+        if len(names) > MOST_SOURCES:
+            raise InputError(f"it has more than {MOST_SOURCES} sources. Send it in several batches.")
+        named = lines["source"].is_in(names).fill_null(False)
+        strays = rejects_frame(unread)
+        if not named.all():
+            strays = strays.vstack(refused(lines.filter(~named), pl.lit(_NO_SOURCE)))
+        return Batch({name: _sent(where(lines, named & (lines["source"] == name))) for name in names}, strays)
+    except InputError as error:
+        raise InputError(f"Nothing of the batch was loaded: {error}") from None
+
+
+def refused(lines: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
+    text = pl.col("text").str.strip_chars_end("\r\n")
+    return lines.with_columns(text, reason=reason, cells=pl.lit(None, REJECTS["cells"]))[REJECTS.names()]
+
+
+def _lines(body: bytes) -> pl.DataFrame:
+    try:
+        text = body.decode(json.detect_encoding(body))
+    except UnicodeDecodeError as error:
+        raise InputError(f"it is not UTF-8, at byte {error.start:,}.") from None
+    if not text or text.isspace():
+        raise InputError("it is empty. Send a clue a line.")
+    if max(text.count("\n", 0, -1), text.count("\r", 0, -2)) >= MOST_LINES:
+        raise InputError(f"it has more than {MOST_LINES:,} lines. Send it in several batches.")
+    lines = split_lines(text).to_frame("text").with_row_index("line", 1)
+    return where(lines, lines["text"].str.contains(r"\S"))
+
+
+def _sent(lines: pl.DataFrame) -> Sent:
+    lines, rejects = _checked(lines)
+    stated = [name for name in ("sequence", *_TIMES.values()) if name in lines.columns]
+    rows = lines[["line", "id", "deleted", *stated]]
+    if not lines["deleted"].all():
+        values, unread = _values(where(lines, ~lines["deleted"]))
+        if unread.height:
+            sound = ~lines["line"].is_in(unread["line"].implode())
+            lines, rows, rejects = lines.filter(sound), rows.filter(sound), rejects.vstack(unread)
+        if values.height == rows.height:
+            rows = rows.hstack(values.get_columns()[1:])
+        else:
+            rows = rows.join(values, on="line", how="left", maintain_order="left")
+    if stated or rows["id"].n_unique() < rows.height:
+        rows = timed(rows)
+    return Sent(lines[["line", "text", "type"]], Arrival(None, None, rows, rejects, (), sent=True))
+
+
+def _checked(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The sound lines, with what they state of order and time under the journal's names, and the rest."""
+    ids, deleted = lines["id"].str.strip_chars(), lines["deleted"].fill_null(False)
+    length, read = ids.str.len_bytes().fill_null(0), [ids, deleted]
+    faults = {
+        "its id is blank": length == 0,
+        f"its id has more than {MOST_ID_BYTES:,} bytes": length > MOST_ID_BYTES,
+        "it has neither `values` nor `deleted`": lines["values"].is_null() & ~deleted,
+    }
+    if (positions := lines["position"]).count():
+        read.append(sequence := positions.cast(pl.Int64, strict=False).alias("sequence"))
+        wrong = positions.is_not_null() & (sequence.fill_null(-1) < 0)
+        faults["`position` must be a whole number from 0 to 2^63 - 1"] = wrong
+    for key, name in _TIMES.items():
+        if lines[key].count():
+            found, faults[f"`{key}` must be a time, such as 2024-03-01T09:30:00Z"] = moments(lines[key])
+            read.append(found.alias(name))
+    lines = lines.drop("id", "deleted").hstack(read)
+    if not (
+        found_faults := [pl.when(pl.lit(bad)).then(pl.lit(why)) for why, bad in faults.items() if bad.any()]
+    ):
+        return lines, REJECTS.to_frame()
+    rejects = refused(lines, pl.coalesce(found_faults))
+    return lines.filter(rejects["reason"].is_null()), rejects.drop_nulls("reason")
+
+
+def _values(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`line` and the raw columns, and the lines whose values cannot be read."""
+    items = pl.DataFrame([lines["line"], lines["values"].alias("text")])
+    batches = list(read_objects(items, ColumnNames(exported=True)))
+    rows = pl.concat([pl.DataFrame([b.lines, *marked(b.rows)]) for b in batches], how="diagonal")
+    reasons = pl.concat([batch.rejects for batch in batches])[["line", "reason"]]
+    for column in (name for name in rows.columns if LIST_MARK in name):
+        if (wrong := ~(rows[column].str.contains(_LIST) | (rows[column] == "")).fill_null(True)).any():
+            reason = f"a key with {LIST_MARK} in it must hold a JSON array of texts, as a text"
+            reasons = reasons.vstack(rows.filter(wrong).with_columns(reason=pl.lit(reason))[reasons.columns])
+            rows = rows.filter(~wrong)
+    if reasons.is_empty():
+        return rows, REJECTS.to_frame()
+    return rows, rejects_frame(list(_explained(lines.join(reasons, on="line"))))
+
+
+def _explained(lines: pl.DataFrame) -> Iterator[Reject]:
+    """A fault that shows in the values may lie in the line around them."""
+    for number, text, reason in lines[["line", "text", "reason"]].iter_rows():
+        whole = open_line(number, text)
+        own = f"in `values`, {reason[0].lower()}{reason[1:].removesuffix('.')}"
+        yield whole if isinstance(whole, Reject) else Reject(number, own, text.rstrip("\r\n"), [])

@@ -1,0 +1,92 @@
+"""Tells news from redelivery among clues that have times or positions, or come several to a record."""
+
+import polars as pl
+
+from clew.model.clues import raw_columns
+
+_STATED = ("sequence", "observed", "since", "until")
+_PLACED = pl.col("sequence").is_not_null() | pl.col("observed").is_not_null()
+_FROM_END = pl.int_range(pl.len(), 0, -1).over("id")
+
+
+def without_echoes(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows, and apart from them those that only say again what an earlier one said."""
+    if rows["id"].n_unique() == rows.height:
+        return rows, rows.clear()
+    said = pl.lit(_signatures(rows, raw_columns(rows)))
+    again = pl.when(_PLACED).then(~pl.col("said").is_first_distinct())
+    echo = again.otherwise(pl.col("said").eq_missing(pl.col("said").shift().over("id")))
+    echoes = rows.with_columns(said=said).select(echo).to_series()
+    return rows.filter(~echoes), rows.filter(echoes)
+
+
+def repeated(rows: pl.DataFrame, standing: pl.DataFrame, current: pl.Series) -> pl.Series:
+    """For each row, the clue that it repeats, or null. `current` has that of an equal current record.
+
+    A row with a position or a time of observation has its place whenever it comes. Any other would go after
+    what the journal has, so a record's rows change nothing only if the journal ends in those very rows.
+    """
+    if standing.is_empty():
+        return current
+    columns = sorted({*raw_columns(rows), *raw_columns(standing)})
+    theirs = standing.select("clue", "id", said=_signatures(standing, columns)).with_columns(back=_FROM_END)
+    plain = pl.all_horizontal(pl.col(_STATED).is_null()) & ~pl.col("deleted") & pl.col("id").is_unique()
+    ours = rows.select(
+        "id", said=_signatures(rows, columns), placed=_PLACED, back=_FROM_END, plain=plain, current=current
+    )
+    anywhere = theirs.select("said", anywhere="clue").unique("said", keep="last")
+    return (
+        ours.lazy()
+        .join(anywhere.lazy(), on="said", how="left", maintain_order="left")
+        .join(theirs.lazy(), on=["id", "said", "back"], how="left", maintain_order="left")
+        .select(
+            pl.when("placed")
+            .then("anywhere")
+            .when("plain")
+            .then("current")
+            .when(pl.col("clue").is_not_null().all().over("id"))
+            .then("clue")
+            .alias("clue")
+        )
+        .collect()
+        .to_series()
+    )
+
+
+def table_rows(clues: pl.DataFrame, standing: pl.DataFrame) -> pl.Series:
+    """Each new clue's `row`.
+
+    A table of periods knows a row by its id and its start. So a row that comes again, as when it is given an
+    end, replaces what it said before, also if that was loaded before the mapping read its times.
+    """
+    own = clues.select(pl.when(pl.col("row").is_not_null()).then("clue").alias("row")).to_series()
+    if standing.is_empty() or not own.count():
+        return own
+    columns = sorted({*raw_columns(clues), *raw_columns(standing)})
+    ours, theirs = (
+        frame.select("id", "since", "until", "row", "clue", values=_signatures(frame, columns, ()))
+        for frame in (clues, _with_times(standing))
+    )
+    undated = pl.col("since").is_null() & pl.col("until").is_null()
+    started = theirs.filter(pl.col("row").is_not_null()).select("id", "since", started="row")
+    unread = theirs.filter(undated).select("values", unread="clue").unique("values", keep="last")
+    found = ours.join(
+        started.unique(["id", "since"], keep="last"),
+        on=["id", "since"],
+        how="left",
+        nulls_equal=True,
+        maintain_order="left",
+    ).join(unread, on="values", how="left", maintain_order="left")
+    row = pl.when(pl.col("row").is_not_null()).then(pl.coalesce("started", "unread", "clue"))
+    return found.select(row=row).to_series()
+
+
+def _with_times(clues: pl.DataFrame) -> pl.DataFrame:
+    return clues.with_columns(pl.lit(None, pl.Int64).alias(n) for n in (*_STATED, "row") if n not in clues)
+
+
+def _signatures(clues: pl.DataFrame, columns: list[str], times: tuple[str, ...] = _STATED) -> pl.Series:
+    """Equal for clues that say the same. An empty cell equals an absent one."""
+    texts = ((pl.col(name).fill_null("") if name in clues else pl.lit("")).alias(name) for name in columns)
+    stated = (pl.col(name) if name in clues else pl.lit(None, pl.Int64).alias(name) for name in times)
+    return clues.select_seq("id", "deleted", *stated, *texts).hash_rows()

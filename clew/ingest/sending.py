@@ -1,0 +1,138 @@
+"""One batch of clues as a load. Unlike a file, it names its own ids and never overrules a mapping."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import polars as pl
+
+from clew.hub.entries import Counts, Delivery, JournalEntry, Load
+from clew.hub.journal import JournalState
+from clew.hub.log import Draft
+from clew.hub.rows import where
+from clew.ingest.admission import Admitted, admit
+from clew.ingest.arrivals import Arrival, respelt
+from clew.ingest.batches import Batch, Sent, refused
+from clew.ingest.files.limits import MAX_COLUMNS
+from clew.ingest.inference import Source, infer_mappings
+from clew.ingest.likeness import Marks
+from clew.ingest.loading import check_mapping, next_position, present_sources, staged
+from clew.ingest.times import dated
+from clew.model.clues import RAW, raw_rows
+from clew.model.errors import InputError
+from clew.model.mapping import Mapping
+
+_SHOWN = ["line", "reason", "text"]
+
+
+class BatchPlan:
+    """Everything that a batch would append to the journal as it stands in `state`."""
+
+    def __init__(self, batch: Batch, state: JournalState, hidden: Callable[[str], bool]) -> None:
+        self._state, self._position = state, next_position(state)
+        self._arrivals: dict[str, Arrival] = {}
+        self._types: dict[str, str] = {}
+        strays = [batch.strays]
+        for source, sent in batch.sources.items():
+            arrival = self._fitted(source, sent)
+            if source in state.sources or arrival.rows.height:
+                self._arrivals[source] = arrival
+            else:
+                strays.append(arrival.rejects)
+        self._strays = pl.concat(strays)
+        self.remapped = self._inferred(hidden)
+        self._outcomes = {source: self._admit(source) for source in self._arrivals}
+
+    def commit(self, draft: Draft[JournalEntry], who: str, delivery: Delivery, *, blind: bool) -> int:
+        """`blind`: the sender may not read, so is not told that a line equals what someone else loaded."""
+        parts, counts = [], Counts(received=self._strays.height, quarantined=self._strays.height)
+        for source, (arrival, admitted, earlier) in self._outcomes.items():
+            parts.append(staged(draft, source, arrival, admitted, self._position))
+            others = self._of_others(admitted, earlier, who) if blind else 0
+            counts += admitted.counts + Counts(accepted=others, unchanged=-others)
+        delivery = delivery.model_copy(update={"counts": counts, "strays": draft.stage(self._strays[_SHOWN])})
+        return draft.commit(Load(who=who, parts=tuple(parts), mappings=self.remapped, delivery=delivery))
+
+    def _fitted(self, source: str, sent: Sent) -> Arrival:
+        """Under the source's own column names, without the lines that the source cannot take."""
+        state, held, lines = self._state, self._state.mappings.get(source), sent.lines
+        arrival = respelt(sent.arrival, known := state.columns(source))
+        if len({*known, *arrival.columns}) > MAX_COLUMNS:
+            raise InputError(
+                f"Nothing of the batch was loaded: it takes {source} past {MAX_COLUMNS:,} columns."
+            )
+        rows, rejects = arrival.rows, arrival.rejects
+        if lines["type"].count():
+            reasons = self._type_faults(source, lines["type"].drop_nulls().unique(maintain_order=True))
+            faults = refused(
+                lines, pl.col("type").replace_strict(reasons, default=None, return_dtype=pl.String)
+            )
+            sound = faults["reason"].is_null()
+            lines, rows, rejects = (
+                lines.filter(sound),
+                rows.filter(sound),
+                rejects.vstack(faults.filter(~sound)),
+            )
+        if held is None and rows["deleted"].all():
+            reason = pl.lit("it deletes from a source that has never had a record")
+            rows, rejects = rows.clear(), rejects.vstack(refused(lines, reason))
+        elif held and held.id and held.id not in held.computed and state.last_file(source):
+            # Every row of the source's files has it, and identifiers and edges may read it there.
+            ids = rows["id"].zip_with(~rows["deleted"], rows["id"].clear(rows.height))
+            column = RAW + held.id
+            rows = rows.with_columns((pl.coalesce(column, ids) if column in rows else ids).alias(column))
+        return replace(arrival, rows=rows, rejects=rejects)
+
+    def _type_faults(self, source: str, spellings: pl.Series) -> dict[str, str]:
+        held, faults = self._state.mappings.get(source), {}
+        names = {name.casefold(): name for name in self._state.declared.types}
+        for spelling in spellings:
+            if (name := names.get(spelling.strip().casefold())) is None:
+                faults[spelling] = "its `type` is not in the vocabulary"
+            elif name not in (held.types if held else [self._types.setdefault(source, name)]):
+                faults[spelling] = "its `type` is not that of its source"
+        return faults
+
+    def _inferred(self, hidden: Callable[[str], bool]) -> dict[str, Mapping]:
+        """The mappings that new sources and columns call for. Hidden sources have no part in them."""
+        state, arriving = self._state, []
+        for source, arrival in self._arrivals.items():
+            held = state.mappings.get(source)
+            if held is None or not held.columns_read().issuperset(arrival.columns):
+                rows = where(arrival.rows, ~arrival.rows["deleted"])
+                if rows.height:
+                    arriving.append(
+                        Source(source, raw_rows(rows), held, self._types.get(source), ids=rows["id"])
+                    )
+        if not arriving:
+            return {}
+        coming = {source.name for source in arriving}
+        others = {
+            name: held for name, held in state.mappings.items() if name not in coming and not hidden(name)
+        }
+        present = present_sources(state, others)
+        mappings = infer_mappings(arriving, present, state.declared, datetime.now(UTC).date())
+        changed = {name: mapping for name, mapping in mappings.items() if mapping != state.mappings.get(name)}
+        for name, mapping in changed.items():
+            columns = self._arrivals[name].columns if name in self._arrivals else ()
+            check_mapping(name, mapping, state, [*dict.fromkeys((*state.columns(name), *columns))])
+        return changed
+
+    def _admit(self, source: str) -> tuple[Arrival, Admitted, pl.DataFrame]:
+        state = self._state
+        mapping = self.remapped.get(source) or state.mappings[source]
+        arrival = dated(self._arrivals[source], mapping)
+        rows = arrival.rows.hstack([pl.zeros(arrival.rows.height, pl.UInt32, eager=True).alias("arrival")])
+        earlier, marks = state.clues(source, rows["id"]), Marks.of(mapping, state.declared)
+        return arrival, admit([arrival], rows, earlier, self._position, marks, snapshot=False)[0], earlier
+
+    def _of_others(self, admitted: Admitted, earlier: pl.DataFrame, who: str) -> int:
+        """How many lines are unchanged, of the records for which some line repeats another's clue."""
+        if admitted.confirmed.is_empty():
+            return 0
+        repeated = admitted.confirmed.join(earlier[["clue", "id", "load"]], on="clue")
+        entries = ((load, self._state.entries[load - 1].entry) for load in repeated["load"].unique())
+        own = [
+            load for load, entry in entries if isinstance(entry, Load) and entry.delivery and entry.who == who
+        ]
+        return repeated.filter(~pl.col("load").is_in(own).all().over("id")).height
