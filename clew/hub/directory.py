@@ -40,23 +40,30 @@ class _Source:
 
 
 class Directory:
-    def __init__(self, frames: Callable[[Segments], Iterator[pl.DataFrame]]) -> None:
-        self._frames = frames
+    """Of one of the frames that parts have, by one of its columns."""
+
+    def __init__(
+        self,
+        frames: Callable[[Segments], Iterator[pl.DataFrame]],
+        segments: Callable[[Part], Segments],
+        key: str,
+    ) -> None:
+        self._frames, self._segments, self._key = frames, segments, key
         self._sources: dict[str, _Source] = defaultdict(_Source)
         self._kept: OrderedDict[_Piece, tuple[pl.DataFrame, int]] = OrderedDict()
         self._bytes = 0
         self._turn = threading.Lock()
 
-    def clues(self, parts: Sequence[Logged[Part]], ids: pl.Series) -> list[pl.DataFrame]:
-        """From all the parts of one source up to some offset, oldest first, each clue with its `load`."""
+    def find(self, parts: Sequence[Logged[Part]], ids: pl.Series) -> list[pl.DataFrame]:
+        """From all the parts of one source up to some offset, oldest first, each row with its `load`."""
         hashes, keep = ids.hash().to_numpy(), len(ids) <= FEW_IDS
         with self._turn:
             source = self._sources[parts[0].entry.source]
             found = list(self._filed(source, distinct(rows_of(source.ids.find(hashes))), keep))
-            news = [(p.offset, segment) for p in parts[source.parts :] for segment in p.entry.clues]
+            news = [(p.offset, segment) for p in parts[source.parts :] for segment in self._segments(p.entry)]
             try:
                 for segment, frame in zip(news, self._read(news), strict=True):
-                    own = frame["id"].hash().to_numpy()
+                    own = frame[self._key].hash().to_numpy()
                     self._file(source, segment, frame, own, keep)
                     if (wanted := np.isin(own, hashes)).any():
                         found.append(where(frame, pl.Series(wanted)))
@@ -64,7 +71,9 @@ class Directory:
                 del self._sources[parts[0].entry.source]  # which is half filed
                 raise
             source.parts = max(source.parts, len(parts))
-        own_clues = (where(f, f["id"].is_in(ids.implode()) & (f["load"] <= parts[-1].offset)) for f in found)
+        own_clues = (
+            where(f, f[self._key].is_in(ids.implode()) & (f["load"] <= parts[-1].offset)) for f in found
+        )
         return [frame for frame in own_clues if frame.height]
 
     def _filed(self, source: _Source, numbers: np.ndarray, keep: bool) -> Iterator[pl.DataFrame]:

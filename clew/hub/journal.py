@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -53,7 +54,9 @@ class Journal(Log[JournalEntry]):
         super().__init__("journal", folder, catalogue, TypeAdapter(JournalEntry))
         self._latest = JournalState((), Outline(), self)
         self._earlier: dict[tuple[int, ...], JournalState] = {}
-        self.directory, self.schedule = Directory(self.frames), Schedule(self.frames)
+        self.clues = Directory(self.frames, attrgetter("clues"), "id")
+        self.confirmed = Directory(self.frames, attrgetter("confirmed"), "clue")
+        self.schedule = Schedule(self.frames)
         self._deliveries: dict[tuple[str, str], Logged[Delivery]] = {}
         self._indexed = 0
         self._indexing = threading.Lock()
@@ -322,28 +325,26 @@ class JournalState:
                 for frame in self.frames(part.entry.clues)
             ]
         else:
-            found = self.journal.directory.clues(parts, ids)
+            found = self.journal.clues.find(parts, ids)
         if not found:
             return _NO_CLUES.clone()
         clues = pl.concat(found, how="diagonal")
         clues = clues.hstack([~clues["load"].is_in(list(self.undone)).alias("stands")])
-        if self._ever_undone and clues["load"].is_in(list(self._ever_undone)).any():
-            return self._with_repeats(source, clues)
+        if self.journal and self._ever_undone and clues["load"].is_in(list(self._ever_undone)).any():
+            return self._with_repeats(clues, self.journal.confirmed.find(parts, clues["clue"]))
         return clues
 
     def records(self, source: str, ids: pl.Series | None = None) -> pl.DataFrame:
         """The clue that holds for each of the source's live records."""
         return upserts(latest(self.clues(source, ids), self.clock))
 
-    def _with_repeats(self, source: str, clues: pl.DataFrame) -> pl.DataFrame:
+    def _with_repeats(self, clues: pl.DataFrame, confirmed: list[pl.DataFrame]) -> pl.DataFrame:
         """A load that repeated a clue keeps it standing, and puts it after whatever came between."""
-        repeats = (
-            frame.with_columns(repeated=pl.lit(part.entry.position, pl.Int64))
-            for part in self.sources.get(source, [])
-            for frame in self.frames(part.entry.confirmed)
-        )
-        empty = pl.DataFrame(schema={"clue": pl.Int64, "repeated": pl.Int64})
-        last = pl.concat([empty, *repeats]).group_by("clue").max()
+        repeats = pl.concat([_NO_CLUES[["clue", "load"]], *confirmed])
+        repeats = repeats.filter(~pl.col("load").is_in(list(self.undone))).group_by("clue").max()
+        loads = ((at, cast(Load, self.entries[at - 1].entry)) for at in repeats["load"].unique())
+        positions = {at: load.parts[0].position for at, load in loads}
+        last = repeats.select("clue", repeated=pl.col("load").replace(positions))
         clues = clues.join(last, on="clue", how="left", maintain_order="left")
         if is_timed(clues):  # where a repeat is a redelivery, which moves nothing
             clues = clues.with_columns(

@@ -91,11 +91,14 @@ class LoadPlan:
             for source, mapping in edited.items()
             if source in state.sources
             and mapping.id_recipe == state.mappings[source].id_recipe
+            and mapping.valid == state.mappings[source].valid
             and mapping.columns_read() <= {*state.columns(source), *mapping.computed}
         }
         self._remapped = {s: m for s, m in self._mappings.items() if m != state.mappings.get(s)}
         for source, mapping in (*self._edited.items(), *self._remapped.items()):
-            check_mapping(source, mapping, state, self._columns(source), replacing=self._replaces(source))
+            check_mapping(
+                source, mapping, state, self._columns(source), options if source in self._sources else None
+            )
         self._admitted = {source: self._admit(source) for source in self._sources}
         progress("Mapping", 1)
 
@@ -126,8 +129,14 @@ class LoadPlan:
         for name, arrivals in self._sources.items():
             mapping = options.mapping or held.get(name)
             id_column = self._id_column(arrivals, mapping)
-            if mapping is None and id_column is None and len(arrivals) > 1:
-                # Ids are unique within a file, and may well come again in the next.
+            unfiled = (
+                mapping
+                and not options.mapping
+                and name in self._state.sources
+                and not self._state.last_file(name)
+            )
+            if id_column is None and (unfiled or (mapping is None and len(arrivals) > 1)):
+                # Batches needed no id column. Ids are unique within a file, but may come again in the next.
                 first = Source(name, raw_rows(arrivals[0].rows), type=type_name)
                 id_column = infer_mappings([first], [], vocabulary, today)[name].id
             rows = raw_rows(pl.concat((arrival.rows for arrival in arrivals), how="diagonal"))
@@ -197,9 +206,6 @@ class LoadPlan:
         arriving = (name for arrival in self._sources.get(source, ()) for name in arrival.columns)
         return list(dict.fromkeys((*self._state.columns(source), *arriving)))
 
-    def _replaces(self, source: str) -> bool:
-        return self._options.snapshot and source in self._sources
-
 
 def next_position(state: JournalState) -> int:
     return max(time.time_ns() // 1000, state.clock + 1)
@@ -227,18 +233,28 @@ def staged(
 
 
 def check_mapping(
-    source: str, mapping: Mapping, state: JournalState, columns: list[str], *, replacing: bool = False
+    source: str, mapping: Mapping, state: JournalState, columns: list[str], load: LoadOptions | None = None
 ) -> None:
-    """Raises InputError unless the mapping can take effect. `replacing`: every record comes anew."""
+    """Raises InputError unless the mapping can take effect. `load` brings rows of the source."""
     mapping.check(source, state.declared, columns)
     clean.check_mapping(mapping, columns)
     held = state.mappings.get(source)
-    if held and not replacing and held.id_recipe != mapping.id_recipe:
+    if held and not load and held.valid != mapping.valid:
+        raise InputError(
+            f"When the rows of {source} hold is read as they are loaded. To change `valid` in its mapping, "
+            "load the source's whole file again."
+        )
+    if held and not _may_change_ids(source, state, load) and held.id_recipe != mapping.id_recipe:
         raise InputError(
             f"The records of {source} have their ids from {held.id or 'their values'}, so taking them from "
             f"{mapping.id or 'their values'} would load each one twice. To change that, load the "
             f"source's whole file with --source {source} --snapshot."
         )
+
+
+def _may_change_ids(source: str, state: JournalState, load: LoadOptions | None) -> bool:
+    """Where every record comes anew, or all so far came in batches, with ids that no column gave them."""
+    return bool(load and load.snapshot) or state.last_file(source) is None
 
 
 def covering(mapping: Mapping, columns: list[str]) -> Mapping:

@@ -1,8 +1,9 @@
 """Brings the entities and the stores up to date for a read, and remembers for how long they stay so."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from clew.governance.access import Principal
 from clew.governance.gate import view_of
@@ -12,9 +13,10 @@ from clew.model.errors import ClewError, InputError
 from clew.model.visibility import View
 from clew.model.vocabulary import Vocabulary
 from clew.service import following
-from clew.service.planning.reading import Reading
+from clew.service.planning.reading import Reading, When
 from clew.service.storage import Storage
 from clew.stores import MovedError
+from clew.stores.relational import Entity
 
 
 class WouldWaitError(Exception):
@@ -67,6 +69,7 @@ class Present:
                         view,
                         storage.epoch,
                         moment.resolved,
+                        partial(self._valid_at, moment.offset),
                     )
                 except MovedError:
                     self._settled = None
@@ -79,6 +82,11 @@ class Present:
         if not wait:
             raise WouldWaitError
         return self._storage.journal.state().vocabulary
+
+    def _valid_at(self, offset: int, entities: Collection[Entity], when: When) -> dict[str, Entity]:
+        from clew.service.validity import valid_at  # which brings in the cleaners
+
+        return valid_at(self._storage, entities, when, offset)
 
     def _moment(self, at_least: int, wait: bool) -> _Moment:
         storage, settled = self._storage, self._settled
