@@ -10,7 +10,7 @@ from clew.graphql.execution import check_text, execute, refusal
 from clew.graphql.operations import Operation
 from clew.graphql.requests import Request
 from clew.graphql.schema import Schema, build_schema
-from clew.model.errors import InputError
+from clew.model.errors import DamageError, InputError, StorageError
 from clew.model.vocabulary import Vocabulary
 from clew.service.hub import Hub
 from clew.service.planning import Planner
@@ -59,6 +59,7 @@ def respond(
 ) -> dict[str, Any]:
     def answer(planner: Planner) -> dict[str, Any]:
         schema = hub.part(Schemas).of(planner.vocabulary, wait=wait)  # which a load may just have changed
+        planner.reading.patient = wait
         return execute(schema.operations.prepare(query, name), Request(hub, planner), variables)
 
     hub.storage  # noqa: B018  (that there is no hub is no fault of the request's)
@@ -75,3 +76,7 @@ def respond(
         return hub.read(answer, at_least=max(at_least, operation.at_least(variables)), wait=wait)
     except InputError as error:
         return refusal(error)
+    except (DamageError, StorageError):
+        if wait:
+            raise
+        raise WouldWaitError from None  # for another way to answer

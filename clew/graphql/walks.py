@@ -11,7 +11,8 @@ from clew.graphql.nodes import Node, Peers, ResolvedEdge
 from clew.graphql.requests import AsOf, Info, described, path_of, resolved
 from clew.model.errors import NotFoundError
 from clew.model.filters import Direction
-from clew.service.planning.reading import MOST_IN_PAGE, When, bad_cursor, check_range
+from clew.service.planning.paging import numbered
+from clew.service.planning.reading import MOST_IN_PAGE, When, check_range
 from clew.service.planning.walks import Reached, Route, Walk, shortest_path
 from clew.stores.relational import Origin
 
@@ -178,12 +179,9 @@ def _walked(
 
     def begin() -> Shared:
         check_range("first", first, MOST_IN_PAGE)
-        position = "0:" if after is None else request.planner.reading.position("walk", after)
-        distance, _, last = position.partition(":")
-        if not (distance.isdecimal() and len(distance) < 9):
-            raise bad_cursor()
+        position = (0, "") if after is None else numbered(request.planner.reading.position("walk", after))
         walk = Walk(request.planner.graph, peers.ids, route, depth, request.effort, path_of(info))
-        return Shared(walk, peers, first, (int(distance), last))
+        return Shared(walk, peers, first, position)
 
     return Walked(node.entity.id, peers.once((route, depth, first, after), begin))
 

@@ -15,8 +15,9 @@ from clew.model.vocabulary import Property, Vocabulary
 from clew.stores import Snapshot
 from clew.stores.graph import GraphReader
 from clew.stores.relational import Entity, RelationalReader
+from clew.stores.stand_ins import drop_if_idle, stand_ins_for
 
-StoreName = Literal["relational", "search", "graph", "columnar"]
+StoreName = Literal["relational", "search", "graph", "columnar", "log"]
 Answer = TypeVar("Answer")
 
 MOST_IN_PAGE = 1000
@@ -75,6 +76,9 @@ class Reading:
     valid_at: Callable[[Collection[Entity], When], dict[str, Entity]] = lambda entities, when: {}
     """These entities, by id, from what their records said of the time `when.valid`. It is not gated."""
     steps: list[Step] = field(default_factory=list)
+    patient: bool = True
+    """It may take the seconds that the change log needs to answer for a store that is down."""
+    _stand_ins: dict[StoreName, Any] = field(default_factory=dict)
 
     @contextmanager
     def step(self, path: str, store: StoreName, instead_of: StoreName | None = None) -> Iterator[None]:
@@ -83,7 +87,7 @@ class Reading:
         self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3), instead_of))
 
     def relational(self, path: str | None, question: Callable[[RelationalReader], Answer]) -> Answer:
-        """Asks that store, as one step. Without a `path`, it is not recorded."""
+        """Asks that store, or the change log if it is down. With a `path`, it is recorded as one step."""
         return self._asked("relational", path, question)
 
     def graph(self, path: str | None, question: Callable[[GraphReader], Answer]) -> Answer:
@@ -121,10 +125,26 @@ class Reading:
         return position
 
     def _asked(self, store: StoreName, path: str | None, question: Callable[[Any], Answer]) -> Answer:
+        def usual() -> Answer:
+            answer = question(getattr(self.stores, store))
+            drop_if_idle(self.changes)
+            return answer
+
+        def other() -> Answer:
+            if store not in self._stand_ins:
+                reading = stand_ins_for(self.changes).reading(store, self.changes, self.offset)
+                self._stand_ins[store] = self.stores.enter_context(reading)
+            return question(self._stand_ins[store])
+
         start = perf_counter()
-        answer = question(getattr(self.stores, store))
+        answer = (
+            other() if store in self._stand_ins else self.either(usual, other) if self.patient else usual()
+        )
         if path is not None:
-            self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3)))
+            ms = round((perf_counter() - start) * 1000, 3)
+            self.steps.append(
+                Step(path, "log", ms, store) if store in self._stand_ins else Step(path, store, ms)
+            )
         return answer
 
 
