@@ -1,5 +1,6 @@
 """The Python API: the hub, with GraphQL on top."""
 
+from collections.abc import AsyncGenerator
 from typing import Any
 
 from clew.model.vocabulary import Vocabulary
@@ -25,6 +26,23 @@ class Hub(hub.Hub):
         from clew.graphql.serving import respond
 
         return respond(self, query, variables or {}, operation_name, at_least=at_least, wait=wait)
+
+    def subscribe(
+        self,
+        query: str,
+        variables: dict[str, Any] | None = None,
+        operation_name: str | None = None,
+        *,
+        after: str | None = None,
+    ) -> AsyncGenerator[dict[str, Any], None]:
+        """The response to each event of a GraphQL subscription, with its cursor among the `extensions`.
+
+        `after` overrides the subscription's own. A response without `data` is the last, and a query or a
+        mutation has just one. Subscribers share what is inside a response, so copy it before changing it.
+        """
+        from clew.graphql.subscribing import subscribe
+
+        return subscribe(self, query, variables or {}, operation_name, after)
 
     def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
         from clew.graphql import build_schema

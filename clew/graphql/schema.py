@@ -1,4 +1,4 @@
-"""Builds the schema of a vocabulary: for each of its types an object, a filter and a list."""
+"""Builds the schema of a vocabulary: for each of its types an object, a filter, a list and a subscription."""
 
 import re
 from collections.abc import Collection
@@ -17,6 +17,7 @@ from clew.model.errors import InputError
 from clew.model.vocabulary import GENERAL_TYPE, Vocabulary
 
 _ADMINISTRATION = (stewardship, governance, tokens, streams)
+_SUFFIXES = ("", "Filter", "Connection", "OrderBy", "SortKey", subscriptions.EVENT_SUFFIX)
 
 
 class Schema(strawberry.Schema):
@@ -44,13 +45,16 @@ def build_schema(vocabulary: Vocabulary) -> Schema:
 
 def _built(vocabulary: Vocabulary, plurals: dict[str, str]) -> Schema:
     objects, filters = entities.objects(vocabulary), Filters.of(vocabulary)
-    administration = _root("HubAdministration", *(part.hub_fields() for part in _ADMINISTRATION))
+    administration = _root(
+        "HubAdministration",
+        subscriptions.hub_fields(filters),
+        *(part.hub_fields() for part in _ADMINISTRATION),
+    )
     hub = strawberry.field(
         lambda: administration(),
         graphql_type=administration,
         description="The hub itself, as far as your role goes.",
     )
-    events = subscriptions.fields(objects, filters)
     return Schema(
         _root(
             "Query",
@@ -60,7 +64,7 @@ def _built(vocabulary: Vocabulary, plurals: dict[str, str]) -> Schema:
             {"hub": hub},
         ),
         _root("Mutation", *(part.mutations() for part in _ADMINISTRATION)),
-        _root("Subscription", events) if events else None,
+        _root("Subscription", subscriptions.fields(objects, filters, _subscriptions(vocabulary))),
         directives=[at_least],
         types=objects.values(),
         config=StrawberryConfig(scalar_map=SCALARS),
@@ -79,7 +83,7 @@ def _built_in() -> tuple[set[str], set[str]]:
     built = _built(least, {GENERAL_TYPE: "things"})._schema
     assert built.query_type
     types = {name for name in built.type_map if not name.startswith(GENERAL_TYPE)}
-    return types | {"Subscription"}, set(built.query_type.fields) - {"things"}
+    return types, set(built.query_type.fields) - {"things"}
 
 
 def _plurals(vocabulary: Vocabulary, built_in: Collection[str], queries: Collection[str]) -> dict[str, str]:
@@ -88,7 +92,7 @@ def _plurals(vocabulary: Vocabulary, built_in: Collection[str], queries: Collect
     fields = dict.fromkeys(queries, "a built-in query")
     plurals = {}
     for name, declared in vocabulary.types.items():
-        for needed in (name, f"{name}Filter", f"{name}Connection", f"{name}OrderBy", f"{name}SortKey"):
+        for needed in (name + suffix for suffix in _SUFFIXES):
             if needed in types:
                 raise InputError(
                     f"The type {name} needs the name {needed} in GraphQL, which belongs to {types[needed]}. "
@@ -105,8 +109,24 @@ def _plurals(vocabulary: Vocabulary, built_in: Collection[str], queries: Collect
     return plurals
 
 
+def _subscriptions(vocabulary: Vocabulary) -> dict[str, str]:
+    """The name of each type's subscription."""
+    owners: dict[str, str] = {}
+    for name in vocabulary.types:
+        if (owner := owners.setdefault(field := f"{_as_field(name)}Changes", name)) != name:
+            raise InputError(
+                f"The types {owner} and {name} both need the name `{field}` in GraphQL. "
+                "Rename one of them in the vocabulary."
+            )
+    return {name: field for field, name in owners.items()}
+
+
+def _as_field(type_name: str) -> str:
+    return re.sub("^[A-Z]+?(?=[A-Z][a-z]|[^A-Z]|$)", lambda start: start[0].lower(), type_name)
+
+
 def _plural(type_name: str) -> str:
-    word = re.sub("^[A-Z]+?(?=[A-Z][a-z]|[^A-Z]|$)", lambda start: start[0].lower(), type_name)
+    word = _as_field(type_name)
     if re.search("[^aeiou]y$", word):
         return f"{word[:-1]}ies"
     return f"{word}es" if word.endswith(("s", "x", "z", "ch", "sh")) else f"{word}s"

@@ -19,7 +19,7 @@ from clew.model.filters import read_filter
 from clew.model.mapping import Mapping
 from clew.model.progress import unwatched
 from clew.model.vocabulary import Vocabulary
-from clew.service import clues, evaluation, exports, following, stewardship
+from clew.service import clues, evaluation, events, exports, following, stewardship
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.lookup import Found, find_entity
@@ -221,6 +221,17 @@ class Hub(OpenHub):
         return typed(
             self.read(lambda planner: planner.lists.frame(type_name, where=condition)), self.vocabulary()
         )
+
+    def changes(
+        self,
+        type: str | None = None,
+        where: dict[str, Any] | None = None,
+        *,
+        after: str | None = None,
+        first: int = 100,
+    ) -> events.Page[dict[str, Any]]:
+        """The events that follow a cursor, or "start". Without one: none, and the present's cursor."""
+        return self.read(lambda planner: events.poll(planner, type, where, after, first))
 
     def records(self, source: str | None = None) -> pl.DataFrame:
         """`source`, `id` and the struct `values`, which holds the raw text, for every live record."""

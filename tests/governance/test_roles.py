@@ -21,6 +21,7 @@ ANYONE = set(TOKEN_ROLES)
 OPERATIONS = {
     "acting_as": (OWNER, Principal("other", Role.ADMIN)),
     "answer": (STEWARDS, "no:1", "no:2"),
+    "changes": (READERS,),
     "edit": (STEWARDS, "no:1", {}),
     "entities": (READERS,),
     "evaluate": (OWNER, pl.DataFrame()),
