@@ -10,7 +10,7 @@ from strawberry.types import get_object_definition
 
 from clew.graphql import walks
 from clew.graphql.nodes import Node, Peers
-from clew.graphql.requests import AsOf, Info, path_of
+from clew.graphql.requests import AsOf, Info, ValidAt, path_of
 from clew.graphql.types import Entity
 from clew.model.errors import InputError
 from clew.model.vocabulary import EntityType, Property, ValueType, Vocabulary
@@ -87,8 +87,9 @@ def _entity(
     value: str | None = None,
     type: Annotated[str | None, strawberry.argument(description="Where types share an identifier.")] = None,
     as_of: AsOf = None,
+    valid_at: ValidAt = None,
 ) -> Node | None:
-    planner, when, path = info.context.planner, When.of(as_of), path_of(info)
+    planner, when, path = info.context.planner, When.of(as_of, valid_at), path_of(info)
     match id, source, source_id, identifier, value, type:
         case str(id), None, None, None, None, None:
             found = planner.entities.by_id(id, when=when, path=path)
@@ -105,9 +106,11 @@ def _entity(
     return Peers.nodes([found], when)[0] if found else None
 
 
-def _entities(info: Info, ids: list[strawberry.ID], as_of: AsOf = None) -> list[Node | None]:
+def _entities(
+    info: Info, ids: list[strawberry.ID], as_of: AsOf = None, valid_at: ValidAt = None
+) -> list[Node | None]:
     check_range("The number of ids", len(ids), MOST_IN_PAGE)
-    when = When.of(as_of)
+    when = When.of(as_of, valid_at)
     found = info.context.planner.entities.by_ids(info.context.counted(ids), when=when, path=path_of(info))
     nodes = dict(zip(found, Peers.nodes(found.values(), when), strict=True))
     return [nodes.get(id) for id in ids]

@@ -57,6 +57,9 @@ Info: TypeAlias = strawberry.Info[Request, None]
 AsOf: TypeAlias = Annotated[
     datetime | None, strawberry.argument(description="As the hub knew it then. In UTC, if it names no zone.")
 ]
+ValidAt: TypeAlias = Annotated[
+    datetime | None, strawberry.argument(description="As it held then, whenever the hub learnt of it.")
+]
 
 
 def path_of(info: Info) -> str:

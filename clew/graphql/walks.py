@@ -8,7 +8,7 @@ import strawberry
 from strawberry import Parent
 
 from clew.graphql.nodes import Node, Peers, ResolvedEdge
-from clew.graphql.requests import AsOf, Info, described, path_of, resolved
+from clew.graphql.requests import AsOf, Info, ValidAt, described, path_of, resolved
 from clew.model.errors import NotFoundError
 from clew.model.filters import Direction
 from clew.service.planning.paging import numbered
@@ -193,8 +193,9 @@ def _shortest_path(
     types: Types = None,
     direction: Way = None,
     as_of: AsOf = None,
+    valid_at: ValidAt = None,
 ) -> ResolvedPath | None:
-    planner, when, path = info.context.planner, When.of(as_of), path_of(info)
+    planner, when, path = info.context.planner, When.of(as_of, valid_at), path_of(info)
 
     def named(name: str, argument: str) -> str:
         source, colon, record = name.partition(":")

@@ -1,9 +1,12 @@
 """Old ids, the past and edges."""
 
+import pytest
+
 from clew.governance.access import Principal, Role
 from clew.model.mapping import Mapping
 from tests.hubs import data
 from tests.stores.batches import entity, gone, time_of
+from tests.test_docs import blocks
 
 BY_ID = "query($id: ID!, $asOf: DateTime) { entity(id: $id, asOf: $asOf) { id name } }"
 EDGES = """
@@ -160,3 +163,8 @@ def test_a_property_that_is_called_like_a_field_of_every_entity_gets_an_undersco
     hub.ingest(write("places.csv", "id,codes\n1,GB\n"), mapping=mapping)
     nodes = data(hub, "{ places { nodes { _identifiers identifiers { value } } } }")["places"]["nodes"]
     assert nodes == [{"_identifiers": "GB", "identifiers": []}]
+
+
+@pytest.mark.parametrize("example", blocks("docs/reading.md", "graphql"))
+def test_the_examples_in_the_manual_run(loaded, example):
+    assert data(loaded, example)

@@ -1,6 +1,7 @@
 """History with its differences, and what a view leaves of it."""
 
 import json
+import random
 import re
 
 import pytest
@@ -110,6 +111,43 @@ def test_an_entity_is_there_only_while_it_has_a_record_that_shows(log):
     for records in (["watch:1"], ["crm:a", "watch:1"], ["watch:1"], ["watch:1"], ["crm:a", "watch:1"]):
         log.add(stated("a", records=records))
     assert [tuple(v.values()) for v in versions(log)] == [(1, "created"), (2, "deleted"), (3, "created")]
+
+
+def change_of(id, before, after):
+    """The word for one step between two ways to hold the records, and the heirs. None if nothing changed."""
+    had, has = ({record for record, holder in held.items() if holder == id} for held in (before, after))
+    gained, heirs = (has - had) & before.keys(), {after[record] for record in had - has if record in after}
+    if had == has:
+        return None
+    if not has:
+        return "merged" if heirs else "deleted", heirs
+    if not had:
+        return "split" if gained else "created", set()
+    return "merged" if gained else "split" if heirs else "updated", set()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_changes_are_worded_as_if_only_the_records_that_show_had_moved(log, seed):
+    draw, records = random.Random(seed), [f"{source}:{n}" for source in ("crm", "watch") for n in range(3)]
+    log.view, log.restricted = HIDDEN, HIDDEN.hidden_sources
+    held, expected = {}, {id: [] for id in "abc"}
+    for step in range(16):
+        moves = {record: draw.choice([*"abc", None]) for record in draw.sample(records, draw.randint(1, 3))}
+        moves |= dict(zip(records, "abc", strict=False)) if step == 15 else {}
+        before, held = held, {record: holder for record, holder in (held | moves).items() if holder}
+        visible = [{r: holder for r, holder in own.items() if r.startswith("crm")} for own in (before, held)]
+        batch = []
+        for id, own in expected.items():
+            own += filter(None, [change_of(id, *visible)])
+            if change := change_of(id, before, held):
+                has = sorted(record for record, holder in held.items() if holder == id)
+                written = stated(id, records=has) if has else gone(id, into=max(change[1], default=None))
+                batch.append(written | {"change": change[0]})
+        log.add(*batch)
+    for id, own in expected.items():
+        found = versions(log, "change mergedInto", id)
+        assert [version["change"] for version in found] == [word for word, _ in own]
+        assert all(v["mergedInto"] in (heirs or {None}) for v, (_, heirs) in zip(found, own, strict=True))
 
 
 def test_versions_are_alike_if_they_differ_only_in_what_is_hidden(log):

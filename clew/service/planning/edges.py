@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from heapq import nsmallest
 from typing import NamedTuple
 
 from clew.model.filters import Direction
@@ -41,19 +42,18 @@ def in_order(
 
     There are no repeats, such as two records of one entity make, and the order is always the same.
     """
-    places = sorted(
-        {
-            (
-                link.type,
-                link.since or "",
-                link.until or "",
-                node or "",
-                () if node else (link.identifier, link.value),
-                _properties(link.properties) if link.properties else (),
-            )
-            for link, node in ends
-        }
-    )
+    places = {
+        (
+            link.type,
+            link.since or "",
+            link.until or "",
+            node or "",
+            () if node else (link.identifier, link.value),
+            _properties(link.properties) if link.properties else (),
+        )
+        for link, node in ends
+    }
+    leading = sorted(places) if part.stop is None else nsmallest(part.stop, places)
     edges = [
         Edge(
             type_name,
@@ -64,7 +64,7 @@ def in_order(
             since or None,
             until or None,
         )
-        for type_name, since, until, node, key, own in places[part]
+        for type_name, since, until, node, key, own in leading[part]
     ]
     return edges, len(places)
 

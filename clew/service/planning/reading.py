@@ -44,7 +44,7 @@ class When:
     @classmethod
     def of(cls, known: datetime | None, valid: datetime | None = None) -> "When":
         """A time that names no zone is in UTC."""
-        return cls(*(t.replace(tzinfo=UTC) if t and t.tzinfo is None else t for t in (known, valid)))
+        return cls(_in_utc(known), _in_utc(valid)) if known or valid else NOW
 
 
 NOW = When()
@@ -146,6 +146,13 @@ class Reading:
                 Step(path, "log", ms, store) if store in self._stand_ins else Step(path, store, ms)
             )
         return answer
+
+
+def _in_utc(time: datetime | None) -> datetime | None:
+    try:
+        return time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+    except OverflowError:
+        raise InputError("A time must be between the years 1 and 9999 in UTC.") from None
 
 
 def check_range(what: str, number: int, most: int) -> None:
