@@ -15,6 +15,8 @@ Operand: TypeAlias = str | float | bool | tuple[str | float, ...]
 MOST_DEPTH = 20
 KEYWORDS = ("and", "or", "not", "search", "edges")
 """A property of such a name has an underscore before it in a filter."""
+SPECIAL_LOWER_CASE = {"ς": "σ", "i̇": "i"}
+"""What Σ at the end of a word, and İ, turn into. Without these a text would not contain its own parts."""
 
 
 class Direction(Enum):
@@ -98,6 +100,13 @@ def leaves(where: Filter) -> Iterator[Leaf]:
             yield from leaves(part)
     else:
         yield where
+
+
+def lower_case(text: str) -> str:
+    text = text.lower()
+    for special, plain in SPECIAL_LOWER_CASE.items():
+        text = text.replace(special, plain)
+    return text
 
 
 def of_type(type_name: str | None) -> Filter:

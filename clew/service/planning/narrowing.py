@@ -1,7 +1,7 @@
 """Splits a filter among the stores, and leaves one that the columnar store can finish alone.
 
 Texts go first, since the index tells at once how much each finds. Conditions on edges go last, the narrowest
-first, and each is followed from whichever of its two ends has fewer entities. Ids pass between stores whole.
+first, and each is followed from whichever of its two ends is less work. Ids pass between stores whole.
 """
 
 import math
@@ -16,6 +16,7 @@ from clew.model.filters import (
     AllOf,
     Among,
     AnyOf,
+    Column,
     Direction,
     Filter,
     Not,
@@ -26,6 +27,7 @@ from clew.model.filters import (
 from clew.service.planning.finding import Finding
 from clew.service.planning.graph import Graph
 
+_ALL = 2**31
 _REVERSED = {Direction.OUT: Direction.IN, Direction.IN: Direction.OUT, None: None}
 
 
@@ -35,7 +37,7 @@ class Narrowing:
     graph: Graph
     path: str
     _searched: dict[str, Among] = field(default_factory=dict)
-    _counted: dict[Filter, int] = field(default_factory=dict)
+    _counted: dict[Filter, dict[str | None, int]] = field(default_factory=dict)
 
     def narrowed(self, where: Filter, context: Filter = ALWAYS) -> Filter:
         """It is exact for the entities that pass `context`, and says nothing of the others."""
@@ -60,7 +62,7 @@ class Narrowing:
 
     def _related(self, related: Related, context: Filter) -> Filter:
         kind, direction, node = related.type, related.direction, related.node
-        if not (near := self._count(context)) or not (edges := self._edges(related)):
+        if not (edges := self._edges(related)) or not (near := self._work(context, edges)):
             return NEVER
         if node and self._breadth(related) < min(near, edges):
             far_ends = self._ids(self.narrowed(node))
@@ -85,17 +87,26 @@ class Narrowing:
         return AllOf(tuple(self.narrowed(part) for part in _conjuncts(where) if not _walks(part)))
 
     def _breadth(self, where: Filter) -> float:
-        """About how many entities or edges a condition would start from, by itself."""
+        """The work that a condition would be by itself."""
         if not isinstance(where, Related):
             return math.inf
-        return min(self._edges(where), self._count(self._own(where.node)) if where.node else math.inf)
+        edges = self._edges(where)
+        return min(edges, self._work(self._own(where.node), edges)) if where.node and edges else edges
+
+    def _work(self, starts: Filter, edges: int) -> float:
+        """About how many entities and edges a step reads, if a type's entities share the edges evenly."""
+        counts = self._counts(starts)
+        share = max((count / self._counts(ALWAYS)[kind] for kind, count in counts.items()), default=0)
+        return sum(counts.values()) + share * edges
 
     def _edges(self, related: Related) -> int:
         return self.graph.edge_count(related.type)
 
-    def _count(self, where: Filter) -> int:
+    def _counts(self, where: Filter) -> dict[str | None, int]:
+        """By type."""
         if where not in self._counted:
-            self._counted[where] = self.finding.table(lambda table: table.count(where), self.path)
+            groups = self.finding.table(lambda t: t.aggregate(where, [Column("type")], None, _ALL), self.path)
+            self._counted[where] = {group.keys[0]: group.count for group in groups}
         return self._counted[where]
 
     def _ids(self, where: Filter) -> list[str]:

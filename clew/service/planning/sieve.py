@@ -6,7 +6,18 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
-from clew.model.filters import AllOf, AnyOf, Column, Comparison, Filter, Not, Related, Search, leaves
+from clew.model.filters import (
+    AllOf,
+    AnyOf,
+    Column,
+    Comparison,
+    Filter,
+    Not,
+    Related,
+    Search,
+    leaves,
+    lower_case,
+)
 from clew.service.planning.entities import Entities
 from clew.service.planning.graph import Graph
 from clew.service.planning.reading import NOW, Reading, When
@@ -16,8 +27,8 @@ from clew.stores.search.scanning import Scanned
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "eq": operator.eq,
     "in": lambda value, operand: value in operand,
-    "contains": lambda value, operand: _lower(operand) in _lower(value),
-    "startsWith": lambda value, operand: _lower(value).startswith(_lower(operand)),
+    "contains": lambda value, operand: lower_case(operand) in lower_case(value),
+    "startsWith": lambda value, operand: lower_case(value).startswith(lower_case(operand)),
     "gt": operator.gt,
     "gte": operator.ge,
     "lt": operator.lt,
@@ -71,11 +82,6 @@ def _values(entity: Entity, column: Column) -> list[str] | list[float]:
         with suppress(ValueError):
             numbers.append(float(text))
     return list(filter(math.isfinite, numbers))
-
-
-def _lower(text: str) -> str:
-    """Letter by letter, as DuckDB does. Python has special rules for these two."""
-    return text.replace("İ", "i").replace("Σ", "σ").lower()
 
 
 def _related(reading: Reading, ids: list[str], related: Related, when: When, path: str) -> set[str]:

@@ -42,8 +42,6 @@ class ColumnarReader(Protocol):
     def under(self, view: View) -> "ColumnarReader":
         """The same table, without the entities and values that the view hides."""
 
-    def count(self, where: Filter) -> int: ...
-
     def ids(self, where: Filter) -> pl.Series:
         """All that pass, in no order."""
 

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import apsw
 import polars as pl
@@ -17,9 +16,6 @@ from clew.stores.columnar import ColumnarReader, queries, segments
 from clew.stores.columnar.segments import LIVE, Segment
 from clew.stores.columnar.table import Table
 from clew.stores.sqlite import SqliteStore, select
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 SCHEMA = """
     CREATE TABLE segments (
@@ -46,12 +42,11 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         super().__init__(folder, key_for)
         self._lock = threading.Lock()
         self._table = Table()
-        self._duckdb: DuckDBPyConnection | None = None
 
     def close(self) -> None:
         super().close()
         with self._lock:
-            self._table, self._duckdb = Table(), None
+            self._table = Table()
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         created = (batch.versions == 1).sum()
@@ -69,7 +64,7 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         )
 
     def _reader(self, connection: apsw.Connection) -> ColumnarReader:
-        return queries.DuckDbReader(cache(partial(self._loaded, connection)), self._cursor)
+        return queries.TableReader(cache(partial(self._loaded, connection)))
 
     def _rows(self, connection: apsw.Connection) -> Iterator[object]:
         yield from super()._rows(connection)
@@ -85,11 +80,6 @@ class EmbeddedColumnar(SqliteStore[ColumnarReader]):
         with self._lock:
             self._table = self._table.moved_to(listed, partial(_parquet, connection))
             return self._table
-
-    def _cursor(self) -> "DuckDBPyConnection":
-        with self._lock:
-            self._duckdb = self._duckdb or queries.connect()
-            return self._duckdb.cursor()
 
 
 def _left_alone(listed: list[Segment], new_rows: int, ids: int) -> int:

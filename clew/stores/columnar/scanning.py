@@ -1,35 +1,25 @@
 """The columnar store's answers from entities that are at hand, for when its files cannot be read."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import polars as pl
 
-from clew.stores.columnar import ColumnarReader, queries
-from clew.stores.columnar.segments import FIXED, LIVE, TEXTS, stacked, tidied
+from clew.stores.columnar import ColumnarReader
+from clew.stores.columnar.queries import TableReader
+from clew.stores.columnar.segments import FIXED, LIVE, TEXTS, Segment, tidied, to_parquet
+from clew.stores.columnar.table import Table
 from clew.stores.relational import Entity
-
-
-@dataclass(frozen=True)
-class _Frame:
-    frame: pl.DataFrame
-
-    def names(self) -> list[str]:
-        return self.frame.columns
-
-    def columns(self, names: Collection[str]) -> pl.DataFrame:
-        missing = {name: pl.lit(None, pl.String) for name in names if name not in self.frame}
-        return self.frame.with_columns(**missing, **{LIVE: pl.lit(True)})
 
 
 def reader_of(batches: Iterable[list[Entity]]) -> ColumnarReader:
     """Takes live entities, as the gate has left them."""
-    table = _Frame(stacked([_frame([]), *map(_frame, batches)]))
-    return queries.DuckDbReader(lambda: table, queries.connect().cursor)
+    held = {Segment(str(n), 0, len(entities)): _parquet(entities) for n, entities in enumerate(batches)}
+    table = Table().moved_to(list(held), held.__getitem__)
+    return TableReader(lambda: table)
 
 
-def _frame(entities: list[Entity]) -> pl.DataFrame:
+def _parquet(entities: list[Entity]) -> bytes:
     fixed = [pl.Series(name, [getattr(entity, name) for entity in entities], pl.String) for name in FIXED]
     names = {name for entity in entities for name in entity.values}.difference(FIXED)
     chosen = [pl.Series(name, [entity.chosen(name) or None for entity in entities], TEXTS) for name in names]
-    return tidied(pl.DataFrame(fixed + chosen))
+    return to_parquet(tidied(pl.DataFrame(fixed + chosen)).with_columns(**{LIVE: True}).to_arrow())

@@ -69,7 +69,7 @@ def from_batch(batch: Batch) -> pa.Table:
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One frame after another. A column that holds lists in any of them does so in all."""
-    listed = {name for frame in frames for name, dtype in frame.schema.items() if dtype == TEXTS}
+    listed = {name for frame in frames for name, dtype in frame.schema.items() if dtype == pl.List}
     return pl.concat([with_lists(frame, listed) for frame in frames], how="diagonal")
 
 
@@ -80,10 +80,9 @@ def latest(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 def with_lists(frame: pl.DataFrame, names: set[str]) -> pl.DataFrame:
     """Makes each text in the named columns a list of one."""
-    texts = [name for name, dtype in frame.schema.items() if name in names and dtype != TEXTS]
-    return frame.with_columns(
-        pl.when(pl.col(name).is_not_null()).then(pl.concat_list(name)).alias(name) for name in texts
-    )
+    texts = [name for name, dtype in frame.schema.items() if name in names and dtype != pl.List]
+    listed = [pl.when(pl.col(name).is_not_null()).then(pl.concat_list(name)).alias(name) for name in texts]
+    return frame.with_columns(listed) if listed else frame
 
 
 def tidied(frame: pl.DataFrame) -> pl.DataFrame:

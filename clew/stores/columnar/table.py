@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from clew.stores.columnar.forms import Form
 from clew.stores.columnar.segments import LIVE, Segment, stacked
 
 
@@ -15,17 +16,18 @@ class Decrypted:
 
     segment: Segment
     parquet: bytes = field(repr=False)
-    _decoded: dict[str, pl.Series] = field(default_factory=dict, repr=False)
+    _decoded: dict[Form, pl.Series] = field(default_factory=dict, repr=False)
 
     @cached_property
     def names(self) -> set[str]:
         return set(pl.read_parquet_schema(self.parquet))
 
-    def columns(self, names: Collection[str]) -> pl.DataFrame:
-        present = [name for name in names if name in self.names]
-        if new := [name for name in present if name not in self._decoded]:
-            self._decoded.update(pl.read_parquet(self.parquet, columns=new).to_dict())
-        return pl.DataFrame([self._decoded[name] for name in present])
+    def columns(self, forms: Collection[Form]) -> pl.DataFrame:
+        present = [form for form in forms if form.name in self.names]
+        if new := [form for form in present if form not in self._decoded]:
+            texts = pl.read_parquet(self.parquet, columns=list({form.name for form in new}))
+            self._decoded.update({form: form.of(texts[form.name]) for form in new})
+        return pl.DataFrame([self._decoded[form] for form in present])
 
 
 @dataclass(frozen=True)
@@ -53,18 +55,18 @@ class Table:
         return self._continued(parts[:kept], parts[kept:])
 
     def _continued(self, parts: list[Decrypted], added: list[Decrypted]) -> "Table":
-        new = pl.concat(part.columns(["id", LIVE]) for part in added)
+        new = pl.concat(part.columns([Form("id"), Form(LIVE)]) for part in added)
         current = new["id"].is_last_distinct() & new[LIVE]
         if parts:
-            old = pl.concat(part.columns(["id"]) for part in parts)["id"]
+            old = pl.concat(part.columns([Form("id")]) for part in parts)["id"]
             current = pl.concat([self.current[: old.len()] & ~old.is_in(new["id"].implode()), current])
         return Table((*parts, *added), current)
 
     def names(self) -> set[str]:
         return {name for part in self.parts for name in part.names}
 
-    def columns(self, names: Collection[str]) -> pl.DataFrame:
-        wanted = dict.fromkeys(["type", *names])
-        empty = pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
-        frame = stacked([empty, *(part.columns(wanted) for part in self.parts)])
+    def columns(self, forms: Collection[Form]) -> pl.DataFrame:
+        """These of every row, and `LIVE`, which marks the rows that count. All segments must have one."""
+        empty = pl.DataFrame(schema={form.label: form.dtype for form in forms})
+        frame = stacked([empty, *(part.columns(forms) for part in self.parts)])
         return frame.with_columns(self.current.alias(LIVE))
