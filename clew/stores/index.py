@@ -87,16 +87,25 @@ class Index:
     def find(self, terms: Collection[Term]) -> dict[Term, Integers]:
         """The numbers of each term that has any, in no order and perhaps repeated."""
         found = defaultdict(list)
+        sought = [(t, t.text.encode(), t.text.encode() + _PAST_ANY_TEXT * t.prefix) for t in terms]
         for run in self._readable():
-            for term in terms:
-                low = term.text.encode()
+            for term, low, high in sought:
                 if low > run.last:
                     continue
-                end = bisect_right(run.firsts, low + _PAST_ANY_TEXT * term.prefix)
-                for page in run.pages[max(bisect_right(run.firsts, low) - 1, 0) : end]:
+                end = bisect_right(run.firsts, high)
+                start = bisect_right(run.firsts, low) if term.prefix else end
+                for page in run.pages[start and start - 1 : end]:
                     if (numbers := self._page(run, page).numbers(low, term.prefix)) is not None:
                         found[term].append(numbers)
-        return {term: np.concatenate(parts) for term, parts in found.items()}
+        return {
+            term: np.concatenate(parts, dtype=np.int64, casting="unsafe") for term, parts in found.items()
+        }
+
+    def marks(self) -> list[int]:
+        """They are the same for as long as the index is."""
+        return [
+            mark for (mark,) in select(self.connection, "SELECT mark FROM runs WHERE name = ?", self.name)
+        ]
 
     def highest(self, keys: Collection[str], below: int) -> dict[str, int]:
         """The highest number under a bound, of each key that has one."""
@@ -137,8 +146,7 @@ class Index:
         return Pairs.concatenated([self._page(run, page).pairs() for page in run.pages])
 
     def _readable(self) -> list[_Run]:
-        marks = select(self.connection, "SELECT mark FROM runs WHERE name = ?", self.name)
-        return [DECODED.get(mark) or self._read_run(mark) for (mark,) in marks]
+        return [DECODED.get(mark) or self._read_run(mark) for mark in self.marks()]
 
     def _read_run(self, mark: int) -> _Run:
         [(run, last)] = select(self.connection, "SELECT run, last FROM runs WHERE mark = ?", mark)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from clew.stores.frames import (
     Integers,
@@ -62,25 +64,22 @@ class Page:
     """Its content is the keys, where the numbers of each end, and those numbers."""
 
     def __init__(self, content: bytes) -> None:
-        keys, self._ends, self._numbers = unpacked(content, 3)
-        self._keys = _EDGE + keys + _EDGE
+        keys, ends, numbers = unpacked(content, 3)
+        self._keys, self._ends = _EDGE + keys + _EDGE, np.frombuffer(ends, _END)
+        self._numbers = stored_numbers(numbers, int(self._ends[-1]))
 
-    def numbers(self, text: bytes, prefix: bool) -> Integers | None:
-        """Those of one key, or of every key with a prefix. None if there is no such key."""
+    def numbers(self, text: bytes, prefix: bool) -> NDArray[Any] | None:
+        """Those of one key, or of every key with a prefix, as stored. None if there is no such key."""
         sought = _EDGE + text if prefix else _EDGE + text + _EDGE
         if (found := self._keys.find(sought)) < 0:
             return None
         first = self._keys.count(_EDGE, 0, found)
         last = first + self._keys.count(sought, found) - 1 if prefix else first
-        ends = np.frombuffer(self._ends, _END)
-        numbers = stored_numbers(self._numbers, int(ends[-1]))
-        return numbers[ends[first - 1] if first else 0 : ends[last]].astype(np.int64)
+        return self._numbers[self._ends[first - 1] if first else 0 : self._ends[last]]
 
     def pairs(self) -> Pairs:
-        ends = np.frombuffer(self._ends, _END)
-        numbers = stored_numbers(self._numbers, int(ends[-1])).astype(np.int64)
-        places = np.bincount(ends[:-1], minlength=len(numbers)).cumsum()
-        return Pairs(listed(self._keys.split(_EDGE)[1:-1]), places, numbers)
+        places = np.bincount(self._ends[:-1], minlength=len(self._numbers)).cumsum()
+        return Pairs(listed(self._keys.split(_EDGE)[1:-1]), places, self._numbers.astype(np.int64))
 
 
 def pages(pairs: Pairs) -> tuple[list[str], str, list[bytes]]:

@@ -26,7 +26,7 @@ Reader = TypeVar("Reader")
 
 FILE_NAME = "store.sqlite"
 # Changes whenever a store's format does. A store of another format then counts as empty, and is built again.
-LIVE = ".live4"
+LIVE = ".live5"
 POSITION = "CREATE TABLE position (applied INTEGER NOT NULL); INSERT INTO position VALUES (0);"
 REBUILD = " Nothing is lost: run `clew rebuild`."
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -19,6 +19,7 @@ from clew.stores.frames import Integers, Mask, listed
 from clew.stores.index import Index, Term
 from clew.stores.runs import Pairs
 from clew.stores.search import Hits, SearchReader, fields, lexicon, numbering, terms
+from clew.stores.search.matches import NOTHING, Matches, best
 from clew.stores.search.ranking import LENGTHS, Ranking, length_classes
 from clew.stores.sqlite import SqliteStore
 
@@ -51,6 +52,7 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
     def __init__(self, folder: Path, key_for: Callable[[str], bytes]) -> None:
         super().__init__(folder, key_for)
         self._lexicon, self._ids = lexicon.Lexicon(), numbering.Ids()
+        self._replaced: tuple[list[int], Integers] = [], np.empty(0, np.int64)
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
         entities = batch.entities
@@ -85,7 +87,14 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
             _sweep(connection)
 
     def _reader(self, connection: apsw.Connection) -> SearchReader:
-        return _Reader(connection, self._lexicon, self._ids)
+        return _Reader(connection, self._lexicon, self._ids, partial(self._replaced_now, connection))
+
+    def _replaced_now(self, connection: apsw.Connection) -> Integers:
+        """Without their lengths, and kept for as long as the index stays as it is."""
+        marks, (known, replaced) = Index(connection, TERMS).marks(), self._replaced
+        if marks != known:
+            self._replaced = marks, (replaced := _replaced(connection) // LENGTHS)
+        return replaced
 
     def _rows(self, connection: apsw.Connection) -> Iterator[object]:
         yield from super()._rows(connection)
@@ -117,19 +126,24 @@ class _Reader:
     connection: apsw.Connection
     words: lexicon.Lexicon
     ids: numbering.Ids
+    replaced: Callable[[], Integers]
 
     def search(self, text: str, type_name: str | None, view: View, *, or_words: bool = False) -> Hits:
-        shown = fields.searched(self.connection, type_name, view)
-        documents = partial(self._documents, _replaced(self.connection), *shown)
-        ranking = Ranking(documents, partial(self.words.near, self.connection), or_words)
+        documents = partial(self._documents, *fields.searched(self.connection, type_name, view))
+        ranking = Ranking(documents, partial(self.words.near, self.connection), self._current, or_words)
         return Hits(*ranking.ranked(text), partial(self.ids.of, self.connection))
 
-    def _documents(
-        self, replaced: Integers, searched: Mask, named: Mask, wanted: list[Term]
-    ) -> dict[Term, Integers]:
-        found = {}
-        for term, postings in Index(self.connection, TERMS).find(wanted).items():
-            field, version = postings >> FIELD_SHIFT, postings & _UNFIELDED
-            documents = version % DOCUMENTS | np.where(named[field], 0, LENGTHS - 1)
-            found[term] = documents[searched[field] & ~among(version, replaced)]
-        return found
+    def _documents(self, searched: Mask, named: Mask, costs: dict[Term, int]) -> Matches:
+        """Each still has its version."""
+        if not (found := Index(self.connection, TERMS).find(costs)):
+            return NOTHING
+        postings = np.concatenate(list(found.values()))
+        each = np.repeat([costs[term] for term in found], [len(own) for own in found.values()])
+        counts = searched[postings >> FIELD_SHIFT]
+        postings = postings[counts]
+        nameless = np.where(named, 0, LENGTHS - 1)[postings >> FIELD_SHIFT]
+        return best([Matches(postings & _UNFIELDED | nameless, each[counts])])
+
+    def _current(self, found: Matches) -> Matches:
+        kept = ~among(found.documents // LENGTHS, self.replaced())
+        return Matches(found.documents[kept] % DOCUMENTS, found.costs[kept])

@@ -58,16 +58,18 @@ def parts_of(text: str) -> list[tuple[bool, list[str]]]:
 
 @dataclass(frozen=True)
 class Ranking:
-    documents: Callable[[list[Term]], dict[Term, Integers]]
-    """The documents that have each of the terms."""
+    documents: Callable[[dict[Term, int]], Matches]
+    """Those that have any of the terms, each at the lowest of their costs. They may be of past versions."""
     near: Callable[[str, int], list[tuple[str, int]]]
-    """The indexed words within so many edits of a word."""
+    """The terms within so many edits of a word."""
+    current: Callable[[Matches], Matches]
+    """Leaves past versions out, which is cheapest once all words have had their say."""
     or_words: bool = False
     """Whether an address that no document has stands for its words. All else goes by each document alone."""
 
     def ranked(self, text: str) -> tuple[Integers, Integers]:
         """The rank of each entity that matches, and its number."""
-        found = self._matches(parts_of(text))
+        found = self.current(self._matches(parts_of(text)))
         numbers, lengths = np.divmod(found.documents, LENGTHS)
         return found.costs * LENGTHS + lengths, numbers
 
@@ -82,7 +84,7 @@ class Ranking:
         """A whole address means that address."""
         address = EMAIL_MARK + "".join(words)
         found = self._costed([(Term(address), 0), (Term(address, prefix=True), PREFIX)])
-        return found if found.documents.size or not self.or_words else self._part(words)
+        return self._part(words) if self.or_words and not self.current(found).documents.size else found
 
     def _part(self, words: list[str]) -> Matches:
         readings = [every(map(self._word, words))]
@@ -111,30 +113,23 @@ class Ranking:
         return self._costed([(Term(NAME_MARK + joined), 0), *elsewhere])
 
     def _word(self, word: str) -> Matches:
-        spellings = [(Term(word), 0), (Term(word, prefix=True), PREFIX), *self._misspellings(word)]
-        in_name = [(Term(NAME_MARK + term.text, term.prefix), cost) for term, cost in spellings]
-        elsewhere = [
-            (Term(WORD_MARK + term.text, term.prefix), cost + OUTSIDE_NAME)
-            for term, cost in spellings
-            if not term.prefix or len(word) >= SHORTEST_PREFIX
-        ]
-        elsewhere.append((Term(CODE_MARK + word), OUTSIDE_NAME))
+        terms = [(Term(NAME_MARK + word), 0), (Term(NAME_MARK + word, prefix=True), PREFIX)]
+        terms += [(Term(mark + word), OUTSIDE_NAME) for mark in (WORD_MARK, CODE_MARK)]
         if len(word) >= SHORTEST_PREFIX:
-            elsewhere += [
-                (Term(m + word, prefix=True), PREFIX + OUTSIDE_NAME) for m in (CODE_MARK, EMAIL_MARK)
-            ]
-        return self._costed(in_name + elsewhere)
+            marks = (WORD_MARK, CODE_MARK, EMAIL_MARK)
+            terms += [(Term(mark + word, prefix=True), PREFIX + OUTSIDE_NAME) for mark in marks]
+        return self._costed(terms + self._misspellings(word))
 
     def _misspellings(self, word: str) -> list[tuple[Term, int]]:
         from rapidfuzz.distance import JaroWinkler
 
         if len(word) < LETTERS_FOR_ONE_EDIT or not word.isalpha():
             return []
-        return [
-            (Term(other), EDIT * edits + round(UNLIKENESS * JaroWinkler.distance(word, other)))
-            for other, edits in self.near(word, 2 if len(word) >= LETTERS_FOR_TWO_EDITS else 1)
-        ]
+        terms = []
+        for term, edits in self.near(word, 2 if len(word) >= LETTERS_FOR_TWO_EDITS else 1):
+            cost = EDIT * edits + round(UNLIKENESS * JaroWinkler.distance(word, term[1:]))
+            terms.append((Term(term), cost if term[0] == NAME_MARK else cost + OUTSIDE_NAME))
+        return terms
 
     def _costed(self, terms: list[tuple[Term, int]]) -> Matches:
-        found = self.documents([term for term, _ in terms])
-        return best([NOTHING, *(Matches.at(cost, found[term]) for term, cost in terms if term in found)])
+        return self.documents(dict(terms))

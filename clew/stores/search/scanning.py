@@ -3,16 +3,16 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from clew.model.vocabulary import Vocabulary
-from clew.stores.frames import Integers
 from clew.stores.index import Term
 from clew.stores.relational import Entity
-from clew.stores.search import Hits, lexicon, terms
+from clew.stores.search import Hits, terms
+from clew.stores.search.lexicon import Speller
+from clew.stores.search.matches import NOTHING, Matches, best
 from clew.stores.search.ranking import LENGTHS, Ranking, length_classes
 
 
@@ -39,17 +39,19 @@ class Scanned:
                 for word in words:
                     self._postings[form.mark + word].append(documents[row])
         self._terms = sorted(self._postings)
-        self._words = list({t[1:] for t in self._terms if t[0] in terms.SPELLABLE and t[1:].isalpha()})
+        self._speller = Speller()
+        self._speller.add(
+            sorted((t for t in self._terms if t[0] in terms.SPELLABLE and t.isalpha()), key=len)
+        )
 
     def search(self, text: str, *, or_words: bool = False) -> Hits:
-        ranking = Ranking(self._documents, partial(lexicon.near, self._words), or_words)
+        ranking = Ranking(self._documents, self._speller.near, lambda found: found, or_words)
         return Hits(*ranking.ranked(text), self._ids.gather)
 
-    def _documents(self, wanted: list[Term]) -> dict[Term, Integers]:
-        found = {}
-        for term in wanted:
+    def _documents(self, costs: dict[Term, int]) -> Matches:
+        found = [NOTHING]
+        for term, cost in costs.items():
             past = term.text + ("\x7f" if term.prefix else "\0")
             keys = self._terms[bisect_left(self._terms, term.text) : bisect_left(self._terms, past)]
-            if keys:
-                found[term] = np.array([each for key in keys for each in self._postings[key]], np.int64)
-        return found
+            found += [Matches.at(cost, np.array(self._postings[key], np.int64)) for key in keys]
+        return best(found)

@@ -43,7 +43,7 @@ class Documents:
     name_lengths: Integers
     """For each entity, the number of words in its name."""
     words: list[str]
-    """The distinct words that a misspelling may stand for."""
+    """The distinct terms that a misspelling may stand for."""
 
 
 class Form(NamedTuple):
@@ -127,8 +127,8 @@ def _terms(mark: str, lines: str, owners: Integers) -> Pairs:
 def _plain_words(terms: pa.Array) -> list[str]:
     import pyarrow.compute as pc
 
-    unmarked = pc.ascii_ltrim(terms.view(pa.large_string()), SPELLABLE)
-    return list(unmarked.filter(pc.ascii_is_alpha(unmarked)).unique().to_pylist())
+    spelt = terms.view(pa.large_string())
+    return list(spelt.filter(pc.ascii_is_alpha(spelt)).unique().to_pylist())
 
 
 def _values(
