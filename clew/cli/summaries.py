@@ -22,6 +22,13 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def without_personal_values(purpose: str, what: str) -> str:
+    return (
+        f"The purpose {purpose} rests on consent, so this {what} sees no personal values. If it has "
+        f"another lawful basis, declare that: clew purpose set {purpose} --basis contract"
+    )
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Columns two spaces apart, with numbers to the right."""
     body = list(rows)

@@ -30,11 +30,7 @@ def create(hub: "Hub", name: str, role: str, purpose: str | None, expires: str) 
 
     say(hub.tokens.create(name, role, purpose, read_lifetime(expires)))
     if purpose and hub.rests_on_consent(purpose):
-        say(
-            f"The purpose {purpose} rests on consent, so this token sees no personal values. If it has "
-            f"another lawful basis, declare that: clew purpose set {purpose} --basis contract",
-            aside=True,
-        )
+        say(summaries.without_personal_values(purpose, "token"), aside=True)
 
 
 @token.command("list")

@@ -16,7 +16,7 @@ from clew.graphql.scalars import SCALARS
 from clew.model.errors import InputError
 from clew.model.vocabulary import GENERAL_TYPE, Vocabulary
 
-_ADMINISTRATION = (stewardship, governance, tokens, streams)
+_ADMINISTRATION = (stewardship, governance, tokens)
 _SUFFIXES = ("", "Filter", "Connection", "OrderBy", "SortKey", subscriptions.EVENT_SUFFIX)
 
 
@@ -48,6 +48,7 @@ def _built(vocabulary: Vocabulary, plurals: dict[str, str]) -> Schema:
     administration = _root(
         "HubAdministration",
         subscriptions.hub_fields(filters),
+        streams.hub_fields(),
         *(part.hub_fields() for part in _ADMINISTRATION),
     )
     hub = strawberry.field(
@@ -63,7 +64,7 @@ def _built(vocabulary: Vocabulary, plurals: dict[str, str]) -> Schema:
             matching.queries(),
             {"hub": hub},
         ),
-        _root("Mutation", *(part.mutations() for part in _ADMINISTRATION)),
+        _root("Mutation", *(part.mutations() for part in _ADMINISTRATION), streams.mutations(filters)),
         _root("Subscription", subscriptions.fields(objects, filters, _subscriptions(vocabulary))),
         directives=[at_least],
         types=objects.values(),

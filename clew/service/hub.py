@@ -32,6 +32,7 @@ from clew.service.typed_columns import typed
 if TYPE_CHECKING:
     from clew.ingest.loading import LoadOptions, LoadReport
     from clew.service.explanations import Explanation
+    from clew.service.streams import Streams
     from clew.service.tokens import Tokens
 
 Wait = Literal["stores", "entities"]
@@ -272,6 +273,12 @@ class Hub(OpenHub):
         from clew.service.tokens import Tokens
 
         return Tokens(self)
+
+    @property
+    def streams(self) -> "Streams":
+        from clew.service.streams import Streams
+
+        return Streams(self)
 
     def purposes(self) -> dict[str, Purpose]:
         """Those that are declared. Any other rests on consent."""

@@ -1,0 +1,249 @@
+"""The hub's operations on streams."""
+
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from clew.governance import rules
+from clew.governance.access import Right
+from clew.governance.gate import view_of
+from clew.hub.folder import create_hub
+from clew.model.errors import InputError, NotFoundError
+from clew.model.filters import Related, read_filter
+from clew.service.events import START, Position, Selection
+from clew.service.opening import AnyPath, OpenHub
+from clew.service.planning import Planner
+from clew.service.streams import targets
+from clew.service.streams.allowed import checked_name
+from clew.service.streams.delivering import DeliveryError
+from clew.service.streams.saved import RECOVERED, Letter, Shelf, Sight, Stream, Target, WebhookTarget
+from clew.service.streams.webhook import new_secret
+
+MOST_STREAMS = 100
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    purpose: str
+    type: str | None
+    where: dict[str, Any] | None
+    kind: str
+    target: str
+    state: str
+    """current, behind, failing or paused."""
+    cursor: str
+    lag_seconds: float
+    """The age of the oldest change that it has not dealt with."""
+    lag_batches: int
+    dead_letters: int
+    error: str | None
+    retry_at: datetime | None
+    delivered_at: datetime | None
+    created_by: str
+    created_at: datetime
+
+
+class Streams:
+    def __init__(self, hub: OpenHub) -> None:
+        self._hub = hub
+
+    def create(
+        self,
+        name: str,
+        *,
+        purpose: str,
+        type: str | None = None,
+        where: dict[str, Any] | None = None,
+        webhook: str | None = None,
+        database: str | None = None,
+        table: str | None = None,
+        folder: AnyPath | None = None,
+        after: str | None = None,
+        batch: int | None = None,
+        attempts: int | None = None,
+    ) -> str | None:
+        """Takes one of `webhook`, `database` and `folder`. Returns a webhook's secret, this once."""
+        hub = self._hub
+        hub.principal.require(Right.ADMINISTER)
+        name, purpose = checked_name("A stream's name", name), rules.purpose_named(purpose)
+        target: Target
+        if webhook is not None and (database, table, folder) == (None,) * 3:
+            target = targets.webhook_target(webhook, batch, attempts)
+        elif database and (webhook, folder, after, batch, attempts) == (None,) * 5:
+            target = targets.table_target(hub, database, name.replace("-", "_") if table is None else table)
+        elif folder and (webhook, database, table, after, batch, attempts) == (None,) * 6:
+            target = targets.folder_target(hub, folder)
+        else:
+            raise InputError(
+                "A stream has one target: a webhook (which alone takes after, batch and attempts), a "
+                "database (which alone takes a table), or a folder."
+            )
+        create_hub(hub.folder)
+        start = after if isinstance(target, WebhookTarget) else START
+        type_name, cursor = hub.read(
+            lambda planner: (_selected(planner, type, where), _cursor(planner, start))
+        )
+        stream = Stream(
+            id=secrets.token_hex(8),
+            name=name,
+            purpose=purpose,
+            type=type_name,
+            where=where,
+            target=target,
+            secret=new_secret(),
+            cursor=cursor,
+            created_by=hub.principal.name,
+            created_at=datetime.now(UTC),
+        )
+        self._check_room(stream)
+        if not isinstance(target, WebhookTarget):
+            try:
+                with closing(targets.mirror_of(target, stream.id, hub.folder)) as mirror:
+                    mirror.held()
+            except DeliveryError as error:
+                raise InputError(str(error)) from None
+        self._shelf.streams.change(name, lambda _: self._check_room(stream))
+        return stream.secret if isinstance(target, WebhookTarget) else None
+
+    def list(self) -> Sequence[Status]:
+        return self._statuses(tuple(self._shelf.streams.all().values()))
+
+    def status(self, name: str) -> Status:
+        return self._statuses([self._named(name)])[0]
+
+    def pause(self, name: str) -> Status:
+        """A delivery that is under way still ends."""
+        return self._change(name, lambda _: {"paused": True})
+
+    def resume(self, name: str) -> Status:
+        """Also ends the wait after a failure."""
+        return self._change(name, lambda _: {"paused": False, **RECOVERED})
+
+    def replay(self, name: str, after: str = START) -> Status:
+        """A webhook gets all that follows the cursor again, under new keys. A mirror is written anew."""
+        if not isinstance(self._named(name).target, WebhookTarget) and after != START:
+            raise InputError("A mirror is written anew as a whole, so its replay takes no cursor.")
+        anew = {
+            "cursor": self._hub.read(lambda planner: _cursor(planner, after)),
+            "pending": None,
+            **RECOVERED,
+        }
+        return self._change(name, lambda held: anew | {"generation": held.generation + 1})
+
+    def remove(self, name: str) -> None:
+        """What it has written stays where it is."""
+        letters = self._shelf.dead_letters(self._named(name))
+        self._shelf.streams.change(name, lambda _: None)
+        for letter_id in letters.all():
+            letters.change(letter_id, lambda _: None)
+
+    def dead_letters(self, name: str) -> Sequence[Letter]:
+        """Oldest first."""
+        letters = self._shelf.dead_letters(self._named(name)).all().values()
+        return sorted(letters, key=lambda letter: letter.created_at)
+
+    def redeliver(self, name: str, letter: str | None = None) -> int:
+        """Has one dead letter, or each of them, sent once more with its key. Returns how many."""
+        ids = self._letter_ids(name, letter)
+        self._change(
+            name, lambda held: {"wanted": tuple(dict.fromkeys([*held.wanted, *ids])), "retry_at": None}
+        )
+        return len(ids)
+
+    def discard(self, name: str, letter: str | None = None) -> int:
+        """Gives up on one dead letter, or on all. Returns how many."""
+        ids, letters = self._letter_ids(name, letter), self._shelf.dead_letters(self._named(name))
+        for letter_id in ids:
+            letters.change(letter_id, lambda _: None)
+        return len(ids)
+
+    @property
+    def _shelf(self) -> Shelf:
+        self._hub.principal.require(Right.ADMINISTER)
+        return self._hub.part(Shelf)
+
+    def _named(self, name: str) -> Stream:
+        return _found(name, self._shelf.streams.get(name))
+
+    def _change(self, name: str, changes: Callable[[Stream], Mapping[str, object]]) -> Status:
+        self._shelf.streams.change(name, lambda held: (s := _found(name, held)).model_copy(update=changes(s)))
+        return self.status(name)
+
+    def _letter_ids(self, name: str, letter: str | None) -> Sequence[str]:
+        ids = [each.id for each in self.dead_letters(name) if letter in (None, each.id)]
+        if letter is not None and not ids:
+            raise NotFoundError(f"The stream {name} has no dead letter {letter!r}.")
+        return ids
+
+    def _check_room(self, stream: Stream) -> Stream:
+        others = self._shelf.streams.all()
+        if stream.name in others:
+            raise InputError(
+                f"There is a stream {stream.name} already. Remove it first, or take another name."
+            )
+        if len(others) >= MOST_STREAMS:
+            raise InputError(f"A hub can have at most {MOST_STREAMS} streams.")
+        for other in others.values():
+            if other.target == stream.target and not isinstance(other.target, WebhookTarget):
+                raise InputError(f"The stream {other.name} writes there already.")
+        return stream
+
+    def _statuses(self, streams: Sequence[Stream]) -> Sequence[Status]:
+        return self._hub.read(lambda planner: [self._status(stream, planner) for stream in streams])
+
+    def _status(self, stream: Stream, planner: Planner) -> Status:
+        reading, state, error = planner.reading, self._hub.storage.journal.state(), stream.error
+        try:
+            batches = reading.offset - Position.of(stream.cursor, reading).offset
+        except InputError:
+            batches, error = reading.offset, "Its cursor is from before a restore. Replay it."
+        oldest = reading.changes.recorded_at(reading.offset - batches + 1) if batches else None
+        sight = Sight.of(view_of(stream.principal, state), state.sources)
+        behind = (
+            batches or stream.pending or stream.wanted or (stream.sight and stream.sight.contradicts(sight))
+        )
+        shared = {
+            "name",
+            "purpose",
+            "type",
+            "where",
+            "cursor",
+            "retry_at",
+            "delivered_at",
+            "created_by",
+            "created_at",
+        }
+        return Status(
+            **stream.model_dump(include=shared),
+            kind=stream.target.kind,
+            target=targets.described(stream.target),
+            state="paused" if stream.paused else "failing" if error else "behind" if behind else "current",
+            lag_seconds=max((datetime.now(UTC) - oldest).total_seconds(), 0) if oldest else 0,
+            lag_batches=batches,
+            dead_letters=len(self._shelf.dead_letters(stream).all()),
+            error=error,
+        )
+
+
+def _found(name: str, stream: Stream | None) -> Stream:
+    if stream is None:
+        raise NotFoundError(f"There is no stream {name!r}.")
+    return stream
+
+
+def _selected(planner: Planner, type_name: str | None, where: dict[str, Any] | None) -> str | None:
+    selection = Selection.of(planner, type_name, None if where is None else read_filter(where))
+    if selection.has(Related):
+        raise InputError(
+            "A stream's filter cannot have `edges`: a change to a neighbour alone would leave its target "
+            "out of date. Stream both types, and join them there."
+        )
+    return selection.type_name
+
+
+def _cursor(planner: Planner, after: str | None) -> str:
+    return Position.of(after, planner.reading).cursor(planner.reading)

@@ -1,0 +1,130 @@
+"""What the catalogue keeps of a stream. It has cursors, and no entity's values."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from clew.governance.access import Principal, Role
+from clew.hub.register import Register
+from clew.model.documents import Document
+from clew.model.visibility import View
+from clew.service.storage import Storage
+
+
+class WebhookTarget(Document):
+    kind: Literal["webhook"] = "webhook"
+    url: str
+    batch: int
+    attempts: int
+
+
+class TableTarget(Document):
+    kind: Literal["table"] = "table"
+    database: str
+    """The owner's URL, or a name on the operator's list."""
+    table: str
+
+
+class FolderTarget(Document):
+    kind: Literal["folder"] = "folder"
+    folder: str
+    """The owner's absolute path, or a name within the operator's folder."""
+
+
+Target = Annotated[WebhookTarget | TableTarget | FolderTarget, Field(discriminator="kind")]
+
+
+class Sight(Document):
+    """What a stream could see when it last read."""
+
+    personal: bool
+    sources: dict[str, bool]
+
+    @classmethod
+    def of(cls, view: View, sources: Iterable[str]) -> "Sight":
+        return cls(
+            personal=view.properties is None, sources={s: s not in view.hidden_sources for s in sources}
+        )
+
+    def contradicts(self, other: "Sight") -> bool:
+        """A source that only one of them knows changes nothing about what was sent."""
+        both = self.sources.keys() & other.sources.keys()
+        return self.personal != other.personal or any(self.sources[s] != other.sources[s] for s in both)
+
+
+class Letter(Document):
+    """One message. Its events are read from the log, through the gate, each time that it is sent."""
+
+    id: str
+    """The idempotency key."""
+    type: Literal["entities.changed", "access.changed"]
+    after: str
+    until: str
+    events: int
+    created_at: datetime
+    attempts: int = 0
+    error: str | None = None
+
+
+class Stream(Document):
+    id: str
+    """Tells it from an earlier stream of the same name."""
+    name: str
+    purpose: str
+    type: str | None
+    where: dict[str, Any] | None
+    target: Target
+    secret: str
+    created_by: str
+    created_at: datetime
+    paused: bool = False
+    generation: int = 0
+    """Counts its replays. What a delivery from before one achieves is not recorded."""
+    cursor: str
+    """All that comes before has been delivered, or is in a dead letter."""
+    sight: Sight | None = None
+    pending: Letter | None = None
+    """Saved before it is first sent, so that it goes again with the same key and the same events."""
+    wanted: tuple[str, ...] = ()
+    """The dead letters to send again."""
+    failures: int = 0
+    """In a row."""
+    error: str | None = None
+    retry_at: datetime | None = None
+    delivered_at: datetime | None = None
+
+    @property
+    def principal(self) -> Principal:
+        return Principal(f"stream:{self.name}", Role.READER, self.purpose)
+
+
+RECOVERED = {"failures": 0, "error": None, "retry_at": None}
+
+
+class Shelf:
+    def __init__(self, storage: Storage) -> None:
+        self._catalogue = storage.catalogue
+        self.streams = Register(storage.catalogue, "stream", Stream)
+
+    def dead_letters(self, stream: Stream) -> Register[Letter]:
+        return Register(self._catalogue, f"dead-letter/{stream.id}", Letter)
+
+    def note(self, stream: Stream, settled: str | None = None, /, **changes: object) -> bool:
+        """Records a delivery's progress. False if the stream has been removed or replayed meanwhile.
+
+        `settled` is a dead letter that is no longer wanted.
+        """
+
+        def is_same(held: Stream | None) -> bool:
+            return held is not None and (held.id, held.generation) == (stream.id, stream.generation)
+
+        def noted(held: Stream | None) -> Stream | None:
+            if held is None or not is_same(held):
+                return held
+            return held.model_copy(
+                update={"wanted": tuple(id for id in held.wanted if id != settled)} | changes
+            )
+
+        return is_same(self.streams.change(stream.name, noted))
