@@ -8,9 +8,10 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocket
 
 from clew.api import Hub
-from clew.web import exports, queries
+from clew.web import clues, exports, queries, sockets
 from clew.web.door import Door
 from clew.web.refusals import FAILURES, PRIVATE, RefusalError, refusal_of
 
@@ -32,6 +33,7 @@ _PAGE_HEADERS = PRIVATE | {
 def create_app(hub: Hub, door: Door) -> ASGIApp:
     routes: dict[str, tuple[tuple[str, ...], Route]] = {
         "/graphql": (("GET", "POST"), queries.graphql),
+        "/clues": (("POST",), clues.receive),
         "/entities": (("GET", "POST"), exports.entities),
         "/healthz": (_GET, _alive),
         "/readyz": (_GET, partial(_ready, hub)),
@@ -39,6 +41,9 @@ def create_app(hub: Hub, door: Door) -> ASGIApp:
     }
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            socket = WebSocket(scope, receive, send)
+            return await (sockets.converse(door, socket) if scope["path"] == "/graphql" else socket.close())
         started = False
 
         def noting(message: Message) -> Awaitable[None]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Receive
 
 from clew.graphql.execution import MOST_BYTES
 from clew.web.door import Caller, Door
@@ -41,6 +42,11 @@ async def read_parameters(door: Door, caller: Caller, request: Request, *objects
     if not isinstance(body := parsed(await read_body(door, caller, request, MOST_BYTES), "The body"), dict):
         raise RefusalError(400, "The body must be one JSON object.")
     return body
+
+
+async def disconnected(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def parsed(text: str | bytes, what: str) -> object:

@@ -1,11 +1,11 @@
 """Signs callers in, holds them to their rates, and tells lasting connections when a token has ended."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import HTTPConnection
 
@@ -16,8 +16,10 @@ from clew.web.limits import Rate, Settings, Slots
 from clew.web.refusals import CHALLENGE, FAILURES, RefusalError, refusal_of, too_many
 
 WATCH_SECONDS = 0.25
+FAREWELL_SECONDS = 1
+"""How long a client that is being cut off has to take the reason."""
 MOST_EXPORTS = 8
-MOST_BATCHES = 256
+MOST_BATCH_BYTES = 2**30
 
 Result = TypeVar("Result")
 
@@ -44,6 +46,17 @@ class Threads(ThreadPoolExecutor):
         return await asyncio.get_running_loop().run_in_executor(self, work)
 
 
+@asynccontextmanager
+async def running(work: Coroutine[Any, Any, Result]) -> AsyncIterator[asyncio.Task[Result]]:
+    """A task that ends with the block. Its failure is the block's to ask for, and never reaches the log."""
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
 class Door:
     """One for each worker. Only its event loop uses it."""
 
@@ -53,7 +66,7 @@ class Door:
         self.subscriptions = Slots(settings.subscriptions, "subscriptions")
         self.sockets = Slots(settings.subscriptions, "WebSockets")
         self.exports = Slots(MOST_EXPORTS, "exports")
-        self.batches = Slots(MOST_BATCHES, "batches of clues")
+        self.batches = Slots(MOST_BATCH_BYTES, "bytes of clues under way")
         # Apart, so that neither batches that wait for a long load nor strangers take a query's thread.
         self.for_queries, self.for_clues, self.for_strangers = Threads(32), Threads(8), Threads(4)
         self._tokens = hub.tokens

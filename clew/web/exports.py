@@ -14,8 +14,8 @@ from clew.api import Hub
 from clew.governance.access import Right
 from clew.model.errors import InputError
 from clew.service.export_files import ENCODERS
-from clew.web.bodies import media_types, read_parameters
-from clew.web.door import Door
+from clew.web.bodies import disconnected, media_types, read_parameters
+from clew.web.door import Door, running
 from clew.web.refusals import PRIVATE
 
 FORMATS = {"jsonl": "application/x-ndjson", "csv": "text/csv", "arrow": "application/vnd.apache.arrow.stream"}
@@ -40,29 +40,20 @@ async def entities(door: Door, request: Request) -> ASGIApp:
             await door.confirm(caller)
             headers = Headers(PRIVATE | download | {"Clew-Offset": str(offset)})
             await send({"type": "http.response.start", "status": 200, "headers": headers.raw})
-            gone = asyncio.create_task(disconnected(receive))
-            try:
-                # Only a whole result gets the last, empty chunk, so no client takes a part for all of it.
-                with suppress(TimeoutError):
-                    while not gone.done():
+            # Only a whole result gets the last, empty chunk, so no client takes a part for all of it.
+            with suppress(TimeoutError):
+                async with running(disconnected(receive)) as gone:
+                    more = True
+                    while more and not gone.done():
                         chunk = await door.for_queries.run(lambda: next(chunks, None))
+                        more = chunk is not None
                         await door.confirm(caller)
                         async with asyncio.timeout(STALLED_SECONDS):
-                            more = chunk is not None
                             await send(
                                 {"type": "http.response.body", "body": chunk or b"", "more_body": more}
                             )
-                        if not more:
-                            return
-            finally:
-                gone.cancel()
 
     return stream
-
-
-async def disconnected(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
 
 
 def _format(named: object, accept: str) -> str:

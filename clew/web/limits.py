@@ -68,14 +68,14 @@ class Slots:
         self._held: Counter[Hashable] = Counter()
 
     @contextmanager
-    def held(self, key: Hashable) -> Iterator[None]:
-        if self._held[key] >= self._most:
+    def held(self, key: Hashable, count: int = 1) -> Iterator[None]:
+        if self._held[key] + count > self._most:
             raise too_many(f"A token can have at most {self._most:,} {self._what} at once.")
-        self._held[key] += 1
+        self._held[key] += count
         try:
             yield
         finally:
-            self._held[key] -= 1
+            self._held[key] -= count
             if not self._held[key]:
                 del self._held[key]
 

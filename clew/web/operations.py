@@ -1,5 +1,7 @@
 """A GraphQL request, as every transport hands it to the hub."""
 
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,3 +49,11 @@ class Asked:
             return hub.query(self.query, self.variables, self.name, wait=False)
         except WouldWaitError:
             return await self.door.for_queries.run(lambda: hub.query(self.query, self.variables, self.name))
+
+    async def events(self, after: str | None = None) -> AsyncGenerator[Answer, None]:
+        """Raises UnauthenticatedError in place of the first event after the token has ended."""
+        hub = self.caller.hub
+        async with aclosing(hub.subscribe(self.query, self.variables, self.name, after=after)) as events:
+            async for event in events:
+                await self.door.confirm(self.caller)
+                yield event

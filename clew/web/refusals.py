@@ -9,14 +9,21 @@ from polars.exceptions import PanicException
 from starlette.responses import Response
 
 from clew.graphql.execution import UNAVAILABLE, log_privately
-from clew.model.errors import ClewError, ForbiddenError, InputError, NotFoundError, UnauthenticatedError
+from clew.model.errors import (
+    ClewError,
+    ConflictError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    UnauthenticatedError,
+)
 
 FAILURES = (Exception, PanicException)
 """All are caught, since uvicorn would log their messages, and those can quote a value."""
 JSON = "application/json"
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 CHALLENGE = 'Bearer realm="clew"'
-_STATUSES = {ForbiddenError: 403, NotFoundError: 404, InputError: 400}
+_STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, InputError: 400}
 _CODES = {
     401: "UNAUTHENTICATED",
     403: "FORBIDDEN",

@@ -37,7 +37,7 @@ def work(hub: Hub, listener: socket.socket, on_ready: Callable[[], None]) -> Non
             create_app(hub, door),
             loop="uvloop",
             http=_Protocol,
-            ws="none",
+            ws="websockets-sansio",
             ws_max_size=min(MOST_BYTES, settings.body_bytes),
             ws_per_message_deflate=False,  # it would compress each event once for every socket
             access_log=False,  # a URL can hold a query, and a query a name

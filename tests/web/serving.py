@@ -13,11 +13,14 @@ from pathlib import Path
 import httpx
 import polars as pl
 import pytest
+from websockets.sync.client import connect
 
+from clew.web.sockets import PROTOCOL
 from tests.hubs import command
 
 CLIENTS = Path(__file__).with_name("clients")
 SEARCH = "query Find($text: String!) { search(text: $text) { nodes { name } } }"
+CHANGES = "subscription ($after: String) { personChanges(after: $after) { cursor entity { name } } }"
 
 
 @dataclass
@@ -74,6 +77,22 @@ def names(response):
 
 def failure(response):
     return response.status_code, response.json()["errors"][0]["extensions"]["code"]
+
+
+def address(server):
+    return f"{server.url.replace('http', 'ws')}/graphql"
+
+
+def opened(server, protocol=PROTOCOL, **options):
+    return connect(address(server), subprotocols=[protocol], proxy=None, open_timeout=60, **options)
+
+
+def send(socket, message):
+    socket.send(message if isinstance(message, str | bytes) else json.dumps(message))
+
+
+def receive(socket):
+    return json.loads(socket.recv(60))
 
 
 def node(script, *arguments):

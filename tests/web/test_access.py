@@ -14,6 +14,7 @@ ROUTES = [
     ("GET", "/graphql?query={__typename}"),
     ("GET", "/entities"),
     ("POST", "/entities"),
+    ("POST", "/clues"),
 ]
 FAILING = """
 import sys, clew, clew.web

@@ -26,6 +26,19 @@ def test_a_text_format_is_what_the_exported_file_holds(client, hub, tmp_path, na
     assert response.headers["clew-offset"] == str(hub.offset())
 
 
+def test_a_filter_and_a_purpose_narrow_the_rows(server, client, hub):
+    where = {"city": {"eq": "York"}}
+    for response in (
+        client.get("/entities", params={"type": "Person", "where": json.dumps(where)}),
+        client.post("/entities", json={"type": "Person", "where": where}),
+    ):
+        assert [json.loads(line)["name"] for line in response.iter_lines()] == ["Ann Okafor"]
+    with server.client(hub.tokens.create("news", "reader", "marketing")) as reader:
+        rows = reader.get("/entities", params={"type": "Person"}).text
+        assert (rows.count("\n"), "Okafor" in rows) == (2, False)
+        assert "\n" not in reader.post("/entities", json={"type": "Person", "where": where}).text
+
+
 def test_a_formula_stays_text_in_csv(client):
     rows = csv.DictReader(io.StringIO(client.get("/entities", headers={"Accept": "text/csv"}).text))
     assert "'=1+cmd|x" in [cell for row in rows for cell in row.values()]
@@ -59,6 +72,7 @@ def test_chunks_are_small_and_add_up_to_the_frame(monkeypatch, rows):
         {"type": 1},
         {"wher": {}},
         {"where": []},
+        {"type": "Person", "where": {"nothing": {"eq": "a"}}},
         {"format": "xlsx"},
         {"format": ["csv"]},
         {"atLeast": -1},

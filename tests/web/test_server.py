@@ -16,6 +16,7 @@ from clew.model.errors import InputError
 from clew.web import serve
 from clew.web.server import announce
 from tests.hubs import command
+from tests.test_docs import blocks
 from tests.web.serving import load, names, running, search, served
 
 
@@ -92,6 +93,15 @@ def test_an_empty_host_is_not_taken_for_every_address(hub, monkeypatch):
 )
 def test_an_address_beyond_loopback_gets_a_warning(caplog, host, url, warns):
     assert (announce(host, 80), "TLS" in caplog.text) == (url, warns)
+
+
+def test_the_manuals_examples_work(server, hub, token, tmp_path):
+    examples = [block for block in blocks("docs/server.md", "sh") if "curl" in block]
+    script = "".join(examples).replace("http://127.0.0.1:8000", server.url)
+    settings = {**os.environ, "TOKEN": token, "no_proxy": "*"}
+    shown = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=settings)
+    assert (b'"John Smith"' in shown, b'"accepted":1' in shown) == (True, True)
+    assert "John Smith" in (tmp_path / "leeds.csv").read_text()
 
 
 def test_the_demos_link_and_commands_work_and_it_shows_what_another_process_loads(tmp_path):
