@@ -10,6 +10,7 @@ import pytest
 
 from clew.service.example import write_example
 from tests import reference
+from tests.hubs import data
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,6 +39,13 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (example,) = blocks("docs/python.md", "python")
     exec(example, {})
+
+
+@pytest.mark.parametrize("page", ["docs/graphql.md", "docs/lists.md"])
+def test_the_graphql_examples_run(loaded, page):
+    examples = blocks(page, "graphql")
+    assert examples
+    assert all(data(loaded, example) for example in examples)
 
 
 def test_the_vocabulary_example_applies(hub):

@@ -1,9 +1,7 @@
 """GraphQL on a hub that was loaded from frames."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -11,7 +9,6 @@ import pytest
 from clew import Hub
 from clew.model.mapping import Mapping
 
-MANUAL = Path(__file__).parents[2] / "docs" / "graphql.md"
 PERSON = {
     "type": "Person",
     "id": "id",
@@ -131,13 +128,7 @@ def test_cursors_lead_through_every_result_once(hub, field, total):
     assert len(ids) == len(set(ids)) == second["totalCount"] == total
 
 
-def test_the_manuals_examples_run(hub):
-    examples = re.findall(r"```graphql\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-    assert examples
-    assert all(data(hub, example) for example in examples)
-
-
-def test_a_query_that_needs_no_duckdb_does_not_import_it(hub):
+def test_a_query_does_not_import_duckdb(hub):
     program = (
         "import sys, clew\n"
         "found = clew.Hub(sys.argv[1]).query('{ search(text: \"zoe\") { nodes { name } } }')\n"
