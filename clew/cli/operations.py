@@ -108,13 +108,16 @@ def demo(hub: "Hub", host: str, port: int) -> None:
 
 
 def _serve(hub: "Hub", host: str, port: int, workers: int, then: Callable[[str], None]) -> None:
-    from clew import web
+    from clew import api, web
 
     def ready(url: str) -> None:
         say(f"Serving GraphQL at {url}/graphql (Ctrl-C stops it)")
         then(url)
 
-    web.serve(hub, host, port, ready, workers)
+    hub.settle("entities")
+    hub.close()
+    with api.Hub(hub.folder) as quiet:  # which shows no progress bars for each write that it serves
+        web.serve(quiet, host, port, ready, workers)
 
 
 COMMANDS: list[click.Command] = [demo, serve, status, verify, rebuild]

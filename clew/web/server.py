@@ -6,17 +6,21 @@ import os
 import resource
 import signal
 import socket
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from clew.api import Hub
 from clew.model.errors import InputError
+from clew.service.streams import run_streams
 from clew.web.limits import Settings
+from clew.web.refusals import FAILURES, refusal_of
 from clew.web.worker import work
 
 HIGHEST_PORT = 65_535
 MOST_WORKERS = 64
 _OPEN_FILES = 65_536
+_RETRY_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +40,7 @@ def serve(hub: Hub, host: str, port: int, on_ready: Callable[[str], None], worke
         listeners = [stack.enter_context(listener) for listener in _listeners(host, port, workers)]
         url = announce(*listeners[0].getsockname()[:2])
         _allow_many_connections()
-        hub.settle("entities")
+        stack.enter_context(_streaming(hub))
         if workers == 1:
             work(hub, listeners[0], lambda: on_ready(url))
         else:
@@ -55,6 +59,28 @@ def announce(host: str, port: int) -> str:
     if address.version == 6:
         return f"http://[{'::1' if address.is_unspecified else host}]:{port}"
     return f"http://{'127.0.0.1' if address.is_unspecified else host}:{port}"
+
+
+@contextmanager
+def _streaming(hub: Hub) -> Iterator[None]:
+    """Delivers streams meanwhile. With several workers, that is all the work of this process."""
+    stop = threading.Event()
+
+    def deliver() -> None:
+        while not stop.is_set():
+            try:
+                run_streams(hub, stop)
+            except FAILURES as error:
+                refusal_of(error)  # which logs it without its message
+                stop.wait(_RETRY_SECONDS)
+
+    thread = threading.Thread(target=deliver, name="clew-streams", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 def _listeners(host: str, port: int, count: int) -> list[socket.socket]:

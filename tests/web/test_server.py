@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from clew import Hub
@@ -93,6 +94,18 @@ def test_an_empty_host_is_not_taken_for_every_address(hub, monkeypatch):
 )
 def test_an_address_beyond_loopback_gets_a_warning(caplog, host, url, warns):
     assert (announce(host, 80), "TLS" in caplog.text) == (url, warns)
+
+
+@pytest.mark.parametrize("count", ["1", "2"])
+def test_the_server_delivers_streams(tmp_path, count):
+    with Hub(tmp_path / "hub") as hub:
+        load(hub, "John", "Smith")
+        hub.set_purpose("support", "contract")
+        with served(hub, "--workers", count):
+            hub.streams.create("people", purpose="support", type="Person", folder=tmp_path / "mirror")
+            while not (files := list((tmp_path / "mirror").glob("*.parquet"))):
+                time.sleep(0.05)
+    assert pl.read_parquet(files)["name"].to_list() == ["John Smith"]
 
 
 def test_the_manuals_examples_work(server, hub, token, tmp_path):
