@@ -246,3 +246,16 @@ def test_the_manuals_examples_run(people, monkeypatch):
     exec(example, {})
     [response] = run(taken(people.subscribe(query, {"after": "start"}), 1))
     assert event(response)["entity"]["name"] == "Annabel Okonkwo"
+
+
+def test_a_bug_ends_only_the_subscription_that_meets_it_and_is_masked(people, monkeypatch, caplog):
+    def broken(reading, entities, *rest):
+        raise ValueError(entities[0].name)
+
+    monkeypatch.setattr("clew.service.events.selection.passing", broken)
+    after = people.changes().cursor
+    both = [people.subscribe(PEOPLE, {"where": where}, after=after) for where in (LEEDS, None)]
+    failed, served = after_waiting(both, lambda: people.edit("crm:0", {"city": "Hull"}))
+    assert failed["errors"][0]["extensions"]["code"] == "INTERNAL"
+    assert "Okonkwo" not in str(failed) + caplog.text
+    assert event(served)["entity"]["city"] == "Hull"

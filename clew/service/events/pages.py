@@ -15,7 +15,6 @@ from clew.stores.relational import Entity
 
 # A page ends after looking at this many changes, so that a narrow filter cannot make it read the whole log.
 MOST_EXAMINED = 20_000
-_LEAST_STRETCH = 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,12 @@ class Page(Generic[Shown]):
 
 
 def read_page(
-    planner: Planner, selection: Selection, after: str | None, first: int, until: str | None = None
+    planner: Planner,
+    selection: Selection,
+    after: str | None,
+    first: int,
+    until: str | None = None,
+    reader: ChangeReader | None = None,
 ) -> Page[Entity]:
     """The events that follow the cursor `after`, up to the cursor `until`. None is the present."""
     check_range("first", first, MOST_IN_PAGE)
@@ -36,7 +40,7 @@ def read_page(
     reached, end = Position.of(after, reading), Position.of(until, reading)
     events: list[Event[Entity]] = []
     left, last_time = MOST_EXAMINED, None
-    for run in _runs(planner, reached, end, max(first + 1, _LEAST_STRETCH)):
+    for run in _runs(planner, reached, end, first + 1, reader or ChangeReader()):
         left -= BATCH_COST * (run.recorded_at != last_time)
         if left <= 0:
             return Page(events, reached.cursor(reading), True)
@@ -58,10 +62,11 @@ def poll(
     after: str | None,
     first: int,
     until: str | None = None,
+    reader: ChangeReader | None = None,
 ) -> Page[dict[str, Any]]:
     """As `read_page`, in plain data. An entity has a text or a list for each property, and its `records`."""
     selection = Selection.of(planner, type_name, None if where is None else read_filter(where))
-    page = read_page(planner, selection, after, first, until)
+    page = read_page(planner, selection, after, first, until, reader)
     events = [
         event.showing(_as_data(event.entity, planner.vocabulary) if event.entity else None)
         for event in page.events
@@ -69,12 +74,14 @@ def poll(
     return Page(events, page.cursor, page.has_more)
 
 
-def _runs(planner: Planner, after: Position, until: Position, size: int) -> Iterator[Run]:
-    reader = ChangeReader()
+def _runs(
+    planner: Planner, after: Position, until: Position, size: int, reader: ChangeReader
+) -> Iterator[Run]:
+    """The first stretch is enough if every change is an event. The next ones grow."""
     while after < until:
         stretch = reader.stretch(planner, after, until, size)
         yield from stretch.runs
-        after = stretch.end
+        after, size = stretch.end, min(2 * size, MOST_IN_PAGE)
 
 
 def _as_data(entity: Entity, vocabulary: Vocabulary) -> dict[str, Any]:

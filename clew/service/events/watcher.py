@@ -20,6 +20,7 @@ from clew.service.events.positions import Position
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.storage import Storage
+from clew.stores import MovedError
 
 TICK_SECONDS = 0.01
 # A resolver that dies commits nothing, so what it left is only found by reading again.
@@ -28,7 +29,7 @@ STRETCH_CHANGES = 200
 KEPT_STRETCHES = 16
 
 Shared = dict[Hashable, Any]
-"""What listeners have worked out from one stretch under one view, for each other to use."""
+"""What listeners have worked out from one stretch under one role and view, for each other to use."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -131,17 +132,24 @@ class _Lane:
         position, head = group[0].position, Position(planner.reading.offset)
         if position >= head:
             return {listener: _Taken((), position, False) for listener in group if listener.behind}
-        stretch, shared = self._stretch(planner, position, head)
-        outcomes: dict[Listener, _Taken] = {}
+        stretch, shared = self._stretch(planner, group[0].hub.principal.role, position, head)
+        outcomes: dict[Listener, _Taken | Exception] = {}
         for listener in group:
-            items, reached = listener.take(planner, stretch, shared)
-            outcomes[listener] = _Taken(items, reached, reached < head)
+            try:
+                items, reached = listener.take(planner, stretch, shared)
+                outcomes[listener] = _Taken(items, reached, reached < head)
+            except MovedError:
+                raise
+            except Exception as error:  # which ends no subscription but its own
+                outcomes[listener] = error
         return outcomes
 
-    def _stretch(self, planner: Planner, after: Position, head: Position) -> tuple[Stretch, Shared]:
+    def _stretch(
+        self, planner: Planner, role: str, after: Position, head: Position
+    ) -> tuple[Stretch, Shared]:
         if self._offset != head.offset:
             self._offset, self._reader, self._stretches = head.offset, ChangeReader(), {}
-        if (key := (planner.reading.view, after)) not in self._stretches:
+        if (key := (role, planner.reading.view, after)) not in self._stretches:
             if len(self._stretches) == KEPT_STRETCHES:
                 del self._stretches[next(iter(self._stretches))]
             self._stretches[key] = self._reader.stretch(planner, after, head, STRETCH_CHANGES), {}

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 import orjson
 
 from clew.service import events
+from clew.service.events.changes import ChangeReader
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.planning.reading import MOST_IN_PAGE
@@ -32,7 +33,7 @@ class Pusher:
     def __init__(self, hub: OpenHub, sender: Sender, *, batch: int, attempts: int) -> None:
         """The hub acts as the stream."""
         self._hub, self._shelf, self._sender = hub, hub.part(Shelf), sender
-        self._batch, self._attempts = batch, attempts
+        self._batch, self._attempts, self._reader = batch, attempts, ChangeReader()
 
     def step(self, stream: Stream) -> float | None:
         if stream.wanted:
@@ -50,7 +51,9 @@ class Pusher:
         sources = self._hub.storage.journal.state().sources
 
         def read(planner: Planner) -> tuple[events.Page[dict[str, Any]], Sight]:
-            page = events.poll(planner, stream.type, stream.where, stream.cursor, self._batch)
+            page = events.poll(
+                planner, stream.type, stream.where, stream.cursor, self._batch, reader=self._reader
+            )
             return page, Sight.of(planner.reading.view, sources)
 
         page, sight = self._hub.read(read)
