@@ -54,7 +54,7 @@ class Directory:
         self._bytes = 0
         self._turn = threading.Lock()
 
-    def find(self, parts: Sequence[Logged[Part]], ids: pl.Series) -> list[pl.DataFrame]:
+    def find(self, parts: Sequence[Logged[Part]], ids: pl.Series) -> pl.DataFrame | None:
         """From all the parts of one source up to some offset, oldest first, each row with its `load`."""
         hashes, keep = ids.hash().to_numpy(), len(ids) <= FEW_IDS
         with self._turn:
@@ -71,10 +71,11 @@ class Directory:
                 del self._sources[parts[0].entry.source]  # which is half filed
                 raise
             source.parts = max(source.parts, len(parts))
-        own_clues = (
-            where(f, f[self._key].is_in(ids.implode()) & (f["load"] <= parts[-1].offset)) for f in found
-        )
-        return [frame for frame in own_clues if frame.height]
+        if not found:
+            return None
+        rows = pl.concat(found, how="diagonal")
+        listed = rows[self._key] == ids[0] if len(ids) == 1 else rows[self._key].is_in(ids.implode())
+        return where(rows, listed & (rows["load"] <= parts[-1].offset))
 
     def _filed(self, source: _Source, numbers: np.ndarray, keep: bool) -> Iterator[pl.DataFrame]:
         if not len(numbers):

@@ -11,6 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar, cast
 
+import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
@@ -325,11 +326,11 @@ class JournalState:
                 for frame in self.frames(part.entry.clues)
             ]
         else:
-            found = self.journal.clues.find(parts, ids)
+            found = [] if (own := self.journal.clues.find(parts, ids)) is None else [own]
         if not found:
             return _NO_CLUES.clone()
         clues = pl.concat(found, how="diagonal")
-        clues = clues.hstack([~clues["load"].is_in(list(self.undone)).alias("stands")])
+        clues = clues.hstack([pl.Series("stands", ~np.isin(clues["load"].to_numpy(), list(self.undone)))])
         if self.journal and self._ever_undone and clues["load"].is_in(list(self._ever_undone)).any():
             return self._with_repeats(clues, self.journal.confirmed.find(parts, clues["clue"]))
         return clues
@@ -338,9 +339,9 @@ class JournalState:
         """The clue that holds for each of the source's live records."""
         return upserts(latest(self.clues(source, ids), self.clock))
 
-    def _with_repeats(self, clues: pl.DataFrame, confirmed: list[pl.DataFrame]) -> pl.DataFrame:
+    def _with_repeats(self, clues: pl.DataFrame, confirmed: pl.DataFrame | None) -> pl.DataFrame:
         """A load that repeated a clue keeps it standing, and puts it after whatever came between."""
-        repeats = pl.concat([_NO_CLUES[["clue", "load"]], *confirmed])
+        repeats = _NO_CLUES[["clue", "load"]] if confirmed is None else confirmed
         repeats = repeats.filter(~pl.col("load").is_in(list(self.undone))).group_by("clue").max()
         loads = ((at, cast(Load, self.entries[at - 1].entry)) for at in repeats["load"].unique())
         positions = {at: load.parts[0].position for at, load in loads}

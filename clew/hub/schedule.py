@@ -11,13 +11,14 @@ from clew.hub.rows import GrowingFrame
 from clew.hub.timeline import is_timed
 
 _DUE = pl.Schema({"id": pl.String(), "at": pl.Int64()})
+_NONE = _DUE.to_frame()
 _NEVER = 221_845_392_000_000_000  # the year 9000: databases write 9999-12-31 for "no end"
 
 
 def due_after(clues: pl.DataFrame, now: int) -> pl.DataFrame:
     """The `id` and `at` of each such time."""
-    if not is_timed(clues):
-        return _DUE.to_frame()
+    if not is_timed(clues) or not (clues["since"].count() or clues["until"].count()):
+        return _NONE
     times = pl.concat(clues.select("id", at=column) for column in ("since", "until"))
     return times.filter(pl.col("at").is_between(now, _NEVER, "none"))
 

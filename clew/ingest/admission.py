@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from clew.clean import with_computed
+from clew.clean.kernels import present
 from clew.hub.entries import Counts
 from clew.hub.rows import distinct, numbered, where
 from clew.hub.timeline import is_timed, latest, upserts
 from clew.ingest.arrivals import Arrival
 from clew.ingest.likeness import Marks, cells, lives, paired
-from clew.ingest.repeats import repeated, table_rows, without_echoes
+from clew.ingest.repeats import all_further, repeated, table_rows, without_echoes
 from clew.ingest.times import timed
 from clew.model.clues import CLUES, RAW, TIMED, raw_columns, raw_rows
 from clew.model.mapping import Mapping
@@ -21,6 +22,7 @@ from clew.model.tables import REJECTS
 
 DIGEST_LENGTH = 16  # hexadecimal digits: one chance in 370,000 that any two of ten million rows share them
 _NO_REFUSALS = pl.Schema({"arrival": pl.UInt32(), **REJECTS}).to_frame()
+_NO_CLUE = pl.Series([None], dtype=pl.Int64)
 _NO_CLUES = CLUES.to_frame()
 
 
@@ -63,15 +65,15 @@ def admit(
     if "deleted" not in rows.columns:
         rows = rows.hstack([pl.Series("deleted", np.zeros(rows.height, bool))])
     rows, repeats, refused = _sifted(rows, arrivals)
-    last_clues, standing = latest(earlier, position), where(earlier, earlier["stands"])
-    rows = rows.hstack([_repeated(rows, standing, last_clues).alias("clue")])
+    standing = where(earlier, earlier["stands"])
+    rows = rows.hstack([_repeated(rows, standing, position).alias("clue")])
     kept = ["id", "line", "deleted", *(TIMED if is_timed(rows) else ())]
     rejects = [a.rejects.vstack(_of_arrival(refused, n)[REJECTS.names()]) for n, a in enumerate(arrivals)]
 
     outcomes = []
     for number, arrival in enumerate(arrivals):
         own = _of_arrival(rows, number)
-        new = own["clue"].is_null()
+        new = ~present(own["clue"])
         accepted, confirmed = where(own, new), own["clue"].filter(~new)
         stated = accepted[[*kept, *raw_columns(arrival.rows)]]
         clues = [_NO_CLUES, stated.hstack([lives(accepted, earlier, marks)])]
@@ -82,7 +84,7 @@ def admit(
             quarantined=rejects[number].height,
         )
         if snapshot and number == len(arrivals) - 1:
-            absent = last_clues.join(rows, on="id", how="anti")
+            absent = latest(standing, position).join(rows, on="id", how="anti")
             clues.append(deletes := _deletes(upserts(absent), pl.concat(rejects)))
             confirmed = pl.concat([confirmed, absent.filter("deleted")["clue"]])
             counts += Counts(deleted=deletes.height)
@@ -103,8 +105,11 @@ def _deletes(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.DataFrame:
     return missing.select("id", "life", deleted=pl.repeat(True, missing.height))
 
 
-def _repeated(rows: pl.DataFrame, standing: pl.DataFrame, last_clues: pl.DataFrame) -> pl.Series:
+def _repeated(rows: pl.DataFrame, standing: pl.DataFrame, now: int) -> pl.Series:
     """For each row, the clue that already says it, or null."""
+    if standing.is_empty() or (is_timed(rows) and all_further(rows, standing)):
+        return _NO_CLUE.new_from_index(0, rows.height)
+    last_clues = latest(standing, now)
     lasting = where(last_clues, last_clues["until"].is_null()) if is_timed(last_clues) else last_clues
     current = _same_as(rows, upserts(lasting))
     return repeated(timed(rows), standing, current) if is_timed(rows) or rows["deleted"].any() else current
@@ -125,13 +130,15 @@ def _sifted(
 
 def _same_as(rows: pl.DataFrame, records: pl.DataFrame) -> pl.Series:
     """For each row, the clue of the record that has its id and its very values, or null."""
-    clues = pl.Series(dtype=pl.Int64).clear(rows.height)
+    clues = _NO_CLUE.new_from_index(0, rows.height)
     if rows.is_empty() or records.is_empty():
         return clues
     numbers, ours, theirs = paired(rows, records)
-    same = pl.repeat(True, len(numbers), eager=True)
+    same = pl.Series(np.ones(len(numbers), bool))
     for column in {*raw_columns(rows), *raw_columns(records)}:
         same &= cells(ours, column) == cells(theirs, column)
+        if not same.any():
+            return clues
     return clues.scatter(numbers.filter(same), theirs["clue"].filter(same))
 
 

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -32,7 +33,7 @@ class Arrival:
     sent: bool = False
     """It is a batch's, whose rows have their `id`, and say whether they are `deleted`."""
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(name.removeprefix(RAW) for name in raw_columns(self.rows))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from clew.clean.kernels import holds, matches, present
 from clew.hub.rows import where
 from clew.ingest.arrivals import MAX_SOURCE_LENGTH, Arrival, is_source_name
 from clew.ingest.envelopes import open_line, opened
@@ -23,6 +24,8 @@ MOST_SOURCES = 100
 MOST_ID_BYTES = 1_000
 
 _NO_SOURCE = f"`source` must have 1 to {MAX_SOURCE_LENGTH} bytes, no colon and no space at either end"
+_ID = pl.col("id").str.strip_chars()
+_ID_BYTES = _ID.str.len_bytes().fill_null(0).alias("bytes")
 _TIMES = {"observedAt": "observed", "validFrom": "since", "validTo": "until"}
 _LIST = r"^\[\s*(?:(?:{0})(?:\s*,\s*(?:{0}))*)?\s*\]$".format(
     r'null|"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u(?i:[0-9a-cef][0-9a-f]{3}|d[0-7][0-9a-f]{2}'
@@ -49,14 +52,17 @@ class Batch:
 def read_batch(body: bytes) -> Batch:
     try:
         lines, unread = opened(_lines(body))
-        names = [name for name in lines["source"].unique(maintain_order=True) if is_source_name(name or "")]
+        names = [name for name in dict.fromkeys(lines["source"].to_list()) if is_source_name(name or "")]
         if len(names) > MOST_SOURCES:
             raise InputError(f"it has more than {MOST_SOURCES} sources. Send it in several batches.")
-        named = lines["source"].is_in(names).fill_null(False)
-        strays = rejects_frame(unread)
-        if not named.all():
-            strays = strays.vstack(refused(lines.filter(~named), pl.lit(_NO_SOURCE)))
-        return Batch({name: _sent(where(lines, named & (lines["source"] == name))) for name in names}, strays)
+        own, strays = (
+            {name: where(lines, holds(lines["source"] == name)) for name in names},
+            rejects_frame(unread),
+        )
+        if sum(map(len, own.values())) < lines.height:
+            nameless = lines.filter(~holds(lines["source"].is_in(names)))
+            strays = strays.vstack(refused(nameless, pl.lit(_NO_SOURCE)))
+        return Batch({name: _sent(own[name]) for name in names}, strays)
     except InputError as error:
         raise InputError(f"Nothing of the batch was loaded: {error}") from None
 
@@ -76,7 +82,7 @@ def _lines(body: bytes) -> pl.DataFrame:
     if max(text.count("\n", 0, -1), text.count("\r", 0, -2)) >= MOST_LINES:
         raise InputError(f"it has more than {MOST_LINES:,} lines. Send it in several batches.")
     lines = split_lines(text).to_frame("text").with_row_index("line", 1)
-    return where(lines, lines["text"].str.contains(r"\S"))
+    return where(lines, matches(lines["text"], r"\S"))
 
 
 def _sent(lines: pl.DataFrame) -> Sent:
@@ -99,12 +105,12 @@ def _sent(lines: pl.DataFrame) -> Sent:
 
 def _checked(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The sound lines, with what they state of order and time under the journal's names, and the rest."""
-    ids, deleted = lines["id"].str.strip_chars(), lines["deleted"].fill_null(False)
-    length, read = ids.str.len_bytes().fill_null(0), [ids, deleted]
+    ids, length = lines.select_seq(_ID, _ID_BYTES)
+    read = [ids, deleted := holds(lines["deleted"]).alias("deleted")]
     faults = {
         "its id is blank": length == 0,
         f"its id has more than {MOST_ID_BYTES:,} bytes": length > MOST_ID_BYTES,
-        "it has neither `values` nor `deleted`": lines["values"].is_null() & ~deleted,
+        "it has neither `values` nor `deleted`": ~(present(lines["values"]) | deleted),
     }
     if (positions := lines["position"]).count():
         read.append(sequence := positions.cast(pl.Int64, strict=False).alias("sequence"))
@@ -114,12 +120,11 @@ def _checked(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         if lines[key].count():
             found, faults[f"`{key}` must be a time, such as 2024-03-01T09:30:00Z"] = moments(lines[key])
             read.append(found.alias(name))
-    lines = lines.drop("id", "deleted").hstack(read)
-    if not (
-        found_faults := [pl.when(pl.lit(bad)).then(pl.lit(why)) for why, bad in faults.items() if bad.any()]
-    ):
-        return lines, REJECTS.to_frame()
-    rejects = refused(lines, pl.coalesce(found_faults))
+    lines = lines[["line", "text", "type", "values"]].hstack(read)
+    reasons = [pl.when(pl.lit(bad)).then(pl.lit(why)) for why, bad in faults.items() if bad.any()]
+    if not reasons:
+        return lines, rejects_frame([])
+    rejects = refused(lines, pl.coalesce(reasons))
     return lines.filter(rejects["reason"].is_null()), rejects.drop_nulls("reason")
 
 
@@ -135,7 +140,7 @@ def _values(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             reasons = reasons.vstack(rows.filter(wrong).with_columns(reason=pl.lit(reason))[reasons.columns])
             rows = rows.filter(~wrong)
     if reasons.is_empty():
-        return rows, REJECTS.to_frame()
+        return rows, rejects_frame([])
     return rows, rejects_frame(list(_explained(lines.join(reasons, on="line"))))
 
 

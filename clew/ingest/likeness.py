@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from clew.clean import clean_column, fold
+from clew.clean.kernels import first_of, repeated
+from clew.hub.rows import where
 from clew.model.clues import RAW
 from clew.model.mapping import Mapping
 from clew.model.vocabulary import ValueType, Vocabulary
@@ -54,7 +56,10 @@ def lives(rows: pl.DataFrame, earlier: pl.DataFrame, marks: Marks) -> pl.Series:
     life = pl.Series("life", np.zeros(rows.height, np.uint32))
     if earlier.is_empty() or rows.is_empty():
         return life
-    upserts = earlier.filter(~pl.col("deleted")).sort("stands", maintain_order=True)
+    upserts = where(earlier, ~earlier["deleted"])
+    if not upserts["life"].max() and _names_stay(rows, upserts, marks):
+        return life
+    upserts = upserts.sort("stands", maintain_order=True)
     # A row that leaves out the name must not hide whose id it was.
     telling = pl.col([column for column in upserts.columns if column in (*marks.names, *marks.others)])
     if upserts["position"].n_unique() > 1:
@@ -70,17 +75,30 @@ def lives(rows: pl.DataFrame, earlier: pl.DataFrame, marks: Marks) -> pl.Series:
     return life.scatter(found["row"], found["life"])
 
 
+def _names_stay(rows: pl.DataFrame, upserts: pl.DataFrame, marks: Marks) -> bool:
+    """Whether each row has the name of its id's last clue, as nearly all do. Then none is someone else."""
+    if not upserts["stands"].all():
+        return False
+    last = upserts if upserts.height == 1 else where(upserts, upserts["id"].is_last_distinct())
+    _, ours, theirs = paired(rows, last)
+    return all((cells(ours, name) == cells(theirs, name)).all() for name in marks.names)
+
+
 def paired(rows: pl.DataFrame, clues: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame, pl.DataFrame]:
     """Each row and clue that have one id: the rows' numbers, the rows, and the clues in the same order."""
+    if rows.height == clues.height == 1 and rows["id"][0] == clues["id"][0]:  # a join takes 0.3 ms
+        return pl.Series("row", [0], pl.UInt32), rows, clues
     pairs = rows.select("id").with_row_index("row").join(clues.select("id").with_row_index("clue"), on="id")
     return pairs["row"], rows[pairs["row"]], clues[pairs["clue"]]
 
 
 def cells(frame: pl.DataFrame, column: str) -> pl.Series:
     """A raw column for comparing, in which a cell that is absent counts as empty."""
-    if column in frame.columns:
-        return frame[column].fill_null("")
-    return pl.repeat("", frame.height, dtype=pl.String, eager=True)
+    found: pl.Series | None = frame.get_column(column, default=None)
+    if found is not None and not found.has_nulls():
+        return found
+    empty = repeated("", frame.height)
+    return empty if found is None else first_of(found, empty)
 
 
 def agreement(

@@ -212,7 +212,12 @@ def next_position(state: JournalState) -> int:
 
 
 def present_sources(state: JournalState, mappings: dict[str, Mapping]) -> list[Source]:
-    return [Source(name, raw_rows(state.records(name)), mapping) for name, mapping in mappings.items()]
+    def present(name: str) -> Source:
+        records = state.records(name)
+        sent = name in state.sources and not state.last_file(name)
+        return Source(name, raw_rows(records), mappings[name], ids=records["id"] if sent else None)
+
+    return list(map(present, mappings))
 
 
 def staged(

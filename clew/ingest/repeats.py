@@ -26,8 +26,6 @@ def repeated(rows: pl.DataFrame, standing: pl.DataFrame, current: pl.Series) -> 
     A row with a position or a time of observation has its place whenever it comes. Any other would go after
     what the journal has, so a record's rows change nothing only if the journal ends in those very rows.
     """
-    if standing.is_empty():
-        return current
     columns = sorted({*raw_columns(rows), *raw_columns(standing)})
     theirs = standing.select("clue", "id", said=_signatures(standing, columns)).with_columns(back=_FROM_END)
     plain = pl.all_horizontal(pl.col(_STATED).is_null()) & ~pl.col("deleted") & pl.col("id").is_unique()
@@ -51,6 +49,16 @@ def repeated(rows: pl.DataFrame, standing: pl.DataFrame, current: pl.Series) -> 
         .collect()
         .to_series()
     )
+
+
+def all_further(rows: pl.DataFrame, standing: pl.DataFrame) -> bool:
+    """Whether every row is further on in its source than any clue, as in a feed that runs in order."""
+    for name in ("sequence", "observed"):
+        if not rows[name].has_nulls() and rows.height:
+            furthest = standing[name].max() if name in standing else None
+            if furthest is None or (rows[name] > furthest).all():
+                return True
+    return False
 
 
 def table_rows(clues: pl.DataFrame, standing: pl.DataFrame) -> pl.Series:

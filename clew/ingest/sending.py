@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 
+from clew.clean.kernels import first_of, only_if
 from clew.hub.entries import Counts, Delivery, JournalEntry, Load
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
@@ -78,9 +80,11 @@ class BatchPlan:
             rows, rejects = rows.clear(), rejects.vstack(refused(lines, reason))
         elif held and held.id and held.id not in held.computed and state.last_file(source):
             # Every row of the source's files has it, and identifiers and edges may read it there.
-            ids = rows["id"].zip_with(~rows["deleted"], rows["id"].clear(rows.height))
-            column = RAW + held.id
-            rows = rows.with_columns((pl.coalesce(column, ids) if column in rows else ids).alias(column))
+            ids, column = only_if(rows["id"], ~rows["deleted"]), RAW + held.id
+            if column not in rows or rows[column].has_nulls():
+                rows = rows.with_columns(
+                    (first_of(rows[column], ids) if column in rows else ids).alias(column)
+                )
         return replace(arrival, rows=rows, rejects=rejects)
 
     def _type_faults(self, source: str, spellings: pl.Series) -> dict[str, str]:
@@ -122,7 +126,7 @@ class BatchPlan:
         state = self._state
         mapping = self.remapped.get(source) or state.mappings[source]
         arrival = dated(self._arrivals[source], mapping)
-        rows = arrival.rows.hstack([pl.zeros(arrival.rows.height, pl.UInt32, eager=True).alias("arrival")])
+        rows = arrival.rows.hstack([pl.Series("arrival", np.zeros(arrival.rows.height, np.uint32))])
         earlier, marks = state.clues(source, rows["id"]), Marks.of(mapping, state.declared)
         return arrival, admit([arrival], rows, earlier, self._position, marks, snapshot=False)[0], earlier
 

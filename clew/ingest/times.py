@@ -15,6 +15,7 @@ from clew.model.clues import RAW, TIMED, raw_rows
 from clew.model.mapping import DateOrder, Mapping
 from clew.model.vocabulary import ValueType
 
+_UNSTATED = pl.DataFrame([{"timed": True}], TIMED).get_columns()
 _VALUE = pl.col("value")
 # By the length of its text, how long a year, a month and a day last.
 _SPAN = _VALUE.str.len_bytes().replace_strict({4: "1y", 7: "1mo", 10: "1d"}, default="0d")
@@ -33,14 +34,15 @@ def moments(
 
 def timed(rows: pl.DataFrame) -> pl.DataFrame:
     """With every column of `TIMED`."""
-    lacking = (pl.lit(None, kind).alias(name) for name, kind in TIMED.items() if name not in rows.columns)
-    return rows.with_columns(lacking).with_columns(timed=True)
+    return rows.hstack(
+        [column.new_from_index(0, rows.height) for column in _UNSTATED if column.name not in rows]
+    )
 
 
 def dated(arrival: Arrival, mapping: Mapping) -> Arrival:
     """With the times that the mapping takes from columns, where a row states none of its own."""
     rows, valid = arrival.rows, mapping.valid
-    if rows.is_empty() or not (valid or is_timed(rows)):
+    if rows.is_empty() or not (valid or (is_timed(rows) and rows["until"].count())):
         return arrival
     rows, faults = timed(rows), []
     if valid:

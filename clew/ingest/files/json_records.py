@@ -112,6 +112,10 @@ class _Reader:
 
     def batch(self, items: pl.DataFrame) -> Batch:
         items = items.with_row_index("place")
+        if items.height <= _EXAMPLES and not self._shapes.known:
+            records, rejects = self._decoded(items)
+            lines = pl.Series("line", [item.line for item in records.values()], items["line"].dtype)
+            return _batch(self._flat(records), lines, rejects)
         usual, leaves = self._parsed(items)
         if items.height - len(usual) > _EXAMPLES:
             examples = _without(items, usual).head(_EXAMPLES)
@@ -119,14 +123,14 @@ class _Reader:
             # The examples stay with Python, which makes columns in the order that their keys come in.
             usual, leaves = self._parsed(_without(items, examples["place"]))
         records, rejects = self._decoded(_without(items, usual))
-        values = [item.value for item in records.values()]
-        unusual = flat_rows(object_leaves(values, (), self._names) if values else (), self._names)
-        rows = pl.concat([unusual, flat_rows(leaves, self._names)], how="diagonal")
+        rows = pl.concat([self._flat(records), flat_rows(leaves, self._names)], how="diagonal")
         places = pl.concat([pl.Series(usual.name, list(records), dtype=pl.UInt32), usual])
         rows = rows if places.is_sorted() else rows[places.arg_sort()]
-        lines = items["line"].gather(places.sort())
-        limits.check_cells(rows, lines)
-        return Batch(rows, lines, rejects_frame(rejects))
+        return _batch(rows, items["line"].gather(places.sort()), rejects)
+
+    def _flat(self, records: dict[int, _Item]) -> pl.DataFrame:
+        values = [item.value for item in records.values()]
+        return flat_rows(object_leaves(values, (), self._names) if values else (), self._names)
 
     def _parsed(self, items: pl.DataFrame) -> tuple[pl.Series, list[Leaf]]:
         """The places of the items that fit the shape and hold a value, and those values."""
@@ -143,6 +147,11 @@ class _Reader:
         checked = {place: _checked(self._decode(*item)) for place, *item in items.iter_rows()}
         records = {place: item for place, item in checked.items() if isinstance(item, _Item)}
         return records, [item for item in checked.values() if isinstance(item, Reject)]
+
+
+def _batch(rows: pl.DataFrame, lines: pl.Series, rejects: list[Reject]) -> Batch:
+    limits.check_cells(rows, lines)
+    return Batch(rows, lines, rejects_frame(rejects))
 
 
 def _without(items: pl.DataFrame, places: pl.Series) -> pl.DataFrame:

@@ -54,6 +54,10 @@ class Shapes:
         self._schema = pl.Schema()
         self._pattern: str | None = None
 
+    @property
+    def known(self) -> bool:
+        return self._pattern is not None
+
     def learn(self, records: Sequence[dict[str, Any]]) -> None:
         if records and len(self._examples) < _MOST_EXAMPLES:
             self._examples += records

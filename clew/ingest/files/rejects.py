@@ -7,6 +7,8 @@ import polars as pl
 
 from clew.model.tables import REJECTS
 
+_NONE = REJECTS.to_frame()
+
 
 class Reject(NamedTuple):
     line: int
@@ -16,4 +18,4 @@ class Reject(NamedTuple):
 
 
 def rejects_frame(rejects: Sequence[Reject]) -> pl.DataFrame:
-    return pl.DataFrame(rejects, schema=REJECTS, orient="row")
+    return pl.DataFrame(rejects, schema=REJECTS, orient="row") if rejects else _NONE.clone()

@@ -133,6 +133,8 @@ def _people_are_contacts(profile: Profile, roles: list[Role]) -> bool:
 
 def _subject_of_first_key(profile: Profile) -> str | None:
     first = next((column for column in profile.columns.values() if column.header.key), None)
+    if first and profile.source.ids is not None and not first.repeats(profile.source.ids):
+        return None  # the rows' own key came beside them
     return first.header.subject if first and not first.header.loose and not first.header.foreign else None
 
 

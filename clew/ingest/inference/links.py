@@ -55,7 +55,15 @@ class Party:
 
     @cached_property
     def id(self) -> Column | None:
+        if self.mapping.id is None and self._sent_ids:
+            return self._sent_ids.columns["id"]
         return self.profile.columns.get(self.mapping.id or "")
+
+    @cached_property
+    def _sent_ids(self) -> Profile | None:
+        """The ids that rows came with. An edge can lead to them, but an identifier needs a column."""
+        ids = self.profile.source.ids
+        return None if ids is None else self.profile.with_rows(ids.to_frame("id"))
 
     @cached_property
     def counts(self) -> bool:
@@ -73,7 +81,7 @@ class Party:
     def keys(self) -> list[Column]:
         """The columns that could hold the ids of some source, its own id column among them."""
         coded = (ValueType.CODE, ValueType.NUMBER, ValueType.CATEGORY, ValueType.TEXT)
-        keys = [self.id] if self.id else []
+        keys = [self.id] if self.id and self.mapping.id else []
         for name, targets in self.mapping.columns.items():
             column = self.profile.columns.get(name)
             if column is None or column is self.id:
@@ -94,7 +102,7 @@ def add_links(parties: list[Party], vocabulary: Vocabulary) -> None:
         naming = _naming(party, column, target, target_id, vocabulary)
         same_kind = party is not target and bool(set(party.mapping.types) & set(target.mapping.types))
         could_be_same = same_kind and not column.header.foreign
-        if could_be_same and overlap:
+        if could_be_same and overlap and target.mapping.id:
             newer = party if column.name in party.fresh else target
             hunches[newer] += naming is _Naming.NOTHING
             if naming is _Naming.NOTHING and hunches[newer] > _MOST_HUNCHES:
@@ -122,7 +130,7 @@ def _overlaps(parties: list[Party]) -> Iterator[tuple[Party, Column, Party, Colu
     for target in parties:
         if target.id is None:
             continue
-        arrived = target.id.name in target.fresh
+        arrived = target.id.name in target.fresh if target.mapping.id else not target.profile.source.mapping
         keys = [
             (party, column)
             for party in parties

@@ -162,6 +162,9 @@ class Column:
         cleaned = clean_column(self.values, value_type, today=self.profile.today)
         return cleaned.filter(pl.col("status").is_in(["valid", "ambiguous"]))["value"]
 
+    def repeats(self, ids: pl.Series) -> bool:
+        return self.raw.str.strip_chars().eq_missing(ids).all()
+
     def share_valid(self, value_type: ValueType) -> float:
         return len(self.cleaned(value_type)) / max(len(self.values), 1)
 

@@ -45,8 +45,8 @@ def find_id(profile: Profile, roles: list[Role], type_name: str, core_type: str)
 
 def column_of_ids(profile: Profile, ids: pl.Series, likeliest: str | None) -> str | None:
     """The column that repeats the ids that rows came with, unless it may do so by chance."""
-    alike = [c for c in profile.source.rows if c.str.strip_chars().eq_missing(ids).all()]
-    if likeliest in (names := [column.name for column in alike]):
+    names = [name for name, column in profile.columns.items() if column.repeats(ids)]
+    if likeliest in names:
         return likeliest
     telling = ids.n_unique() > 2 or (ids.str.len_chars() >= _CHARACTERS_TO_TRUST).all()
     return names[0] if names and telling else None
