@@ -67,8 +67,9 @@ class Door:
         self.sockets = Slots(settings.subscriptions, "WebSockets")
         self.exports = Slots(MOST_EXPORTS, "exports")
         self.batches = Slots(MOST_BATCH_BYTES, "bytes of clues under way")
-        # Apart, so that neither batches that wait for a long load nor strangers take a query's thread.
-        self.for_queries, self.for_clues, self.for_strangers = Threads(32), Threads(8), Threads(4)
+        # Apart, so that waiting for a long load or for an OIDC provider takes no thread from the others.
+        self.for_queries, self.for_clues = Threads(32), Threads(8)
+        self.for_health, self._for_provider = Threads(1), Threads(4)
         self._tokens = hub.tokens
         self._requests, self._failures = Rate(settings.rate), Rate(settings.failure_rate)
         self._just_checked: dict[str, Caller] = {}
@@ -122,7 +123,7 @@ class Door:
                     del self._watches[caller.bearer]
 
     def close(self) -> None:
-        for threads in (self.for_queries, self.for_clues, self.for_strangers):
+        for threads in (self.for_queries, self.for_clues, self.for_health, self._for_provider):
             threads.shutdown(cancel_futures=True)
 
     async def _ended(self, caller: Caller) -> RefusalError:
@@ -146,7 +147,7 @@ class Door:
         return caller
 
     async def _asked_for(self, bearer: str) -> Caller:
-        return Caller(bearer, await self.for_strangers.run(lambda: self._tokens.sign_in(bearer)))
+        return Caller(bearer, await self._for_provider.run(lambda: self._tokens.sign_in(bearer)))
 
     def _count_failure(self, connection: HTTPConnection) -> None:
         if not self._failures.allows(_address(connection)):

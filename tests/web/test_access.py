@@ -7,6 +7,7 @@ import pytest
 
 from clew.model.errors import InputError
 from clew.web.limits import Rate, Settings
+from tests.governance.test_oidc import OTHER_KEY, provider  # noqa: F401
 from tests.web.serving import failure, names, running, search, served
 
 ROUTES = [
@@ -60,6 +61,19 @@ def test_a_revoked_token_fails_from_the_next_request(server, hub):
     with server.client(hub.tokens.create("brief", "steward")) as client:
         assert names(search(client, "smith"))
         hub.tokens.revoke("brief")
+        assert failure(search(client, "smith")) == (401, "UNAUTHENTICATED")
+
+
+def test_a_providers_token_works_until_it_is_revoked(hub, provider):  # noqa: F811
+    with served(hub) as server, server.client(provider.token()) as client:
+        provider.up = False
+        assert failure(down := search(client, "smith")) == (503, "UNAVAILABLE")
+        assert str(provider.server_port) not in down.text
+        provider.up = True
+        assert names(search(client, "smith")) == ["John Smith"]
+        with server.client(provider.token(OTHER_KEY)) as stranger:
+            assert failure(search(stranger, "smith")) == (401, "UNAUTHENTICATED")
+        hub.tokens.revoke("oidc:u1")
         assert failure(search(client, "smith")) == (401, "UNAUTHENTICATED")
 
 
