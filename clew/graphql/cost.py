@@ -29,9 +29,11 @@ MOST_FIELDS = 10_000
 # Validation compares each field with every other of its name at its place.
 MOST_REPEATS = 100
 MOST_COST = 2_500_000
-# What a field at the root costs if it has to look through the hub, and not only into it.
+# What it costs to look through the hub, and not only into it. One scan serves all the entities at a place.
 SCAN = 10_000
-_LOOK_UPS = ("entity", "__typename", "__schema", "__type")
+_LOOK_UPS = ("entity", "entities", "__typename", "__schema", "__type")
+_INNER_SCANS = ("facets", "neighbours", "ancestors", "descendants")
+_SCANS_IN_FILTER = {"search": 1, "edges": 5}
 _WITHIN_ENTITY = ("records", "values")
 _MOST_LIGHT_FIELDS = 100
 
@@ -76,43 +78,52 @@ def check(
     fragments = _fragments(document)
 
     @cache
-    def of_fragment(name: str, at_root: bool) -> int:
+    def of_fragment(name: str, at_root: bool) -> tuple[int, int]:
         fragment = fragments[name]
         return of_set(fragment.selection_set, schema.type_map[fragment.type_condition.name.value], at_root)
 
-    def of_set(selections: SelectionSetNode, owner: GraphQLNamedType | None, at_root: bool) -> int:
-        total = 0
+    def of_set(
+        selections: SelectionSetNode, owner: GraphQLNamedType | None, at_root: bool
+    ) -> tuple[int, int]:
+        """The fields and the scans."""
+        costs = []
         for part in selections.selections:
             if isinstance(part, FragmentSpreadNode):
-                total += of_fragment(part.name.value, at_root)
+                costs.append(of_fragment(part.name.value, at_root))
             elif isinstance(part, InlineFragmentNode):
                 named = schema.type_map[part.type_condition.name.value] if part.type_condition else owner
-                total += of_set(part.selection_set, named, at_root)
+                costs.append(of_set(part.selection_set, named, at_root))
             elif isinstance(part, FieldNode):
-                total += SCAN if at_root and part.name.value not in _LOOK_UPS else 1
-                declared = getattr(owner, "fields", {}).get(part.name.value)
-                if declared and part.selection_set:
-                    held = of_set(part.selection_set, get_named_type(declared.type), False)
-                    total += _first(part, declared, variables) * held
-        return total
+                name = part.name.value
+                given = {
+                    a.name.value: value_from_ast_untyped(a.value, variables) for a in part.arguments or ()
+                }
+                scan = name not in _LOOK_UPS if at_root else name in _INNER_SCANS
+                costs.append((1, scan + _scans_in(given.get("where"))))
+                if (declared := getattr(owner, "fields", {}).get(name)) and part.selection_set:
+                    fields, scans = of_set(part.selection_set, get_named_type(declared.type), False)
+                    costs.append((_length(given, declared) * fields, scans))
+        return sum(fields for fields, _ in costs), sum(scans for _, scans in costs)
 
-    if (
-        total := of_set(operation.selection_set, schema.get_root_type(operation.operation), True)
-    ) > MOST_COST:
+    fields, scans = of_set(operation.selection_set, schema.get_root_type(operation.operation), True)
+    if (total := fields + scans * SCAN) > MOST_COST:
         raise InputError(
             f"The query costs {total:,}, and the most is {MOST_COST:,}. Lower `first`, or nest less."
         )
 
 
-def _first(field: FieldNode, declared: GraphQLField, variables: dict[str, Any]) -> int:
+def _length(given: dict[str, Any], declared: GraphQLField) -> int:
     """A list without a stated length counts once here, and as it is read against the size of a response."""
-    if "first" not in declared.args:
-        return 1
-    given = (
-        value_from_ast_untyped(a.value, variables) for a in field.arguments or () if a.name.value == "first"
-    )
-    sizes = (size for size in (*given, declared.args["first"].default_value) if isinstance(size, int))
-    return max(next(sizes, 1), 1)
+    if isinstance(ids := given.get("ids"), list):
+        return len(ids)
+    sizes = (given.get("first"), declared.args["first"].default_value) if "first" in declared.args else ()
+    return next((int(size) for size in sizes if isinstance(size, int | float) and 1 <= size < 2**31), 1)
+
+
+def _scans_in(where: object) -> int:
+    if isinstance(where, dict):
+        return sum(_SCANS_IN_FILTER.get(name, 0) + _scans_in(part) for name, part in where.items())
+    return sum(map(_scans_in, where)) if isinstance(where, list) else 0
 
 
 class _Walk:

@@ -88,7 +88,9 @@ def log_privately(error: BaseException) -> str:
 
 def _shown(step: Step) -> dict[str, object]:
     shown: dict[str, object] = {"path": step.path, "store": step.store, "ms": step.ms}
-    return shown | {"insteadOf": step.instead_of} if step.instead_of else shown
+    if step.instead_of:
+        shown["insteadOf"] = step.instead_of
+    return shown | {"from": "log"} if step.from_log else shown
 
 
 def _public(error: GraphQLError, wrote: bool) -> dict[str, Any]:

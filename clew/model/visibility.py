@@ -14,7 +14,7 @@ class View:
     """By type and name, those that show, or None for all. The others read as having no value. `name` covers
     the name that is displayed."""
     veiled_sources: frozenset[str] = frozenset()
-    """Sources whose record ids are hidden values too, as where the id is an email address."""
+    """Sources whose record ids, and identifiers whose values, are hidden values too, such as emails."""
 
     @property
     def whole(self) -> bool:

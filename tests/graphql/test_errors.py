@@ -93,3 +93,23 @@ def test_a_store_that_has_moved_is_raised_for_the_caller_to_try_again(log):
     Log([log.stores.search]).add(entity("a"))
     with pytest.raises(MovedError):
         log.ask('{ search(text: "a") { totalCount } }')
+
+
+NESTED = "edges(first: $n) { node { edges(first: $n) { node { id name } } } }"
+WALKS = "{or: [" + "{edges: {}} " * 17 + "]}"
+
+
+@pytest.mark.parametrize(
+    ("fields", "refused"),
+    [
+        (f'entity(id: "a") {{ {NESTED} }}', False),
+        (f'entities(ids: ["a", "b", "c", "d"]) {{ {NESTED} }}', True),
+        ("people(first: $n) { nodes { neighbours(first: $n) { totalCount } } }", False),
+        (" ".join(f"p{n}: people(first: $n, where: {WALKS}) {{ totalCount }}" for n in range(2)), False),
+        (" ".join(f"p{n}: people(first: $n, where: {WALKS}) {{ totalCount }}" for n in range(3)), True),
+    ],
+)
+def test_a_query_that_could_ask_too_much_is_refused_before_it_runs(log, fields, refused):
+    for size in (500, 500.0):
+        response = log.ask(f"query ($n: Int!) {{ {fields} }}", n=size)
+        assert ("The query costs" in str(response)) == refused == ("data" not in response)

@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from clew.model.errors import DamageError
 from clew.model.filters import read_filter
 from clew.model.visibility import EVERYTHING, View
-from clew.service.planning import Planner, sieve
+from clew.service.planning import Planner, narrowing, sieve
 from clew.service.planning.reading import Reading
 from tests.graphql.conftest import Asked
 from tests.stores.batches import VOCABULARY, embedded, entity, gone
@@ -207,11 +207,13 @@ def some_filter(world):
 
 
 @pytest.mark.parametrize("down", [(), ("columnar", "search")], ids=["all up", "two down"])
-def test_mixed_queries_agree_with_a_plain_answer(world, down):
+def test_mixed_queries_agree_with_a_plain_answer(world, down, monkeypatch):
     world.log.down = {store: DamageError("damaged") for store in down}
     stores = set()
     for _ in range(12 if down else 40):
         where, order, text = some_filter(world), world.order(), world.draw.choice(TEXTS)
+        # So that every way of following edges is taken, small as this graph is.
+        monkeypatch.setattr(narrowing, "SCAN_SHARE", world.draw.choice([0, 1, 9]))
         response = world.log.ask(QUERY, where=where, any=where, order=order, text=text)
         stores |= {(step["store"], step.get("insteadOf")) for step in response["extensions"]["plan"]}
         got, passing = response["data"], [id for id in world.ids if world.passes(id, where)]

@@ -64,7 +64,7 @@ def damage(hub, store, pattern="store.sqlite", start=0):
 
 def replaced(response):
     return {
-        (step["store"], step["insteadOf"]) for step in response["extensions"]["plan"] if "insteadOf" in step
+        (step["from"], step["insteadOf"]) for step in response["extensions"]["plan"] if "insteadOf" in step
     }
 
 

@@ -19,7 +19,8 @@ def test_a_link_is_found_from_both_ends_and_once_for_each_source(stores):
     ]
     with stores.graph.reading(1) as reader:
         assert reader.links_from(["ann", "firm"], (), None) == reader.links_to([VAT], (), None) == links
-        assert reader.links_from(None, ["partOf", "worksFor"], None) == links
+        assert reader.every_link(["partOf", "worksFor"]).rows() == [link[:5] for link in links]
+        assert reader.every_link(["partOf"]).is_empty()
         assert reader.identifiers(["ann", "firm"], None) == reader.holders([VAT], None) == [HELD]
         assert reader.links_to([("vat", "7"), ("lei", "007")], (), None) == []
         assert reader.links_to([VAT], ["partOf"], None) == []

@@ -114,7 +114,7 @@ class Entities:
         if when.valid:
             live = [entity for entity in found.values() if entity.live and shown(entity, view)]
             found = {id: entity for id, entity in found.items() if not entity.live}
-            with self._reading.step(path, "log"):
+            with self._reading.step(path, "relational", from_log=True):
                 found |= self._reading.valid_at(live, when) if live else {}
         if view.whole:
             return found

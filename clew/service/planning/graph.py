@@ -4,18 +4,22 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
+import polars as pl
+
 from clew.model.errors import InputError
 from clew.model.filters import Direction
 from clew.service.planning.edges import Edge, Identifier, by_key, in_order
 from clew.service.planning.entities import Entities
 from clew.service.planning.reading import NOW, Reading, When
 from clew.service.planning.ties import Ties
-from clew.stores.graph import Link
+from clew.stores.graph import Holding, Link
 from clew.stores.relational import Entity
 
 Types: TypeAlias = str | Collection[str] | None
 """One edge type, several, or None for any."""
 ALL = slice(0, None)
+_KEY = ["identifier", "value"]
+_PAIR = {"entity": pl.String, "node": pl.String}
 
 
 class Graph:
@@ -71,14 +75,21 @@ class Graph:
             pairs += [(entity, link.entity) for link, entity in self._incoming(ids, types, when, path)]
         return _grouped(pairs)
 
-    def linked(
-        self, *, type_name: Types = None, direction: Direction | None = None, when: When = NOW, path: str = ""
-    ) -> dict[str, set[str]]:
-        """As `neighbours`, for every entity."""
-        found = self._outgoing(None, self.checked(type_name), when, path)
-        outward = [(link.entity, node) for link, node in found if node]
-        inward = [] if direction is Direction.OUT else [(node, entity) for entity, node in outward]
-        return _grouped(inward if direction is Direction.IN else outward + inward)
+    def pairs(
+        self, ids: Collection[str] | None, type_name: Types, direction: Direction | None, path: str
+    ) -> pl.DataFrame:
+        """As `neighbours`, with a row for each `entity` and `node`, perhaps repeated. None is all."""
+        if ids is not None:
+            found = self.neighbours(ids, type_name=type_name, direction=direction, path=path)
+            return pl.DataFrame(
+                [(id, node) for id, own in found.items() for node in own], _PAIR, orient="row"
+            )
+        links = self._ties.every_link(self.checked(type_name), path)
+        holdings = self._ties.holders(links.select(_KEY).unique().rows(), NOW, path)
+        held = pl.DataFrame(holdings, dict.fromkeys(Holding._fields, pl.String), orient="row")
+        outward = links.join(held.select(*_KEY, node="entity"), _KEY).select(*_PAIR)
+        inward = outward.select(entity="node", node="entity")
+        return {Direction.OUT: outward, Direction.IN: inward, None: pl.concat([outward, inward])}[direction]
 
     def edge_count(self, type_name: Types = None) -> int:
         """An estimate: it counts placeholders too, and an edge once for each source that states it."""
@@ -123,7 +134,7 @@ class Graph:
         return types
 
     def _outgoing(
-        self, ids: Collection[str] | None, types: Collection[str], when: When, path: str
+        self, ids: Collection[str], types: Collection[str], when: When, path: str
     ) -> list[tuple[Link, str | None]]:
         """Each link with each entity that its far end names, or else with None."""
         links = self._ties.links_from(ids, types, when, path)

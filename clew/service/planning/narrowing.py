@@ -27,6 +27,8 @@ from clew.model.filters import (
 from clew.service.planning.finding import Finding
 from clew.service.planning.graph import Graph
 
+# A read of all edges takes about this share of the time that looking each up would.
+SCAN_SHARE = 0.1
 _ALL = 2**31
 _REVERSED = {Direction.OUT: Direction.IN, Direction.IN: Direction.OUT, None: None}
 
@@ -64,23 +66,16 @@ class Narrowing:
         kind, direction, node = related.type, related.direction, related.node
         if not (edges := self._edges(related)) or not (near := self._work(context, edges)):
             return NEVER
-        if node and self._breadth(related) < min(near, edges):
-            far_ends = self._ids(self.narrowed(node))
-            back = self.graph.neighbours(
-                far_ends, type_name=kind, direction=_REVERSED[direction], path=self.path
-            )
-            return among(set().union(*back.values()))
-        if near < edges:
-            found = self.graph.neighbours(
-                self._ids(context), type_name=kind, direction=direction, path=self.path
-            )
-        else:
-            found = self.graph.linked(type_name=kind, direction=direction, path=self.path)
-        if node is None or not found:
-            return among(found)
-        reached = among(set().union(*found.values()))
-        kept = set(self._ids(AllOf((reached, self.narrowed(node, reached)))))
-        return among(entity for entity, own in found.items() if not own.isdisjoint(kept))
+        if node and self._breadth(related) < min(near, edges * SCAN_SHARE):
+            far_ends = self._ids(self.narrowed(node)).to_list()
+            return Among(self.graph.pairs(far_ends, kind, _REVERSED[direction], self.path)["node"])
+        starts = self._ids(context).to_list() if near < edges * SCAN_SHARE else None
+        pairs = self.graph.pairs(starts, kind, direction, self.path)
+        if node and pairs.height:
+            reached = Among(pairs["node"])
+            kept = self._ids(AllOf((reached, self.narrowed(node, reached))))
+            pairs = pairs.filter(pl.col("node").is_in(kept.implode()))
+        return Among(pairs["entity"])
 
     def _own(self, where: Filter) -> AllOf:
         """The parts that need no edges. All that pass the whole filter pass these."""
@@ -109,8 +104,8 @@ class Narrowing:
             self._counted[where] = {group.keys[0]: group.count for group in groups}
         return self._counted[where]
 
-    def _ids(self, where: Filter) -> list[str]:
-        return self.finding.table(lambda table: table.ids(where), self.path).to_list()
+    def _ids(self, where: Filter) -> pl.Series:
+        return self.finding.table(lambda table: table.ids(where), self.path)
 
 
 def among(ids: Iterable[str]) -> Among:

@@ -59,8 +59,7 @@ def _places(
     reading: Reading, ids: Collection[str], order: Sequence[SortKey], start: int, path: str
 ) -> dict[str, Place]:
     """An entity that was not there at the start stands where it first appeared."""
-    with reading.step(path, "relational"):
-        histories = reading.stores.relational.history(ids)
+    histories = reading.relational(path, lambda store: store.history(ids))
     began, places = reading.changes.recorded_at(start), {}
     for id, versions in histories.items():
         then = max(sum(version.recorded_at <= began for version, _ in versions) - 1, 0)

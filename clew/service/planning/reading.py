@@ -17,7 +17,7 @@ from clew.stores.graph import GraphReader
 from clew.stores.relational import Entity, RelationalReader
 from clew.stores.stand_ins import drop_if_idle, stand_ins_for
 
-StoreName = Literal["relational", "search", "graph", "columnar", "log"]
+StoreName = Literal["relational", "search", "graph", "columnar"]
 Answer = TypeVar("Answer")
 
 MOST_IN_PAGE = 1000
@@ -30,6 +30,8 @@ class Step:
     ms: float
     instead_of: StoreName | None = None
     """The store that would have answered, had it not been down."""
+    from_log: bool = False
+    """The store's own files did not hold the answer."""
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,12 @@ class Reading:
     _stand_ins: dict[StoreName, Any] = field(default_factory=dict)
 
     @contextmanager
-    def step(self, path: str, store: StoreName, instead_of: StoreName | None = None) -> Iterator[None]:
+    def step(
+        self, path: str, store: StoreName, instead_of: StoreName | None = None, *, from_log: bool = False
+    ) -> Iterator[None]:
         start = perf_counter()
         yield
-        self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3), instead_of))
+        self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3), instead_of, from_log))
 
     def relational(self, path: str | None, question: Callable[[RelationalReader], Answer]) -> Answer:
         """Asks that store, or the change log if it is down. With a `path`, it is recorded as one step."""
@@ -143,7 +147,9 @@ class Reading:
         if path is not None:
             ms = round((perf_counter() - start) * 1000, 3)
             self.steps.append(
-                Step(path, "log", ms, store) if store in self._stand_ins else Step(path, store, ms)
+                Step(path, store, ms, store, from_log=True)
+                if store in self._stand_ins
+                else Step(path, store, ms)
             )
         return answer
 

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeAlias, TypeVar
 
+import polars as pl
+
 from clew.model.visibility import View
 from clew.service.planning.reading import Reading, When
 from clew.stores.graph import Holding, Key, KeyKind, Link, LinkKind
@@ -22,11 +24,15 @@ class Ties:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
 
-    def links_from(
-        self, ids: Collection[str] | None, types: Collection[str], when: When, path: str
-    ) -> list[Link]:
+    def links_from(self, ids: Collection[str], types: Collection[str], when: When, path: str) -> list[Link]:
         links = self._reading.graph(path, lambda store: store.links_from(ids, types, when.known))
         return _holding_at(visible(links, self._reading.view), when)
+
+    def every_link(self, types: Collection[str], path: str) -> pl.DataFrame:
+        links = self._reading.graph(path, lambda store: store.every_link(types))
+        shown = [kind[:2] for kind in self.link_kinds(types)]
+        kinds = pl.DataFrame(shown, dict.fromkeys(LinkKind._fields[:2], pl.String), orient="row")
+        return links.join(kinds, kinds.columns, how="semi")
 
     def links_to(self, keys: Collection[Key], types: Collection[str], when: When, path: str) -> list[Link]:
         links = self._reading.graph(path, lambda store: store.links_to(keys, types, when.known))

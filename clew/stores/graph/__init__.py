@@ -8,6 +8,8 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple, Protocol, TypeAlias
 
+import polars as pl
+
 Key: TypeAlias = tuple[str, str]
 """An identifier's name and its value, or a source's name and a record's id."""
 
@@ -62,9 +64,11 @@ class GraphReader(Protocol):
     """`as_of` is a time at which the hub knew something, or None for the present. No `types` means any."""
 
     def links_from(
-        self, ids: Collection[str] | None, types: Collection[str], as_of: datetime | None
-    ) -> list[Link]:
-        """None stands for every entity."""
+        self, ids: Collection[str], types: Collection[str], as_of: datetime | None
+    ) -> list[Link]: ...
+
+    def every_link(self, types: Collection[str]) -> pl.DataFrame:
+        """Those of the present, with the columns that a Holding has too."""
 
     def links_to(
         self, keys: Collection[Key], types: Collection[str], as_of: datetime | None

@@ -46,7 +46,6 @@ ENDED_LINKS = f"""
     SELECT entity_type, source, identifier, type, -count(*) FROM edges WHERE {REPLACED} GROUP BY 1, 2, 3, 4
 """
 # Each is a table and a test of it, which takes the parameters from ?3 on.
-EVERY = "{} AS t"
 BY_ENTITY = "json_each(?3) AS wanted CROSS JOIN {} AS t ON t.entity = wanted.value"
 BY_KEY = "json_each(?3) AS wanted CROSS JOIN {} AS t ON t.identifier = ?4 AND t.value = wanted.value"
 KNOWN = "known_from <= ?1 AND known_to > ?1"
@@ -106,12 +105,16 @@ def _add(connection: apsw.Connection, table: str, stated: pl.DataFrame, batch: B
 class _Reader:
     connection: apsw.Connection
 
-    def links_from(
-        self, ids: Collection[str] | None, types: Collection[str], as_of: datetime | None
-    ) -> list[Link]:
-        if ids is None:
-            return list(map(Link._make, self._rows("edges", EVERY, types, as_of)))
+    def links_from(self, ids: Collection[str], types: Collection[str], as_of: datetime | None) -> list[Link]:
         return list(map(Link._make, self._rows("edges", BY_ENTITY, types, as_of, _in_order(ids))))
+
+    def every_link(self, types: Collection[str]) -> pl.DataFrame:
+        """Each column comes as one text, since a Python object for each row takes several times as long."""
+        columns = ", ".join(f"json_group_array({column})" for column in Holding._fields)
+        query = f"SELECT {columns} FROM edges AS t WHERE {KNOWN} AND {OF_TYPES['edges']}"
+        [lists] = select(self.connection, query, microseconds(None), _in_order(types))
+        decoded = pl.Series(lists).str.json_decode(pl.List(pl.String))
+        return pl.DataFrame(dict(zip(Holding._fields, decoded, strict=True)))
 
     def links_to(self, keys: Collection[Key], types: Collection[str], as_of: datetime | None) -> list[Link]:
         return list(map(Link._make, self._by_key("edges", keys, types, as_of)))
