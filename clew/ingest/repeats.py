@@ -65,11 +65,10 @@ def table_rows(clues: pl.DataFrame, standing: pl.DataFrame) -> pl.Series:
     """Each new clue's `row`.
 
     A table of periods knows a row by its id and its start. So a row that comes again, as when it is given an
-    end, replaces what it said before, also if that was loaded before the mapping read its times.
+    end, replaces what it said before, also in the same batch or before the mapping read its times.
     """
-    own = clues.select(pl.when(pl.col("row").is_not_null()).then("clue").alias("row")).to_series()
-    if standing.is_empty() or not own.count():
-        return own
+    if standing.is_empty() or not clues["row"].count():
+        return _one_row_per_period(clues, pl.col("clue"))
     columns = sorted({*raw_columns(clues), *raw_columns(standing)})
     ours, theirs = (
         frame.select("id", "since", "until", "row", "clue", values=_signatures(frame, columns, ()))
@@ -85,8 +84,12 @@ def table_rows(clues: pl.DataFrame, standing: pl.DataFrame) -> pl.Series:
         nulls_equal=True,
         maintain_order="left",
     ).join(unread, on="values", how="left", maintain_order="left")
-    row = pl.when(pl.col("row").is_not_null()).then(pl.coalesce("started", "unread", "clue"))
-    return found.select(row=row).to_series()
+    return _one_row_per_period(found, pl.coalesce("started", "unread", "clue"))
+
+
+def _one_row_per_period(clues: pl.DataFrame, row: pl.Expr) -> pl.Series:
+    tabled = pl.col("row").is_not_null()
+    return clues.select(row=pl.when(tabled).then(row.first().over("id", "since", tabled))).to_series()
 
 
 def _with_times(clues: pl.DataFrame) -> pl.DataFrame:

@@ -17,8 +17,10 @@ from clew.model.vocabulary import ValueType
 
 _UNSTATED = pl.DataFrame([{"timed": True}], TIMED).get_columns()
 _VALUE = pl.col("value")
+# Databases and workbooks write a day as its midnight.
+_DAY = _VALUE.str.replace(r"T00:00:00Z?$", "")
 # By the length of its text, how long a year, a month and a day last.
-_SPAN = _VALUE.str.len_bytes().replace_strict({4: "1y", 7: "1mo", 10: "1d"}, default="0d")
+_SPAN = _DAY.str.len_bytes().replace_strict({4: "1y", 7: "1mo", 10: "1d"}, default="0d")
 
 
 def moments(
@@ -51,7 +53,7 @@ def dated(arrival: Arrival, mapping: Mapping) -> Arrival:
         for name, column in (("since", valid.since), ("until", valid.until or valid.through)):
             if column is not None:
                 texts = computed[column] if column in mapping.computed else cells(rows, RAW + column)
-                found, bad = moments(texts, valid.order, inclusive=column == valid.through)
+                found, bad = moments(texts, valid.order, inclusive=name == "until" and bool(valid.through))
                 rows = rows.with_columns(rows[name].zip_with(own, found).alias(name))
                 reason = f"{column} is no time, or reads two ways: see `order` under `valid` in the mapping"
                 faults.append(pl.when(pl.lit(bad & ~own)).then(pl.lit(reason)))
