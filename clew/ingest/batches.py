@@ -1,15 +1,17 @@
 """Reads a batch of clues, which is JSON Lines, into an arrival for each source."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import polars as pl
 
 from clew.clean.kernels import holds, matches, present
 from clew.hub.rows import where
 from clew.ingest.arrivals import MAX_SOURCE_LENGTH, Arrival, is_source_name
-from clew.ingest.envelopes import open_line, opened
+from clew.ingest.envelopes import objects, open_line, opened
 from clew.ingest.files.content import split_lines
 from clew.ingest.files.json_records import read_objects
 from clew.ingest.files.names import ColumnNames
@@ -27,6 +29,7 @@ _NO_SOURCE = f"`source` must have 1 to {MAX_SOURCE_LENGTH} bytes, no colon and n
 _ID = pl.col("id").str.strip_chars()
 _ID_BYTES = _ID.str.len_bytes().fill_null(0).alias("bytes")
 _TIMES = {"observedAt": "observed", "validFrom": "since", "validTo": "until"}
+_FIRST_LINE = re.compile(r"\S[^\r\n]*")
 _LIST = r"^\[\s*(?:(?:{0})(?:\s*,\s*(?:{0}))*)?\s*\]$".format(
     r'null|"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u(?i:[0-9a-cef][0-9a-f]{3}|d[0-7][0-9a-f]{2}'
     r'|d[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}))*"'
@@ -77,12 +80,28 @@ def _lines(body: bytes) -> pl.DataFrame:
         text = body.decode(json.detect_encoding(body))
     except UnicodeDecodeError as error:
         raise InputError(f"it is not UTF-8, at byte {error.start:,}.") from None
-    if not text or text.isspace():
+    first = _FIRST_LINE.search(text)
+    if first is None or (clues := _spread(text, first[0].rstrip())) == []:
         raise InputError("it is empty. Send a clue a line.")
-    if max(text.count("\n", 0, -1), text.count("\r", 0, -2)) >= MOST_LINES:
+    if (len(clues) if clues else max(text.count("\n", 0, -1), text.count("\r", 0, -2)) + 1) > MOST_LINES:
         raise InputError(f"it has more than {MOST_LINES:,} lines. Send it in several batches.")
-    lines = split_lines(text).to_frame("text").with_row_index("line", 1)
+    lines = (pl.Series(clues) if clues else split_lines(text)).to_frame("text").with_row_index("line", 1)
     return where(lines, matches(lines["text"], r"\S"))
+
+
+def _spread(text: str, first_line: str) -> list[str] | None:
+    """The clues of a body that is JSON but not JSON Lines: indented, an array, or joined by `curl -d`."""
+    try:
+        clues = objects(text)
+        if (first := list(islice(clues, 1))) == [first_line]:
+            return None
+        return [*first, *islice(clues, MOST_LINES)]
+    except json.JSONDecodeError as error:
+        if first_line in ("{", "[") and text.strip() != first_line:  # so its lines are not its clues
+            raise InputError(
+                f"it is not valid JSON, at line {error.lineno:,}, character {error.colno:,}."
+            ) from None
+        return None
 
 
 def _sent(lines: pl.DataFrame) -> Sent:

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from clew.ingest.files import limits
-from clew.ingest.files.json_cursor import DECODER
+from clew.ingest.files.json_cursor import keeping_repeats
 from clew.ingest.files.rejects import Reject
 
 _TEXTS = ("source", "id", "type", "position", "observedAt", "validFrom", "validTo")
@@ -25,6 +26,36 @@ _MORE = rf"(?:{_GAP},{_GAP}{_MEMBER})*{_GAP}\}}{_GAP}$"
 _UPSERT = rf'^{_GAP}\{{{_GAP}(?:{_MEMBER}{_GAP},{_GAP})*"values"{_GAP}:{_GAP}\{{.*\}}{_MORE}'
 _DELETE = rf"^{_GAP}\{{{_GAP}{_MEMBER}{_MORE}"
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BETWEEN = re.compile(r"[ \t\r\n,]*")
+_SPELLINGS = {key.lower(): key for key in KEYS}
+
+
+class _NoNumber(str):
+    """NaN or Infinity. Python writes a data frame's missing id so, and those rows are not one record."""
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=keeping_repeats, parse_int=str, parse_float=str, parse_constant=_NoNumber, strict=False
+)
+
+
+def objects(text: str) -> Iterator[str]:
+    """Each object of an array, or of several in a row, whatever their lines. Raises JSONDecodeError."""
+    at, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    listed = text[at] == "["
+    if closed := listed and text[end - 1] == "]":
+        end -= 1
+    at += listed
+    while (start := at + len(_BETWEEN.match(text, at, end)[0])) < end:  # type: ignore[index]
+        try:
+            clue, at = _DECODER.raw_decode(text, start)
+        except RecursionError:
+            raise limits.too_deep() from None
+        if not isinstance(clue, dict):
+            raise json.JSONDecodeError("Expecting an object", text, start)
+        yield text[start:at]
+    if listed and not closed:
+        raise json.JSONDecodeError("Expecting ]", text, end)
 
 
 def opened(lines: pl.DataFrame) -> tuple[pl.DataFrame, list[Reject]]:
@@ -42,24 +73,30 @@ def open_line(number: int, text: str) -> tuple[Any, ...] | Reject:
         return Reject(number, reason, text.rstrip("\r\n"), [])
 
     try:
-        clue = DECODER.decode(text.removeprefix("\ufeff"))
+        clue = _DECODER.decode(text.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
         return refused(f"it is not valid JSON, at character {error.pos + 1}")
     except RecursionError:
         raise limits.too_deep() from None
     if not isinstance(clue, dict):
         return refused("it is not a JSON object: write one clue a line")
-    # The key is not named, since data can stand in its place.
     if not clue.keys() <= {*KEYS}:
-        return refused(f"it has a key twice, or one that is not {', '.join(KEYS)}")
+        return refused(_wrong_key(next(key for key in clue if key not in KEYS)))
     for key in _TEXTS:
-        if not isinstance(value := clue.get(key), str | None) or (value and _SURROGATE.search(value)):
+        if (value := clue.get(key)) is not None and (type(value) is not str or _SURROGATE.search(value)):
             return refused(f"`{key}` must be a text or a number")
     if not isinstance(clue.get("deleted"), bool | None):
         return refused("`deleted` must be true or false")
     if not isinstance(values := clue.get("values"), dict | None):
         return refused("`values` must be an object")
     return number, text, *map(clue.get, KEYS[:-1]), None if values is None else json.dumps(values)
+
+
+def _wrong_key(key: str) -> str:
+    """Only a clue's own keys are named, since data can stand in the place of one."""
+    if meant := _SPELLINGS.get(re.sub("[-_ ]", "", key).lower()):
+        return f"write `{meant}` once, and spelt just so"
+    return f"it has a key that is not {', '.join(KEYS)}: put the record's own under `values`"
 
 
 def _cut(lines: pl.DataFrame) -> pl.DataFrame:

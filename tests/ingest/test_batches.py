@@ -56,6 +56,46 @@ def test_windows_encodings_and_line_ends_read_alike(encoding, end):
     assert outcome(plain.decode().replace("\n", end).encode(encoding)) == outcome(plain)
 
 
+@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize(
+    "written",
+    [
+        json.dumps,
+        lambda clues: json.dumps(clues, indent=2),
+        lambda clues: "\r\n".join(json.dumps(each, indent=2) for each in clues),
+        lambda clues: "".join(map(json.dumps, clues)),
+        lambda clues: "".join(f"{json.dumps(each)},\n" for each in clues),
+    ],
+    ids=["array", "indented array", "as jq prints", "as curl -d sends", "with commas"],
+)
+def test_json_that_is_not_a_clue_a_line_reads_alike(written, count):
+    clues = [clue(city="} {", tags=["a"]), *(delete(str(n or " ")) for n in range(count - 1))]
+    assert outcome(written(clues).encode()) == outcome(body(*clues))
+
+
+@pytest.mark.parametrize("first", ["{", '{"source": "crm", "id"', '["a"]', "[1", "source,id"])
+def test_a_bad_first_line_is_one_bad_line(first):
+    good = [] if first == "{" else [clue()]
+    read = outcome(body(first, *good))
+    assert [isinstance(line, str) for _, line in sorted(read.items())] == [True, *(False for _ in good)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_damage_to_an_indented_array_never_loads_a_clue_that_it_does_not_hold(seed):
+    chance, whole = random.Random(seed), json.dumps([json.loads(line) for line in SOUND], indent=1)
+    refusals = 0
+    for _ in range(60):
+        at = chance.randrange(2, len(whole))
+        text = whole[:at] + chance.choice(PIECES) + whole[at + chance.choice([0, 1, 4]) :]
+        try:
+            assert sorted(outcome(text.encode())) == [1, 2, 3, 4]
+        except InputError:
+            refusals += 1
+            with pytest.raises(json.JSONDecodeError):
+                json.loads(text, strict=False)
+    assert 10 < refusals < 55
+
+
 def test_each_source_has_its_own_columns():
     batch = read_batch(body(clue(source="a", values={"Name": "x"}), clue(source="b", values={"name": "y"})))
     assert [sent.arrival.columns for sent in batch.sources.values()] == [("Name",), ("name",)]

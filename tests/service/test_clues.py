@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import random
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
@@ -70,7 +71,10 @@ def test_every_line_is_accounted_for_and_no_reason_holds_a_value(loaded):
     lines = {
         '{"source": "crm", "id": "Zebedee': "not valid JSON",
         '["Zebedee"]': "not a JSON object",
-        '{"source": "crm", "id": 1, "Zebedee": 1}': "one that is not source",
+        '{"source": "crm", "id": 1, "Zebedee": 1}': "a key that is not source",
+        json.dumps(clue() | {"valid_from": "Zebedee"}): "write `validFrom` once",
+        '{"source": "crm", "id": 1, "id": "Zebedee", "deleted": true}': "write `id` once",
+        json.dumps(clue(float("nan"))): "`id` must be a text or a number",
         json.dumps(clue(" ", values=secret)): "id is blank",
         json.dumps(clue("Zebedee" * 200)): "more than 1,000 bytes",
         json.dumps(clue(source="Zebedee:Quill")): "`source` must have",
@@ -141,6 +145,35 @@ def test_a_file_follows_the_clues_before_it_and_yields_to_newer_ones(loaded, wri
         assert city(loaded, "crm:1") == "Leeds"
     send(loaded, clue("1", city="Bath", position=6))
     assert city(loaded, "crm:1") == "Bath"
+
+
+def test_undoing_a_batch_keeps_what_a_later_one_repeated(hub):
+    first = send(hub, clue(city="Leeds"), clue("18"), clue(source="shop"))
+    again = send(hub, clue(city="Leeds"))
+    hub.undo(first.offset)
+    assert list(raw(hub)) == ["crm:17"]
+    hub.undo(again.offset)
+    assert (raw(hub), hub.entities().height, hub.verify()) == ({}, 0, [])
+
+
+def test_a_snapshot_deletes_sent_records_and_a_redelivery_does_not_revive_them(loaded, write):
+    send(loaded, sent := clue(position=1))
+    loaded.ingest(write("crm.csv", CRM), snapshot=True)
+    assert (counts(send(loaded, sent)), "crm:17" in raw(loaded)) == ({"unchanged": 1}, False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clues_with_positions_give_the_same_records_in_any_order_and_any_number_of_times(hub, seed):
+    chance, told = random.Random(seed), []
+    for position in range(24):
+        id, town = chance.choice("abcd"), chance.choice(["Leeds", "York", None])
+        told.append(clue(id, city=town, position=position) if town else delete(id, position=position))
+    send(hub, clue("first"))
+    sent, accepted = chance.sample(told * 2, 48), 0
+    for start in range(0, 48, 6):
+        accepted += send(hub, *sent[start : start + 6]).counts.accepted
+    last = {f"crm:{line['id']}": line.get("values") for line in (clue("first"), *told)}
+    assert (accepted, raw(hub)) == (24, {name: values for name, values in last.items() if values})
 
 
 def test_a_clock_that_runs_ahead_blocks_no_later_clue(hub):
@@ -243,6 +276,10 @@ def test_a_sender_applies_none_of_the_owners_edited_mappings(loaded):
     [
         (b"", None, "empty"),
         (b" \n\n", None, "empty"),
+        (b"[ ]", None, "empty"),
+        (b'[\n{"source": "crm", "id": 1, "deleted": true}\n', None, "not valid JSON, at line 2"),
+        (b'{\n  "source": "crm"\n  "id": 1\n}', None, "not valid JSON, at line 3, character 3"),
+        (lambda: b"{}" * 500_001, None, "500,000 lines"),
         (b'{"source": "caf\xe9"}', None, "not UTF-8"),
         (lambda: b" " * (64 * 2**20 + 1), None, "64 MiB"),
         (lambda: b"1\n" * 500_001, None, "500,000 lines"),
