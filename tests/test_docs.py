@@ -1,5 +1,6 @@
 """The manual says what the product does."""
 
+import json
 import os
 import re
 import subprocess
@@ -10,7 +11,8 @@ import pytest
 
 from clew.service.example import write_example
 from tests import reference
-from tests.hubs import data
+from tests.hubs import data, entity, raw
+from tests.web.serving import served
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,10 +37,29 @@ def test_the_readmes_commands_run(tmp_path):
     assert "Leeds" in (tmp_path / "customers.csv").read_text()
 
 
-def test_the_python_example_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/clues.md"])
+def test_the_python_example_runs(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
-    (example,) = blocks("docs/python.md", "python")
+    (example,) = blocks(page, "python")
     exec(example, {})
+
+
+def test_the_batch_of_clues_gets_the_receipt_that_is_shown_each_time(hub):
+    [script], [receipt] = (blocks("docs/clues.md", language) for language in ("sh", "json"))
+    settings = os.environ | {"TOKEN": hub.tokens.create("feed", "ingest"), "no_proxy": "*"}
+    with served(hub) as server:
+        script = script.replace("http://127.0.0.1:8000", server.url)
+        for _ in range(2):
+            shown = subprocess.check_output(["bash", "-ec", script], env=settings)
+            assert json.loads(shown) == json.loads(receipt)
+    assert raw(hub) == {"shop:17": {"name": "Ann Okafor", "city": "York"}}
+
+
+def test_the_mapping_with_periods_loads_its_file(hub, write):
+    [rows], [_, mapping] = (blocks("docs/mappings.md", language) for language in ("csv", "yaml"))
+    hub.ingest(write("homes.csv", rows), mapping=write("homes.yaml", mapping))
+    then = entity(hub, "homes:1", "... on Person { city }", 'validAt: "2021-02-28T12:00"')
+    assert (then["city"], raw(hub)["homes:1"]["city"]) == ("Leeds", "York")
 
 
 @pytest.mark.parametrize("page", ["docs/graphql.md", "docs/lists.md"])
