@@ -69,3 +69,57 @@ def listed(hub, where=None):
     """By id, the name and city of each person in the filtered list."""
     rows = hub.entities("Person", where).iter_rows(named=True)
     return {row["id"]: (row["name"], row.get("city")) for row in rows}
+
+
+FIRMS = Mapping.from_yaml(
+    "{type: Firm, id: id, columns: {name: name}, edges: [{type: partOf, column: parent, to: firms}]}", "firms"
+)
+STAFF = Mapping.from_yaml(
+    "{type: Person, id: id, columns: {name: name, city: city},"
+    " edges: [{type: worksFor, column: firm, to: firms}]}",
+    "staff",
+)
+ACME = {"name": {"eq": "Acme"}}
+AT_ACME = {"edges": {"type": "worksFor", "node": ACME}}
+EDGE_FILTERS = [
+    AT_ACME,
+    {"not": {"edges": {"type": "worksFor", "direction": "OUT"}}},
+    {"edges": {"direction": "OUT", "node": {"edges": {"type": "partOf", "direction": "OUT", "node": ACME}}}},
+    {"edges": {"node": {"edges": {"direction": "IN", "node": LEEDS}}}, "city": {"ne": "Hull"}},
+]
+
+
+class Employment:
+    """Firms come, go, merge and are renamed, and people move between them."""
+
+    def __init__(self, hub, seed):
+        self.hub, self.draw = hub, random.Random(seed)
+        hub.set_purpose("support", "contract")
+        hub.extend("types: {Firm: {extends: Organization, match: identifier}}")
+        self.firms(dict.fromkeys("abc", "Borealis"))
+        self.staff({n: "abcd"[n % 4] for n in range(len(NAMES))})
+
+    def firms(self, names, **options):
+        rows = [{"id": id, "name": name, "parent": self.draw.choice("abcd")} for id, name in names.items()]
+        self.hub.ingest(pl.DataFrame(rows), source="firms", mapping=FIRMS, **options)
+
+    def staff(self, firms):
+        rows = [
+            {"id": str(n), "name": NAMES[n], "city": self.draw.choice(CITIES), "firm": firm}
+            for n, firm in firms.items()
+        ]
+        self.hub.ingest(pl.DataFrame(rows), source="staff", mapping=STAFF)
+
+    def step(self):
+        draw, firms = self.draw, sorted(name for name in ids(self.hub) if name.startswith("firms:"))
+        act = draw.choice(["firms", "firms", "snapshot", "staff", "merge", "split"])
+        with suppress(InputError):
+            if act in ("firms", "snapshot") or len(firms) < 2:
+                names = {id: draw.choice(["Acme", "Borealis"]) for id in draw.sample("abcd", 3)}
+                self.firms(names, snapshot=act == "snapshot")
+            elif act == "staff":
+                self.staff({n: draw.choice("abcd") for n in draw.sample(range(len(NAMES)), 2)})
+            elif act == "merge":
+                self.hub.merge(*draw.sample(firms, 2))
+            else:
+                self.hub.split(draw.choice(firms))

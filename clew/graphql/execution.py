@@ -10,12 +10,20 @@ from graphql import GraphQLError, OperationType, execute_sync
 
 from clew.graphql.operations import TOO_DEEP, Operation, RefusedError
 from clew.graphql.requests import MOST_OBJECTS, Request, TooLargeError
-from clew.model.errors import ClewError, ForbiddenError, InputError, NotFoundError, UnauthenticatedError
+from clew.model.errors import (
+    AccessChangedError,
+    ClewError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    UnauthenticatedError,
+)
 from clew.service.planning.reading import Step
 
 MOST_BYTES = 1_000_000
 UNAVAILABLE = "The hub cannot answer that now. Its log says why."
 _CODES = {
+    AccessChangedError: "ACCESS_CHANGED",
     UnauthenticatedError: "UNAUTHENTICATED",
     ForbiddenError: "FORBIDDEN",
     NotFoundError: "NOT_FOUND",

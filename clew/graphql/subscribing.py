@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from graphql import FieldNode, FragmentDefinitionNode, OperationType, VariableNode, Visitor, visit
@@ -18,7 +19,8 @@ from clew.model.errors import ClewError, InputError
 from clew.model.filters import Related, Search
 from clew.service.events import Position, Selection
 from clew.service.events.changes import Stretch
-from clew.service.events.watcher import Listener, Shared, Watcher
+from clew.service.events.sight import Sight
+from clew.service.events.watcher import STRETCH_CHANGES, Listener, Shared, Watcher
 from clew.service.hub import Hub
 from clew.service.planning import Planner
 
@@ -89,7 +91,9 @@ class _Subscriber(Listener):
     def _responses(
         self, planner: Planner, stretch: Stretch, shared: Shared
     ) -> tuple[list[Response], Position]:
-        found = [each for run in stretch.runs for each in self.plan.selection.events(planner, run)]
+        selection = self.plan.selection
+        events = (each for run in selection.runs(planner, stretch) for each in selection.events(planner, run))
+        found = list(islice(events, STRETCH_CHANGES))
         keys = [(self.plan.shape, position, event.kind) for position, event in found]
         new = {key: event for key, (_, event) in zip(keys, found, strict=True) if key not in shared}
         roots = dict(zip(new, with_nodes(list(new.values())), strict=True))
@@ -105,7 +109,7 @@ class _Subscriber(Listener):
             responses.append(response)
             if (objects := objects + size) > MOST_HELD_OBJECTS:
                 return responses, position
-        return responses, stretch.end
+        return responses, stretch.end if next(events, None) is None else found[-1][0]
 
 
 def _open(
@@ -123,6 +127,7 @@ def _open(
             position=position,
             light=plan.light,
             behind=behind,
+            sight=Sight.of(planner.reading),
             query=query,
             variables=variables,
             plan=plan,

@@ -31,3 +31,7 @@ class UnauthenticatedError(ClewError):
 
 class ForbiddenError(InputError):
     """The caller's role or purpose does not allow it."""
+
+
+class AccessChangedError(InputError):
+    """A restriction or a lawful basis has changed, so a subscriber may see more or less than it has."""

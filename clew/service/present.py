@@ -70,6 +70,7 @@ class Present:
                         storage.epoch,
                         moment.resolved,
                         partial(self._valid_at, moment.offset),
+                        moment.state.sources,
                     )
                 except MovedError:
                     self._settled = None

@@ -11,7 +11,7 @@ from clew.graphql import subscribing
 from clew.model.errors import InputError
 from clew.service import stewardship
 from clew.service.events import changes, watcher
-from tests.histories import LEEDS, History, listed, load, reader
+from tests.histories import AT_ACME, LEEDS, Employment, History, listed, load, reader
 from tests.hubs import clew, data, ids
 from tests.test_docs import blocks
 
@@ -139,7 +139,7 @@ def test_an_entry_that_nobody_resolved_arrives(people):
 
 def test_subscribers_share_the_work_but_only_where_they_see_the_same(people, monkeypatch):
     loads, runs = [], []
-    for module, name, calls in ((changes, "_changes", loads), (subscribing, "execute", runs)):
+    for module, name, calls in ((changes, "changes_of", loads), (subscribing, "execute", runs)):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *a, real=real, calls=calls: calls.append(a) or real(*a))
     after = people.changes().cursor
@@ -162,8 +162,8 @@ def test_subscribers_share_the_work_but_only_where_they_see_the_same(people, mon
 
 def test_a_slow_subscriber_is_read_no_further_than_a_stretch_and_holds_up_nobody(people, monkeypatch):
     monkeypatch.setattr(watcher, "STRETCH_CHANGES", 2)
-    read, real = [], changes._changes
-    monkeypatch.setattr(changes, "_changes", lambda *a: read.extend(a[-1]) or real(*a))
+    read, real = [], changes.changes_of
+    monkeypatch.setattr(changes, "changes_of", lambda *a: read.extend(a[-1]) or real(*a))
     after = people.changes().cursor
     load(people, "crm", dict.fromkeys(range(8), "Hull"))
 
@@ -188,6 +188,32 @@ def test_a_restriction_holds_for_a_subscription_that_is_under_way(people):
 
     [response] = after_waiting([reader(people).subscribe(PEOPLE, after=people.changes().cursor)], act)
     assert event(response)["id"] == ids(people)["crm:4"]
+
+
+@pytest.mark.parametrize("change", ["restriction", "basis"])
+def test_a_subscription_ends_when_what_was_sent_may_no_longer_be_seen(people, change):
+    async def follow():
+        responses = reader(people).subscribe(PEOPLE, after="start")
+        assert [event(await anext(responses))["kind"] for _ in range(2)] == ["CREATED"] * 2
+        if change == "basis":
+            people.set_purpose("support", "consent")
+        else:
+            people.restrict("crm", ["privacy"])
+        return await everything(responses)
+
+    [ending] = run(follow())
+    assert ending["errors"][0]["extensions"]["code"] == "ACCESS_CHANGED"
+
+
+def test_more_entities_than_a_stretch_holds_can_enter_through_one_neighbour(hub, monkeypatch):
+    monkeypatch.setattr(subscribing, "STRETCH_CHANGES", 3)
+    employment = Employment(hub, 1)
+    responses = hub.subscribe(PEOPLE, {"where": AT_ACME}, after=hub.changes().cursor)
+    employment.firms(dict.fromkeys("abcd", "Acme"))
+    entered = sorted(listed(hub, AT_ACME))
+    employment.firms(dict.fromkeys("abcd", "Cobalt"))
+    found = [(event(each)["kind"], event(each)["id"]) for each in run(taken(responses, 16))]
+    assert found == [(kind, id) for kind in ("UPDATED", "LEFT") for id in entered]
 
 
 def test_a_subscription_ends_if_the_vocabulary_loses_what_it_names(people):

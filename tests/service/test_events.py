@@ -9,8 +9,8 @@ import pytest
 from clew import Hub, Mapping
 from clew.hub import assembly
 from clew.model.errors import InputError
-from clew.service.events import pages
-from tests.histories import LEEDS, History, listed, load, reader
+from clew.service.events import pages, ripples
+from tests.histories import AT_ACME, EDGE_FILTERS, LEEDS, Employment, History, listed, load, reader
 from tests.hubs import ids
 
 
@@ -35,11 +35,12 @@ class Follower:
         return sorted(event.kind for event in self.events())
 
 
-@pytest.mark.parametrize(("seed", "where"), list(enumerate([None, LEEDS] * 2)))
+@pytest.mark.parametrize(("seed", "where"), list(enumerate([None, LEEDS] * 2 + EDGE_FILTERS)))
 def test_replaying_events_gives_the_list_with_no_gap_and_no_repeat(hub, seed, where, monkeypatch):
+    monkeypatch.setattr(ripples, "GIVEN_TOGETHER", 2)
     monkeypatch.setattr(assembly, "BATCH_ENTITIES", 3)
     monkeypatch.setattr(pages, "MOST_EXAMINED", 23)
-    history, draw = History(hub, seed), random.Random(seed)
+    history, draw = (Employment if where in EDGE_FILTERS else History)(hub, seed), random.Random(seed)
     caller, copy, seen, cursor = reader(hub), {}, [], "start"
     for step in range(25):
         history.step()
@@ -59,7 +60,7 @@ def test_replaying_events_gives_the_list_with_no_gap_and_no_repeat(hub, seed, wh
                 break
             if step < 24 and draw.random() < 0.2:
                 break
-    assert len({event.cursor for event in seen}) == len(seen) > 5
+    assert len({(event.id, event.recorded_at) for event in seen}) == len(seen) > 5
     assert drained(caller, "start", where)[0] == seen
     assert "watchlist" not in repr(seen)
 
@@ -135,6 +136,16 @@ def test_a_change_of_an_edge_alone_is_an_event_and_conditions_are_tested_as_of_e
     assert everyone.kinds() == ["created", "updated", "updated"]
     assert at_acme.kinds() == ["created", "left"]
     assert found.kinds() == ["created", "left", "updated"]
+
+
+def test_a_change_to_a_neighbour_alone_is_an_event_for_those_that_it_moves(hub):
+    employment, at_acme = Employment(hub, 1), Follower(hub, AT_ACME)
+    employment.firms({"a": "Acme", "b": "Cobalt"})
+    assert {(e.kind, e.id) for e in at_acme.events()} == {("updated", ids(hub)[f"staff:{n}"]) for n in (0, 4)}
+    hub.edit("firms:a", {"city": "Hull"})
+    assert at_acme.kinds() == []
+    employment.firms({"b": "Cobalt"}, snapshot=True)
+    assert at_acme.kinds() == ["left"] * 2
 
 
 def test_a_narrow_filter_gets_short_pages_rather_than_slow_ones(hub, monkeypatch):

@@ -119,6 +119,29 @@ def test_an_entity_is_chosen_again_from_the_records_that_held(hub):
     assert found(hub, "2012-01-01", name="billing:b1") == early
 
 
+def test_a_record_that_has_gone_still_speaks_of_the_time_when_it_held(hub):
+    send(hub, clue(city="Leeds", validFrom="2010-01-01"), clue("b1", "billing", validFrom="2020-01-01"))
+    whole = found(hub)
+    assert len(whole.records) == 2
+    send(hub, delete())
+    assert (found(hub), city(hub, name="billing:b1")) == (None, "")
+    assert city(hub, "2012-01-01") == city(hub, "2021-01-01", name="billing:b1") == "Leeds"
+    send(hub, delete("b1", "billing"))
+    assert (found(hub, now()), city(hub, "2012-01-01"), found(hub, "2012-01-01").id) == (
+        None,
+        "Leeds",
+        whole.id,
+    )
+
+
+def test_a_record_that_was_split_off_before_it_went_speaks_only_of_its_last_entity(hub):
+    send(hub, clue(validFrom="2010-01-01"), clue("b1", "billing", city="Hull", validFrom="2010-01-01"))
+    assert city(hub) == "Hull"
+    hub.split("billing:b1")
+    send(hub, delete("b1", "billing"))
+    assert (city(hub, "2012-01-01"), city(hub, "2012-01-01", name="billing:b1")) == ("", "Hull")
+
+
 def test_an_edit_holds_from_when_it_was_made(hub):
     send(hub, clue(city="Leeds", validFrom="2010-01-01"))
     hub.edit("crm:17", {"city": "York"})
@@ -248,6 +271,7 @@ def test_every_time_agrees_with_a_plain_answer(hub, seed):
 
     first = Said("a", "red", None, None, None, None)
     batches, moments = {send(hub, first.line() | {"type": "Transaction"}).offset: [first]}, []
+    hub.settle()
     for _ in range(12):
         batch = [said() for _ in range(chance.randint(1, 3))]
         if chance.random() < 0.3:
@@ -261,11 +285,13 @@ def test_every_time_agrees_with_a_plain_answer(hub, seed):
         hub.settle()
         moments.append((now(), [each for batch in batches.values() for each in batch]))
 
+    ever = {"a"}  # a record that has never held has no entity
     for known, clues in moments:
         own = {id: [each for each in clues if each.id == id] for id in "abc"}
         live = {id: colour for id in own if (colour := holder(own[id], Said.NOW))}
         assert colours("abc", When(known)) == live
+        ever.update(live)
         for year in chance.sample([2000, *years], 3):
-            expected = {id: colour for id in live if (colour := holder(own[id], year))}
+            expected = {id: colour for id in ever if (colour := holder(own[id], year))}
             assert colours("abc", When(known, datetime(year, 1, 1, tzinfo=UTC))) == expected, (year, clues)
     assert hub.verify() == []

@@ -118,7 +118,7 @@ def test_bad_requests_make_no_stream(people, receiver, tmp_path):
         (hook | {"purpose": ""}, "purpose"),
         (hook | {"type": "Persn"}, "Persn"),
         (hook | {"where": {"cty": {"eq": "Leeds"}}}, "cty"),
-        (hook | {"where": {"not": {"edges": {"type": "worksFor"}}}}, "neighbour"),
+        (hook | {"where": {"not": {"edges": {"type": "worksFr"}}}}, "no edge type"),
         (hook | {"after": "x"}, "not a cursor"),
         (hook | {"batch": 0}, "1 to 1,000"),
         ({"webhook": receiver.url.replace("//", "//me:pass@")}, "without a user"),

@@ -14,7 +14,7 @@ import sqlalchemy as sql
 from clew import Mapping
 from clew.model.errors import InputError
 from clew.service.streams import mirroring
-from tests.histories import LEEDS, History, listed, load, reader
+from tests.histories import EDGE_FILTERS, LEEDS, Employment, History, listed, load, reader
 from tests.hubs import command
 from tests.streams.receiving import deliver, running, until
 
@@ -68,6 +68,18 @@ def current(hub, target):
 
 def people_in(rows):
     return {row["id"]: (row["name"], row.get("city")) for row in rows}
+
+
+def test_it_follows_changes_to_neighbours(hub, tmp_path):
+    history = Employment(hub, 3)
+    for number, where in enumerate(EDGE_FILTERS):
+        mirror(hub, {"folder": tmp_path / str(number)}, f"copy{number}", where=where)
+    for _ in range(8):
+        history.step()
+        deliver(hub)
+        for number, where in enumerate(EDGE_FILTERS):
+            rows = pl.read_parquet(tmp_path / str(number) / "entities.parquet").to_dicts()
+            assert people_in(rows) == listed(hub, where)
 
 
 def test_it_follows_a_random_history(hub, target):

@@ -56,8 +56,19 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Ending:
+    """That the changes of one time are over. What they did to filters on edges goes here."""
+
+    recorded_at: datetime
+    offset: int
+    """Of their last batch."""
+    after: Position
+    until: Position
+
+
+@dataclass(frozen=True)
 class Stretch:
-    runs: list[Run]
+    parts: list[Run | Ending]
     end: Position
     """It can name an entity that the view hides, so it is no cursor to hand out."""
 
@@ -70,7 +81,8 @@ class ChangeReader:
 
     def stretch(self, planner: Planner, after: Position, until: Position, size: int) -> Stretch:
         """The next `size` changes or fewer."""
-        runs, log = [], planner.reading.changes
+        log = planner.reading.changes
+        parts: list[Run | Ending] = []
         while after < until and size > 0:
             offset = after.offset + 1
             if self._batch[0] != offset:
@@ -80,15 +92,21 @@ class ChangeReader:
             last = bisect_right(ids, until.id) if until.offset == after.offset else len(ids)
             stop = min(start + size, last)
             run = Run(log.recorded_at(offset), [])
-            run.changes.extend(_changes(planner, run, after.offset, ids[start:stop]) if start < stop else ())
+            run.changes.extend(
+                changes_of(planner, run, after.offset, ids[start:stop]) if start < stop else ()
+            )
             if run.changes:
-                runs.append(run)
+                parts.append(run)
+            goes_on = offset < planner.reading.offset and log.recorded_at(offset + 1) == run.recorded_at
+            if stop == len(ids) and not goes_on:
+                parts.append(Ending(run.recorded_at, offset, after, until))
             size -= max(stop - start, BATCH_COST)
             after = Position(after.offset, ids[stop - 1]) if stop < last else min(Position(offset), until)
-        return Stretch(runs, after)
+        return Stretch(parts, after)
 
 
-def _changes(planner: Planner, run: Run, offset: int, ids: list[str]) -> Iterator[Change]:
+def changes_of(planner: Planner, run: Run, offset: int, ids: list[str]) -> Iterator[Change]:
+    """Of ids that have a version in the run, those whose change shows."""
     latest = planner.entities.load(ids, when=run.later, path=PATH)
     older = [id for id in ids if id not in latest or latest[id].version > 1]
     before = _live(planner.entities.load(older, when=run.earlier, path=PATH)) if older else {}

@@ -40,7 +40,7 @@ def read_page(
     reached, end = Position.of(after, reading), Position.of(until, reading)
     events: list[Event[Entity]] = []
     left, last_time = MOST_EXAMINED, None
-    for run in _runs(planner, reached, end, first + 1, reader or ChangeReader()):
+    for run in _runs(planner, selection, reached, end, first + 1, reader or ChangeReader()):
         left -= BATCH_COST * (run.recorded_at != last_time)
         if left <= 0:
             return Page(events, reached.cursor(reading), True)
@@ -75,12 +75,12 @@ def poll(
 
 
 def _runs(
-    planner: Planner, after: Position, until: Position, size: int, reader: ChangeReader
+    planner: Planner, selection: Selection, after: Position, until: Position, size: int, reader: ChangeReader
 ) -> Iterator[Run]:
     """The first stretch is enough if every change is an event. The next ones grow."""
     while after < until:
         stretch = reader.stretch(planner, after, until, size)
-        yield from stretch.runs
+        yield from selection.runs(planner, stretch)
         after, size = stretch.end, min(2 * size, MOST_IN_PAGE)
 
 

@@ -8,8 +8,10 @@ from clew.service.planning.reading import Reading, bad_cursor
 
 START = "start"
 """Stands for the cursor that comes before every change."""
+RIPPLE = "~"
+"""Marks an id that comes after those of a write's last batch, because only a neighbour of it changed."""
 _KIND = "change"
-_SPELLING = re.compile(r"([0-9]{1,18})\.([0-9a-z]{0,32})")
+_SPELLING = re.compile(r"([0-9]{1,18})\.(~?[0-9a-z]{0,32})")
 
 
 class Position(NamedTuple):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from clew.model.filters import Filter, leaves
-from clew.service.events.changes import Kind, Run
+from clew.model.filters import Filter, Related, leaves
+from clew.service.events.changes import Kind, Run, Stretch
 from clew.service.events.positions import Position
+from clew.service.events.ripples import ripples
 from clew.service.planning import Planner
 from clew.service.planning.reading import When
 from clew.service.planning.sieve import passing
@@ -46,6 +47,14 @@ class Selection:
     def has(self, *kinds: type[Filter]) -> bool:
         """Whether the filter has a condition of such a kind."""
         return any(isinstance(part, kinds) for part in leaves(self.where)) if self.where else False
+
+    def runs(self, planner: Planner, stretch: Stretch) -> Iterator[Run]:
+        """Every change in the stretch that can be an event, in order."""
+        for part in stretch.parts:
+            if isinstance(part, Run):
+                yield part
+            elif self.where and self.has(Related):
+                yield from ripples(planner, self.type_name, self.where, part)
 
     def events(self, planner: Planner, run: Run) -> Iterator[tuple[Position, Event[Entity]]]:
         """Whoever applies them to the filtered list as it was before the run has the list as it is after."""

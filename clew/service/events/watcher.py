@@ -15,8 +15,10 @@ from functools import partial
 from typing import Any
 
 from clew.hub.catalogue import Catalogue
+from clew.model.errors import AccessChangedError
 from clew.service.events.changes import ChangeReader, Stretch
 from clew.service.events.positions import Position
+from clew.service.events.sight import Sight
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.storage import Storage
@@ -27,6 +29,7 @@ TICK_SECONDS = 0.01
 RECHECK_SECONDS = 0.5
 STRETCH_CHANGES = 200
 KEPT_STRETCHES = 16
+ACCESS_CHANGED = "What this token may see has changed. Drop any copy, list again, and subscribe from there."
 
 Shared = dict[Hashable, Any]
 """What listeners have worked out from one stretch under one role and view, for each other to use."""
@@ -40,6 +43,7 @@ class Listener(ABC):
     light: bool
     """Its work for a change is too little to keep the others waiting."""
     behind: bool
+    sight: Sight
 
     @abstractmethod
     def take(self, planner: Planner, stretch: Stretch, shared: Shared) -> tuple[Sequence[Any], Position]:
@@ -130,10 +134,17 @@ class _Lane:
 
     def _serve(self, group: list[Listener], planner: Planner) -> _Outcomes:
         position, head = group[0].position, Position(planner.reading.offset)
-        if position >= head:
-            return {listener: _Taken((), position, False) for listener in group if listener.behind}
-        stretch, shared = self._stretch(planner, group[0].hub.principal.role, position, head)
+        sight = Sight.of(planner.reading)
         outcomes: dict[Listener, _Taken | Exception] = {}
+        for listener in group:
+            if listener.sight != sight and listener.sight.contradicts(sight):
+                outcomes[listener] = AccessChangedError(ACCESS_CHANGED)
+            else:
+                listener.sight = sight
+        group = [listener for listener in group if listener not in outcomes]
+        if position >= head or not group:
+            return outcomes | {listener: _Taken((), position, False) for listener in group if listener.behind}
+        stretch, shared = self._stretch(planner, group[0].hub.principal.role, position, head)
         for listener in group:
             try:
                 items, reached = listener.take(planner, stretch, shared)

@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from clew.governance.gate import shown
 from clew.service.planning.reading import NOW, Reading, StoreName, When
 from clew.stores.relational import Entity, Origin, RelationalReader
+
+Name = TypeVar("Name", str, Origin)
 
 
 class Entities:
@@ -19,10 +22,8 @@ class Entities:
         """The live entity that each id leads to, however old the id is."""
         found = self._stored(ids, when, path)
         if retired := {id: entity for id, entity in found.items() if not entity.live}:
-            found = {id: entity for id, entity in found.items() if entity.live}
             found |= self._heirs(retired, when, path)
-        gated = self._gated(found.values(), when, path)
-        return {id: gated[entity.id] for id, entity in found.items() if entity.id in gated}
+        return self._live(found, when, path)
 
     def by_origin(self, origin: Origin, *, when: When = NOW, path: str = "") -> Entity | None:
         return self.by_origins([origin], when=when, path=path).get(origin)
@@ -33,9 +34,12 @@ class Entities:
         """The entity that holds each record."""
         view = self._reading.view
         unknown = view.hidden_sources | view.veiled_sources
-        found = self._holders([origin for origin in origins if origin.source not in unknown], when, path)
-        gated = self._gated(found.values(), when, path)
-        return {origin: gated[entity.id] for origin, entity in found.items() if entity.id in gated}
+        known = [origin for origin in origins if origin.source not in unknown]
+        if not when.valid:
+            return self._live(self._holders(known, when, path), when, path)
+        last = self._reading.relational(path, lambda store: store.last_holders(known, when.known))
+        found = self.by_ids({entity.id for entity in last.values()}, when=when, path=path)
+        return {origin: found[entity.id] for origin, entity in last.items() if entity.id in found}
 
     def load(self, ids: Collection[str], *, when: When = NOW, path: str = "") -> dict[str, Entity]:
         """The latest version of each id at that time, live or not."""
@@ -49,6 +53,10 @@ class Entities:
             for entities in self._reading.stores.relational.scan(type_name):
                 if gated := self._gated(entities, NOW, path):
                     yield list(gated.values())
+
+    def _live(self, found: dict[Name, Entity], when: When, path: str) -> dict[Name, Entity]:
+        gated = self._gated(found.values(), when, path)
+        return {name: seen for name, e in found.items() if (seen := gated.get(e.id)) and seen.live}
 
     def _stored(self, ids: Collection[str], when: When, path: str) -> dict[str, Entity]:
         """Not yet gated, but without the retired ids that the view had no sight of."""
@@ -112,10 +120,28 @@ class Entities:
     def _gated(self, entities: Iterable[Entity], when: When, path: str) -> dict[str, Entity]:
         found, view = {entity.id: entity for entity in entities}, self._reading.view
         if when.valid:
-            live = [entity for entity in found.values() if entity.live and shown(entity, view)]
+            whole = self._reading.relational(path, lambda store: _with_gone_records(store, found, when))
+            live = [entity for entity in whole if shown(entity, view)]
             found = {id: entity for id, entity in found.items() if not entity.live}
             with self._reading.step(path, "relational", from_log=True):
                 found |= self._reading.valid_at(live, when) if live else {}
         if view.whole:
             return found
         return {id: seen for id, entity in found.items() if (seen := shown(entity, view))}
+
+
+def _with_gone_records(store: RelationalReader, entities: dict[str, Entity], when: When) -> list[Entity]:
+    """A record that was deleted, or has ceased to hold, still speaks of the past of its last entity."""
+    versions = store.history([id for id, entity in entities.items() if entity.version > 1])
+    gone = {
+        o for id, own in versions.items() for _, e in own for o in e.records if o not in entities[id].records
+    }
+    records = {id: dict(entity.records) for id, entity in entities.items()}
+    for origin, last in (store.last_holders(gone, when.known) if gone else {}).items():
+        if last.id in records:
+            records[last.id][origin] = last.records[origin]
+    return [
+        replace(entity, live=True, records=records[id])
+        for id, entity in entities.items()
+        if records[id] and not entity.merged_into
+    ]

@@ -77,6 +77,8 @@ class Reading:
     """The journal offset that the entities reflect."""
     valid_at: Callable[[Collection[Entity], When], dict[str, Entity]] = lambda entities, when: {}
     """These entities, by id, from what their records said of the time `when.valid`. It is not gated."""
+    sources: Collection[str] = ()
+    """Those that are loaded, hidden or not."""
     steps: list[Step] = field(default_factory=list)
     patient: bool = True
     """It may take the seconds that the change log needs to answer for a store that is down."""

@@ -11,13 +11,15 @@ from typing import NamedTuple, Protocol
 import polars as pl
 
 from clew.model.errors import InputError
-from clew.model.filters import read_filter
+from clew.model.filters import Filter, read_filter
 from clew.model.vocabulary import ValueType
-from clew.service.events import Position
+from clew.service.events import Position, Selection
+from clew.service.events.ripples import within_reach
+from clew.service.events.sight import Sight
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
-from clew.service.planning.reading import Reading
-from clew.service.streams.saved import RECOVERED, Shelf, Sight, Stream
+from clew.service.planning.reading import NOW, Reading, When
+from clew.service.streams.saved import RECOVERED, Shelf, Stream
 
 # Past this many changed entities, and this share of the hub, it is quicker to write the mirror anew.
 FEW_CHANGES = 10_000
@@ -68,12 +70,12 @@ class Mirrorer:
         self._check_at = 0.0
 
     def step(self, stream: Stream) -> float | None:
-        start, sources = time.monotonic(), self._hub.storage.journal.state().sources
+        start = time.monotonic()
         wanted = self._hub.read(lambda planner: _mark(stream, planner.reading))
         if wanted == self._held and start < self._check_at and not stream.failures:
             return None
         held = self._mirror.held()
-        update = self._hub.read(lambda planner: self._update(stream, held, list(sources), planner))
+        update = self._hub.read(lambda planner: self._update(stream, held, planner))
         changes: dict[str, object] = {"cursor": update.mark.cursor, "sight": update.sight, **RECOVERED}
         if update.rows is not None:
             if held and update.ids is not None:
@@ -90,27 +92,32 @@ class Mirrorer:
     def close(self) -> None:
         self._mirror.close()
 
-    def _update(self, stream: Stream, held: Mark | None, sources: list[str], planner: Planner) -> _Update:
+    def _update(self, stream: Stream, held: Mark | None, planner: Planner) -> _Update:
         reading, ids = planner.reading, None
-        mark, sight = _mark(stream, reading), Sight.of(reading.view, sources)
+        mark, sight = _mark(stream, reading), Sight.of(reading)
         if held == mark:
             return _Update(mark, sight)
+        selection = Selection.of(
+            planner, stream.type, None if stream.where is None else read_filter(stream.where)
+        )
         if held and held.shape == mark.shape:
             with suppress(InputError):  # a cursor from before a restore
-                ids = self._changed(reading, Position.of(held.cursor, reading))
-        where = None if stream.where is None else read_filter(stream.where)
-        texts = planner.lists.frame(stream.type, where=where, ids=ids)
+                ids = self._changed(planner, selection.where, Position.of(held.cursor, reading))
+        texts = planner.lists.frame(stream.type, where=selection.where, ids=ids)
         columns = [_column(texts, name, dtype) for name, dtype in _columns(stream, reading).items()]
         return _Update(mark, sight, pl.DataFrame(columns), ids)
 
-    def _changed(self, reading: Reading, since: Position) -> list[str] | None:
+    def _changed(self, planner: Planner, where: Filter | None, since: Position) -> list[str] | None:
+        reading = planner.reading
         most = max(FEW_CHANGES, MOST_SHARE * sum(self._hub.storage.changes.totals().entities.values()))
         ids: set[str] = set()
         for offset in range(since.offset + 1, reading.offset + 1):
             ids.update(reading.changes.changed_ids(offset))
             if len(ids) > most:
                 return None
-        return sorted(ids)
+        if where and since.offset:
+            ids = within_reach(planner, where, ids, (When(reading.changes.recorded_at(since.offset)), NOW))
+        return sorted(ids) if len(ids) <= most else None
 
 
 def _mark(stream: Stream, reading: Reading) -> Mark:

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,14 +12,15 @@ from clew.governance.access import Right
 from clew.governance.gate import view_of
 from clew.hub.folder import create_hub
 from clew.model.errors import InputError, NotFoundError
-from clew.model.filters import Related, read_filter
+from clew.model.filters import read_filter
 from clew.service.events import START, Position, Selection
+from clew.service.events.sight import Sight
 from clew.service.opening import AnyPath, OpenHub
 from clew.service.planning import Planner
 from clew.service.streams import targets
 from clew.service.streams.allowed import checked_name
 from clew.service.streams.delivering import DeliveryError
-from clew.service.streams.saved import RECOVERED, Letter, Shelf, Sight, Stream, Target, WebhookTarget
+from clew.service.streams.saved import RECOVERED, Letter, Shelf, Stream, Target, WebhookTarget
 from clew.service.streams.webhook import new_secret
 
 MOST_STREAMS = 100
@@ -202,7 +203,7 @@ class Streams:
         except InputError:
             batches, error = reading.offset, "Its cursor is from before a restore. Replay it."
         oldest = reading.changes.recorded_at(reading.offset - batches + 1) if batches else None
-        sight = Sight.of(view_of(stream.principal, state), state.sources)
+        sight = Sight.of(replace(reading, view=view_of(stream.principal, state)))
         behind = (
             batches or stream.pending or stream.wanted or (stream.sight and stream.sight.contradicts(sight))
         )
@@ -236,13 +237,7 @@ def _found(name: str, stream: Stream | None) -> Stream:
 
 
 def _selected(planner: Planner, type_name: str | None, where: dict[str, Any] | None) -> str | None:
-    selection = Selection.of(planner, type_name, None if where is None else read_filter(where))
-    if selection.has(Related):
-        raise InputError(
-            "A stream's filter cannot have `edges`: a change to a neighbour alone would leave its target "
-            "out of date. Stream both types, and join them there."
-        )
-    return selection.type_name
+    return Selection.of(planner, type_name, None if where is None else read_filter(where)).type_name
 
 
 def _cursor(planner: Planner, after: str | None) -> str:

@@ -8,11 +8,12 @@ import orjson
 
 from clew.service import events
 from clew.service.events.changes import ChangeReader
+from clew.service.events.sight import Sight
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.planning.reading import MOST_IN_PAGE
 from clew.service.streams.delivering import DeliveryError, failed
-from clew.service.streams.saved import RECOVERED, Letter, Shelf, Sight, Stream
+from clew.service.streams.saved import RECOVERED, Letter, Shelf, Stream
 
 MOST_WAIT_SECONDS = 3600
 MOST_DEAD_LETTERS = 1000
@@ -48,13 +49,11 @@ class Pusher:
         self._sender.close()
 
     def _advance(self, stream: Stream) -> bool:
-        sources = self._hub.storage.journal.state().sources
-
         def read(planner: Planner) -> tuple[events.Page[dict[str, Any]], Sight]:
             page = events.poll(
                 planner, stream.type, stream.where, stream.cursor, self._batch, reader=self._reader
             )
-            return page, Sight.of(planner.reading.view, sources)
+            return page, Sight.of(planner.reading)
 
         page, sight = self._hub.read(read)
         if stream.sight and stream.sight.contradicts(sight):

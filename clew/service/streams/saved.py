@@ -1,6 +1,5 @@
 """What the catalogue keeps of a stream. It has cursors, and no entity's values."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -9,7 +8,7 @@ from pydantic import Field
 from clew.governance.access import Principal, Role
 from clew.hub.register import Register
 from clew.model.documents import Document
-from clew.model.visibility import View
+from clew.service.events.sight import Sight
 from clew.service.storage import Storage
 
 
@@ -34,24 +33,6 @@ class FolderTarget(Document):
 
 
 Target = Annotated[WebhookTarget | TableTarget | FolderTarget, Field(discriminator="kind")]
-
-
-class Sight(Document):
-    """What a stream could see when it last read."""
-
-    personal: bool
-    sources: dict[str, bool]
-
-    @classmethod
-    def of(cls, view: View, sources: Iterable[str]) -> "Sight":
-        return cls(
-            personal=view.properties is None, sources={s: s not in view.hidden_sources for s in sources}
-        )
-
-    def contradicts(self, other: "Sight") -> bool:
-        """A source that only one of them knows changes nothing about what was sent."""
-        both = self.sources.keys() & other.sources.keys()
-        return self.personal != other.personal or any(self.sources[s] != other.sources[s] for s in both)
 
 
 class Letter(Document):

@@ -80,6 +80,9 @@ class RelationalReader(Protocol):
     def holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
         """The live entity that held each record."""
 
+    def last_holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
+        """The last version that held each record, also if the record has gone since."""
+
     def history(self, ids: Collection[str]) -> dict[str, list[tuple[Version, Entity]]]:
         """Every version of each id, oldest first."""
 

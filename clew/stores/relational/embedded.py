@@ -87,18 +87,13 @@ class _Reader:
         return {entity.id: entity for entity in found}
 
     def holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
-        listed = self._listing(origins, as_of)
-        entities = {
-            number: page.entity(row) for number, (page, row) in zip(listed, self._rows(listed), strict=True)
-        }
+        numbers, entities = self._last_holding(origins, as_of)
         latest = self._latest(IDS, {entity.id for entity in entities.values()}, as_of)
-        wanted = set(origins)
-        return {
-            origin: entity
-            for number, entity in entities.items()
-            if latest[entity.id] == number
-            for origin in wanted.intersection(entity.records)
-        }
+        return {origin: entities[n] for origin, n in numbers.items() if latest[entities[n].id] == n}
+
+    def last_holders(self, origins: Collection[Origin], as_of: datetime | None) -> dict[Origin, Entity]:
+        numbers, entities = self._last_holding(origins, as_of)
+        return {origin: entities[number] for origin, number in numbers.items()}
 
     def history(self, ids: Collection[str]) -> dict[str, list[tuple[Version, Entity]]]:
         versions = Index(self._connection, IDS).find({Term(id) for id in ids})
@@ -132,6 +127,13 @@ class _Reader:
         ]
         latest = self._latest(IDS, {held.entity for _, held in found}, as_of)
         return [held for number, held in found if latest[held.entity] == number]
+
+    def _last_holding(
+        self, origins: Collection[Origin], as_of: datetime | None
+    ) -> tuple[dict[Origin, int], dict[int, Entity]]:
+        listed, wanted = self._listing(origins, as_of), set(origins)
+        entities = {n: page.entity(row) for n, (page, row) in zip(listed, self._rows(listed), strict=True)}
+        return {o: n for n, entity in entities.items() for o in wanted.intersection(entity.records)}, entities
 
     def _listing(self, origins: Iterable[tuple[str, str]], as_of: datetime | None) -> list[int]:
         """The versions that last listed these records, in order. Each has them still if it is the latest."""
