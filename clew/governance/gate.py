@@ -32,7 +32,10 @@ def view_of(principal: Principal, state: JournalState) -> View:
         if any((type_name, "name") in public for type_name in mapping.types):
             named = mapping.identifiers.items()
             veiled |= {name for name, column in named if _is_hidden(column, mapping, vocabulary, public)}
-    return View(hidden, frozenset(public), frozenset(veiled))
+    edges = frozenset(
+        (source, to) for source, own in state.mappings.items() for to in _open_edges(own, vocabulary, public)
+    )
+    return View(hidden, frozenset(public), frozenset(veiled), edges)
 
 
 def hides_source(principal: Principal, source: str, state: JournalState) -> bool:
@@ -92,10 +95,21 @@ def _public_properties(vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
         yield from ((type_name, name) for name in public)
 
 
+def _open_edges(mapping: Mapping, vocabulary: Vocabulary, public: set[tuple[str, str]]) -> set[str]:
+    """What its edges lead to, but for where one of them reads a hidden column."""
+    secret = {
+        edge.to
+        for edge in mapping.edges
+        for column in (edge.column, edge.since, edge.until, *edge.properties.values())
+        if _is_hidden(column, mapping, vocabulary, public)
+    }
+    return {edge.to for edge in mapping.edges} - secret
+
+
 def _is_hidden(
     key_column: str | None, mapping: Mapping, vocabulary: Vocabulary, public: set[tuple[str, str]]
 ) -> bool:
-    """Whether a column of ids or identifiers holds hidden values. A computed one may spell out any column."""
+    """Whether a column of ids or of ties holds hidden values. A computed one may spell out any column."""
     return key_column in mapping.computed or any(
         column == key_column and (type_name, target.property) not in public
         for type_name in mapping.types

@@ -22,6 +22,7 @@ from clew.service.planning.reading import Step
 
 MOST_BYTES = 1_000_000
 UNAVAILABLE = "The hub cannot answer that now. Its log says why."
+TOO_LARGE = f"The response would hold over {MOST_OBJECTS:,} objects. Lower `first`, or nest less."
 _CODES = {
     AccessChangedError: "ACCESS_CHANGED",
     UnauthenticatedError: "UNAUTHENTICATED",
@@ -55,11 +56,9 @@ def execute(
     except InputError as error:
         return refusal(error)
     except RecursionError:
-        return refusal(InputError(TOO_DEEP))
+        return _cut_short(operation, request, TOO_DEEP)
     except TooLargeError:
-        return refusal(
-            InputError(f"The response would hold over {MOST_OBJECTS:,} objects. Lower `first`, or nest less.")
-        )
+        return _cut_short(operation, request, TOO_LARGE)
     extensions = {"plan": list(map(_shown, request.steps)), "offset": request.offset}
     if not result.errors:
         return {"data": result.data, "extensions": extensions}
@@ -92,6 +91,13 @@ def log_privately(error: BaseException) -> str:
         "A query failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
     )
     return "Internal error. The log says where."
+
+
+def _cut_short(operation: Operation, request: Request, why: str) -> dict[str, Any]:
+    if operation.kind is not OperationType.MUTATION or not request.offset:
+        return refusal(InputError(why))
+    error = InputError(f"{why} The writes up to offset {request.offset} went through, and no later one ran.")
+    return {"data": None, **refusal(error), "extensions": {"plan": [], "offset": request.offset}}
 
 
 def _shown(step: Step) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Questions to the matcher."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import strawberry
@@ -11,10 +12,12 @@ from clew.graphql.requests import Info, described, path_of
 from clew.graphql.scalars import RawRecord
 from clew.graphql.types import Entity, EntityRecord
 from clew.model.errors import InputError
+from clew.model.vocabulary import ValueType, Vocabulary
 
 if TYPE_CHECKING:
     from clew.service.explanations import Explanation
 
+_EXACT = 2**53  # a float has lost digits of any whole number past this
 MATCHES = 10
 
 
@@ -65,12 +68,16 @@ def queries() -> dict[str, Any]:
 
 
 def _match(info: Info, type: str, record: RawRecord, first: int = MATCHES) -> list[MatchedNode]:
-    found = info.context.planner.match(type, texts_of(record, "record"), first=first, path=path_of(info))
+    found = info.context.planner.match(
+        type, texts_of(info.context.planner.vocabulary, record, "record"), first=first, path=path_of(info)
+    )
     nodes = Peers.nodes(info.context.counted([match.entity for match in found]))
     return [MatchedNode(match.probability, node) for match, node in zip(found, nodes, strict=True)]
 
 
-def texts_of(record: object, argument: str, null: str | None = None) -> dict[str, str]:
+def texts_of(
+    vocabulary: Vocabulary, record: object, argument: str, null: str | None = None
+) -> dict[str, str]:
     """`null` is the text that null stands for, where it is not left out."""
     if not isinstance(record, dict):
         raise InputError(f'`{argument}` must be an object, such as {{ email: "ann@example.com" }}.')
@@ -80,7 +87,19 @@ def texts_of(record: object, argument: str, null: str | None = None) -> dict[str
     for name, value in given.items():
         if type(value) not in (str, int, float):
             raise InputError(f"`{argument}.{name}` must be a text or a number.")
-    return {name: str(value) for name, value in given.items()}
+        if type(value) is float and not abs(value) < _EXACT:
+            raise InputError(f"`{argument}.{name}` has more digits than a number keeps. Write it as a text.")
+    return {name: _spelt(vocabulary, name, value) for name, value in given.items()}
+
+
+def _spelt(vocabulary: Vocabulary, name: str, value: str | float) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    text, types = format(Decimal(repr(value)), "f"), vocabulary.types.values()
+    numeric = any(name in own.properties and own.properties[name].type is ValueType.NUMBER for own in types)
+    return (
+        text + "0" if numeric and text[-4:-3] == "." else text
+    )  # since the text 12.125 could also be read as 12,125
 
 
 def _explain(info: Info, one: strawberry.ID, other: strawberry.ID | None = None) -> list[EntityExplanation]:

@@ -116,7 +116,7 @@ def _rows(frame: pl.DataFrame, first: int) -> list[SimpleNamespace]:
 
 
 def _edit(info: Info, entity: Name, values: RawRecord, why: Why = "") -> Written:
-    texts = texts_of(values, "values", null="")
+    texts = texts_of(info.context.hub.vocabulary(), values, "values", null="")
     return _written(info, info.context.hub.edit(entity, texts, why=why), entity)
 
 

@@ -71,8 +71,11 @@ def anchor_of(edit: Logged[Edit], live: Container[Origin], splits: Sequence[Logg
 
 
 def edited_values(state: JournalState, records: Records) -> dict[tuple[str, str], pl.DataFrame]:
-    """By type and property, the values of every standing edit that still has a record (EDITED)."""
-    edits = state.standing(Edit)
+    """By type and property, the values of every standing edit that still has a record (EDITED).
+
+    An edit shows to all, so one that was made on a record rests while that record's source is restricted.
+    """
+    edits = [edit for edit in state.standing(Edit) if edit.entry.records[0].source not in state.restricted]
     splits = state.standing(Split)
     numbers = records.numbers(origin for logged in edits for origin in logged.entry.records)
     alike = defaultdict(list)

@@ -59,6 +59,12 @@ class Resolver:
         totals = self._log.totals()
         return self._journal.state().at(totals.resolved, models=totals.models.values())
 
+    def is_little_behind(self, state: JournalState) -> bool:
+        """Whether resolving up to that state is so quick that a reader may as well wait for it."""
+        before = self.resolved()
+        unsettled = state.restated_since(before) or state.retraining != before.retraining
+        return not unsettled and state.turnover_since(before).total() <= FEW_RECORDS
+
     @property
     def _size(self) -> int:
         return sum(self._log.totals().records.values())

@@ -130,7 +130,10 @@ def read_filter(where: object, depth_left: int = MOST_DEPTH) -> Filter:
             parts.append(_related(given, depth_left - 1))
         else:
             column = Column(name.removeprefix("_"))
-            parts += [_comparison(column, *test) for test in _members(given, f"The test of `{name}`")]
+            tests = [_comparison(column, *test) for test in _members(given, f"The test of `{name}`")]
+            if not tests:  # as when its variable was not given
+                raise InputError(f"The test of `{name}` is empty. Give it a value, or leave it out.")
+            parts += tests
     return AllOf(tuple(parts))
 
 

@@ -15,6 +15,8 @@ class View:
     the name that is displayed."""
     veiled_sources: frozenset[str] = frozenset()
     """Sources whose record ids, and identifiers whose values, are hidden values too, such as emails."""
+    edges: frozenset[tuple[str, str]] | None = None
+    """By source and the name of the keys they lead to, the edges that hold no hidden value. None is all."""
 
     @property
     def whole(self) -> bool:

@@ -397,7 +397,7 @@ class Hub(OpenHub):
         """Appends an act that changes what earlier entries mean, so no load may be under way."""
         with self.storage.journal.draft() as draft:
             entry = act(self._state)
-            stewardship.check_outcome(self._state, entry)
+            stewardship.check_outcome(self._state, self.principal, entry)
             offset = draft.commit(entry)
             self.mapping_files.save(self._state.mappings, applied)
         self._settle_written()

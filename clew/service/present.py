@@ -1,7 +1,7 @@
 """Brings the entities and the stores up to date for a read, and remembers for how long they stay so."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -104,8 +104,11 @@ class Present:
         # Stores tell restricted values from others by how they were written, so those must be written again.
         needed = max(min(at_least, state.last_act), state.last_restriction)
         if (resolved := storage.changes.totals().resolved) < state.last_act:
-            with suppress(LockedError):
+            try:
                 storage.resolver.resolve(wait=resolved < needed)
+            except LockedError:
+                if storage.resolver.is_little_behind(state):
+                    storage.resolver.resolve()
         entries = storage.changes.entries()
         resolved = entries[-1].entry.totals.resolved if entries else 0
         down = following.follow(storage, storage.stores, storage.progress)

@@ -26,8 +26,9 @@ from clew.hub.entries import (
 )
 from clew.hub.fingerprints import only
 from clew.hub.journal import JournalState
-from clew.model.errors import InputError, NotFoundError
+from clew.model.errors import ForbiddenError, InputError, NotFoundError
 from clew.model.mapping import Mapping
+from clew.model.vocabulary import Vocabulary
 from clew.service.lookup import Found
 
 Finder = Callable[[str], Found]
@@ -39,7 +40,12 @@ def edit(
     from clew.hub.edits import clean_edits
 
     found = find(name)
-    type_name, records = found.type, found.records
+    type_name, records = found.type, tuple(o for o in found.records if o.source not in state.restricted)
+    if not records or (":" in name and records[0] != found.records[0]):
+        raise InputError(
+            f"{name} is of a restricted source, and an edit would show to every role. Correct it in that "
+            "source, or name the entity by a record that all may see."
+        )
     properties = state.vocabulary.types[type_name].properties
     if not values:
         raise InputError("An edit needs at least one property=value.")
@@ -140,16 +146,32 @@ def undo(state: JournalState, principal: Principal, offset: int | None, why: str
     return Undo(who=principal.name, why=why, offset=offset)
 
 
-def check_outcome(state: JournalState, act: JournalEntry) -> None:
+def check_outcome(state: JournalState, principal: Principal, act: JournalEntry) -> None:
     """Raises InputError if the act would leave a mapping that no longer fits the vocabulary or the clues."""
     after = state.supposing(act)
     vocabulary = after.declared
+    if not principal.may(Right.GOVERN):
+        _check_still_personal(state.vocabulary, vocabulary)
     for source, mapping in after.mappings.items():
-        mapping.check(source, vocabulary, after.columns(source))
+        try:
+            mapping.check(source, vocabulary, after.columns(source))
+        except InputError:
+            if hides_source(principal, source, state):
+                raise InputError("The vocabulary would lose something that is in use.") from None
+            raise
         rekeyed = source in state.mappings and mapping.id_recipe != state.mappings[source].id_recipe
         if rekeyed and isinstance(act, Undo) and (later := after.sources[source][-1].offset) > act.offset:
             raise InputError(
                 f"That changed how {source} gets its ids, which load {later} relies on. Undo that first."
+            )
+
+
+def _check_still_personal(before: Vocabulary, after: Vocabulary) -> None:
+    for type_name in before.types.keys() & after.types.keys():
+        old, new = before.types[type_name].properties, after.types[type_name].properties
+        if freed := [name for name in old if old[name].personal and name in new and not new[name].personal]:
+            raise ForbiddenError(
+                f"{type_name}.{freed[0]} is personal. It takes an admin to say that it is not."
             )
 
 
@@ -165,6 +187,8 @@ def _shows(state: JournalState, principal: Principal, entry: JournalEntry | Act)
             sources = [*mappings, *(part.source for part in parts)]
         case Remap(mappings=mappings) | Retrain(mappings=mappings):
             sources = mappings
+        case Edit(records=records):
+            sources = [records[0].source]
         case Decision():
             sources = {origin.source for origin in entry.named}
     return not any(hides_source(principal, source, state) for source in sources)
@@ -197,7 +221,7 @@ def describe(act: Act) -> str:
     match act:
         case Load(parts=parts):
             tables = dict.fromkeys(Path(part.file).name if part.file else part.source for part in parts)
-            return f"load of {', '.join(tables)}"
+            return f"load of {', '.join(tables) or 'no readable clue'}"
         case Remap(mappings=mappings):
             return f"change to the mapping of {', '.join(mappings)}"
         case Extend():

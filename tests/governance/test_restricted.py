@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from clew import Hub
+from clew import Hub, Mapping
 from clew.governance.access import Principal, Role
-from clew.model.errors import ForbiddenError, NotFoundError
+from clew.model.errors import ForbiddenError, InputError, NotFoundError
 from tests.hubs import BILLING, CRM, data, entity, groups, ids, person
 
 WATCHLIST = """\
@@ -167,3 +167,38 @@ def test_a_record_id_that_is_a_personal_value_is_hidden_with_it(hub, write):
     assert "@" not in json.dumps(data(reader, f"{{ people {{ nodes {{ {WHOLE} }} }} }}"))
     assert entity(reader, "crm:cecily@example.net", "id") is None
     assert entity(hub, "crm:cecily@example.net", "id")
+
+
+def test_no_edit_of_a_restricted_record_reaches_other_roles(loaded, write):
+    loaded.ingest(write("watchlist.csv", WATCHLIST))
+    loaded.edit("watchlist:w1", {"occupation": "Forger of notes"})
+    loaded.restrict("watchlist", ["privacy"])
+    assert not SECRETS.search(json.dumps(data(as_role(loaded, "steward"), EVERYTHING)))
+    for name in ("watchlist:w1", "watchlist:w2", ids(loaded)["watchlist:w2"]):
+        with pytest.raises(InputError, match="restricted source"):
+            loaded.edit(name, {"occupation": "Smuggler"})
+    loaded.restrict("watchlist", None)
+    assert "Forger of notes" in loaded.entities()["occupation"]
+
+
+def test_an_edit_of_a_watched_entity_is_logged_like_any_other(watched):
+    offset, steward = watched.edit(ids(watched)["crm:1"], {"city": "Hull"}), as_role(watched, "steward")
+    assert offset in steward.log()["offset"]
+    assert not SECRETS.search(str(steward.log().rows()))
+    steward.undo(offset)
+
+
+def test_a_refused_vocabulary_names_no_restricted_source(watched):
+    watched.extend("types: {Person: {properties: {offence: {}}}}")
+    mapping = watched.mapping("watchlist").to_yaml().replace("occupation: occupation", "occupation: offence")
+    watched.remap({"watchlist": Mapping.from_yaml(mapping, "")})
+    with pytest.raises(InputError, match="in use") as refused:
+        as_role(watched, "steward").extend("types: {}")
+    assert not SECRETS.search(str(refused.value))
+
+
+def test_it_takes_an_admin_to_make_a_personal_property_public(loaded):
+    public = "types: {Person: {properties: {email: {personal: false}}}}"
+    with pytest.raises(ForbiddenError, match=r"Person\.email is personal"):
+        as_role(loaded, "steward").extend(public)
+    assert as_role(loaded, "admin").extend(public)

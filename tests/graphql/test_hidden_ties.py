@@ -64,3 +64,24 @@ def test_a_purpose_that_hides_people_finds_no_way_through_them(tmp_path, write):
     assert answers[0][0] == answers[1][0]
     assert [path for _, path in answers] == [{"length": 2}, None]
     assert "Harbour Works" in json.dumps(answers[0][0])
+
+
+def test_an_edge_that_holds_a_hidden_value_is_hidden(hub, write):
+    hub.extend("types: {Organization: {properties: {backer: {personal: true}}}}")
+    edge = {"type": "partOf", "column": "parent", "to": "firms", "properties": {"note": "backer"}}
+    stated = {
+        "type": "Organization",
+        "id": "id",
+        "columns": {"name": "name", "backer": "backer"},
+        "edges": [edge],
+    }
+    firms = write("firms.csv", "id,name,parent,backer\n1,Old Mill,,\n2,Harbour Works,1,Okonkwo\n")
+    hub.ingest(firms, mapping=Mapping.from_data(stated, ""))
+    query = """{ organizations { nodes { edges { properties } history { entity { edges { properties } } } } }
+        tied: organizations(where: { edges: { type: "partOf" } }) { totalCount } }"""
+    owners, readers = (
+        caller.query(query)["data"]
+        for caller in (hub, hub.acting_as(Principal("someone", Role.READER, "ads")))
+    )
+    assert ("Okonkwo" in json.dumps(owners), owners["tied"]) == (True, {"totalCount": 2})
+    assert ("Okonkwo" in json.dumps(readers), readers["tied"]) == (False, {"totalCount": 0})

@@ -6,7 +6,8 @@ import pytest
 
 from clew import Hub
 from clew.governance.access import Principal, Role
-from clew.hub.entries import Edit
+from clew.graphql import requests
+from clew.hub.entries import Edit, Retrain
 from clew.model.clues import Origin
 from tests.hubs import data, groups, ids, person
 
@@ -89,26 +90,50 @@ def test_an_explanation_has_its_reason_and_weights(steward):
     assert email["bits"] > 0
 
 
-def test_a_read_waits_for_the_offset_that_it_names_while_another_process_resolves(loaded):
+@pytest.mark.parametrize("much", [False, True])
+def test_a_read_waits_for_another_process_to_resolve_a_small_write_or_the_offset_that_it_names(loaded, much):
     query = "query ($id: ID, $at: Int!) @atLeast(offset: $at) { entity(id: $id) { ... on Person { city } } }"
     entity, answers = ids(loaded)["crm:2"], []
     with Hub(loaded.folder) as other:
         with other.storage.changes.draft():  # the resolver's lease
             edit = Edit(who="desk", records=(Origin("crm", "2"),), values={"city": "York"})
             offset = other.storage.journal.append(edit)
-            stale = loaded.query(query, {"id": entity, "at": 0})
+            if much:
+                other.storage.journal.append(Retrain(who="desk"))
+                stale = loaded.query(query, {"id": entity, "at": 0})
+                assert stale["data"]["entity"] == {"city": "Sheffield"}
+                assert stale["extensions"]["offset"] < offset
             waiting = threading.Thread(
-                target=lambda: answers.append(loaded.query(query, {"id": entity, "at": offset}))
+                target=lambda: answers.append(loaded.query(query, {"id": entity, "at": offset * much}))
             )
             waiting.start()
             waiting.join(0.3)
             assert waiting.is_alive()
         waiting.join()
-    assert (stale["data"]["entity"], answers[0]["data"]["entity"]) == (
-        {"city": "Sheffield"},
-        {"city": "York"},
+    assert answers[0]["data"]["entity"] == {"city": "York"}
+    assert answers[0]["extensions"]["offset"] == offset + much
+
+
+def test_a_write_whose_response_is_too_large_still_gives_its_offset(steward, monkeypatch):
+    monkeypatch.setattr(requests, "MOST_OBJECTS", 2)
+    response = steward.query(
+        'mutation { edit(entity: "crm:2", values: {city: "York"}) { entity { values { value } } } }'
     )
-    assert stale["extensions"]["offset"] < offset == answers[0]["extensions"]["offset"]
+    assert (response["data"], response["extensions"]["offset"]) == (None, steward.offset())
+    assert "went through" in response["errors"][0]["message"]
+
+
+def test_a_number_in_an_edit_is_kept_as_it_is_or_refused(steward):
+    steward.extend("types: {Person: {properties: {weight: {type: number}, badge: {}}}}")
+    data(steward, 'mutation { edit(entity: "crm:2", values: {weight: 72.125, badge: 1.234}) { offset } }')
+    assert person(steward, "crm:2", "weight badge") == {"weight": 72.125, "badge": "1.234"}
+    long = 'mutation { edit(entity: "crm:2", values: {badge: 1.2345678901234569e23}) { offset } }'
+    assert "Write it as a text" in error_of(steward, long)[1]
+
+
+def test_a_test_whose_variable_was_left_out_is_refused(steward):
+    query = "query ($email: String) { people(where: { email: { eq: $email } }) { totalCount } }"
+    assert "`email` is empty" in error_of(steward, query)[1]
 
 
 def test_an_offset_that_no_write_has_returned_is_refused(loaded):

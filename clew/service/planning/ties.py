@@ -30,8 +30,8 @@ class Ties:
 
     def every_link(self, types: Collection[str], path: str) -> pl.DataFrame:
         links = self._reading.graph(path, lambda store: store.every_link(types))
-        shown = [kind[:2] for kind in self.link_kinds(types)]
-        kinds = pl.DataFrame(shown, dict.fromkeys(LinkKind._fields[:2], pl.String), orient="row")
+        shown = [kind[:3] for kind in self.link_kinds(types)]
+        kinds = pl.DataFrame(shown, dict.fromkeys(LinkKind._fields[:3], pl.String), orient="row")
         return links.join(kinds, kinds.columns, how="semi")
 
     def links_to(self, keys: Collection[Key], types: Collection[str], when: When, path: str) -> list[Link]:
@@ -103,7 +103,17 @@ class Ties:
 def visible(rows: list[Stated], view: View) -> list[Stated]:
     if view.whole:
         return rows
-    return [row for row in rows if row.source not in view.hidden_sources and view.shows_ties(row.entity_type)]
+    return [
+        row
+        for row in rows
+        if row.source not in view.hidden_sources
+        and view.shows_ties(row.entity_type)
+        and (
+            view.edges is None
+            or isinstance(row, Holding | KeyKind)
+            or (row.source, row.identifier) in view.edges
+        )
+    ]
 
 
 def _holding_at(links: list[Link], when: When) -> list[Link]:

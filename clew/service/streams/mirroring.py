@@ -122,7 +122,7 @@ class Mirrorer:
 
 def _mark(stream: Stream, reading: Reading) -> Mark:
     view = reading.view
-    shown = None if view.properties is None else sorted(view.properties)
+    shown = None if view.properties is None else (sorted(view.properties), sorted(view.edges or ()))
     shape = (stream.generation, sorted(view.hidden_sources), shown, _columns(stream, reading))
     keyed = hmac.digest(
         stream.secret.encode(), repr(shape).encode(), "sha256"
