@@ -9,14 +9,15 @@ from typing import Any
 
 import click
 
-from benchmarks import labelled, latency, machine, people, stages
+from benchmarks import labelled, latency, machine, people, serving, stages
 from benchmarks.contenders import CLEW, SPLINK, Contender, splink_run_by
 from benchmarks.datasets import Dataset, own_people, peer_people
 from benchmarks.processes import ROOT, CommandError, isolated
 from benchmarks.tables import Table
 
 SHARED = ROOT.parent / "shared"
-USUAL = ("people", "peer", "labelled", "latency")
+USUAL = ("people", "peer", "labelled", "latency", "serving")
+SUBSCRIBERS = 500
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 
@@ -52,6 +53,9 @@ class Suite:
     def latency(self) -> Iterator[Table | str]:
         yield latency.time_records(self._generated, self.samples, self.runs, self.seed)
 
+    def serving(self) -> Iterator[Table | str]:
+        yield from serving.time_serving(self._generated, self.samples, self.runs, SUBSCRIBERS, self.seed)
+
     def scale(self) -> Iterator[Table | str]:
         large = own_people(self.scratch / "tenfold", 10 * self.records, self.seed)
         yield people.scale(self._generated, large, self.runs)
@@ -69,7 +73,7 @@ class Suite:
 @click.option("--records", type=click.IntRange(1000), default=1_000_000, help="About how many to generate.")
 @click.option("--seed", type=click.IntRange(0), default=1, help="The generators' seed.")
 @click.option("--runs", type=click.IntRange(1), default=3, help="How often to time each whole process.")
-@click.option("--samples", type=click.IntRange(1), default=200, help="How many single records to time.")
+@click.option("--samples", type=click.IntRange(1), default=200, help="How many records and queries to time.")
 @click.option("--only", type=click.Choice([*USUAL, "scale"]), multiple=True, help="Run this. Repeatable.")
 @click.option("--scale", is_flag=True, help="Also run Clew on ten times the records.")
 @click.option("--sets", type=_FOLDER, default=SHARED / "data", help="Labelled sets, listed in a README.md.")

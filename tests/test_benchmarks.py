@@ -5,7 +5,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import labelled, latency, people, stages
+from benchmarks import labelled, latency, people, serving, stages
 from benchmarks.__main__ import main
 from benchmarks.contenders import CLEW
 from benchmarks.datasets import own_people
@@ -38,6 +38,14 @@ def test_a_third_of_the_single_records_match(data):
     table = latency.time_records(data, samples=6, runs=1, seed=1)
     assert column(table, "Samples") == ["6", "6", "1"]
     assert column(table, "Matched") == ["33%", "33%", ""]
+
+
+def test_every_served_query_is_answered_and_every_subscriber_told(data):
+    look_ups, queries, changes, workers = serving.time_serving(data, samples=2, runs=1, subscribers=3, seed=1)
+    assert column(look_ups, "Ratio")[0] == "1.00"
+    assert "A grouped count" in column(queries, "Query")
+    assert column(changes, "Sockets") == ["0", "3", "3"]
+    assert column(workers, "Workers") == ["1", "2"]
 
 
 def test_labelled_sets_take_their_options_and_splinks_scores_from_their_readme(data, tmp_path):
