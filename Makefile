@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := tests/web/clients
 
-.PHONY: demo test docs benchmark
+.PHONY: demo test servers docs benchmark
 
 demo: .venv/core
 	$(BIN)/clew demo --hub clew-demo
@@ -13,7 +13,11 @@ test: .venv/dev $(CLIENTS)/node_modules
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto $(OPTIONS)
+
+# Fetches the real servers into .servers, or into the folder that TEST_SERVERS_DIR names.
+servers:
+	$(PYTHON) -m tests.servers.packages
 
 # Writes the generated reference pages again. A test fails while they are stale.
 docs: .venv/dev

@@ -2,6 +2,8 @@ import pytest
 
 from tests.hubs import BILLING, CRM
 
+pytest_plugins = ["tests.servers.fixtures"]
+
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):

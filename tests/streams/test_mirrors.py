@@ -18,9 +18,6 @@ from tests.histories import EDGE_FILTERS, LEEDS, Employment, History, listed, lo
 from tests.hubs import command
 from tests.streams.receiving import deliver, running, until
 
-# A database of its own, such as postgresql://user@127.0.0.1/scratch. These tests drop their tables in it.
-SERVER = os.environ.get("TEST_DATABASE_URL")
-
 
 @contextmanager
 def connected(url):
@@ -34,7 +31,7 @@ def execute(url, statement):
         return [dict(row) for row in result.mappings()] if result.returns_rows else None
 
 
-@pytest.fixture(params=["sqlite", "folder", *(["server"] if SERVER else [])])
+@pytest.fixture(params=["sqlite", "folder", pytest.param("postgres", marks=pytest.mark.servers)])
 def target(request, tmp_path):
     if request.param == "folder":
         folder = tmp_path / "out [1]"
@@ -44,8 +41,8 @@ def target(request, tmp_path):
             rows=lambda: pl.read_parquet(path, glob=False).to_dicts(),
             drop=path.unlink,
         )
-    url = SERVER if request.param == "server" else f"sqlite:///{tmp_path}/mirror.db"
-    execute(url, "DROP TABLE IF EXISTS copy")
+    on_server = request.param == "postgres"
+    url = request.getfixturevalue("postgres").url if on_server else f"sqlite:///{tmp_path}/mirror.db"
     return SimpleNamespace(
         options={"database": url},
         rows=lambda: execute(url, "SELECT * FROM copy"),
