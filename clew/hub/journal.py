@@ -179,11 +179,19 @@ class JournalState:
 
     @cached_property
     def sources(self) -> dict[str, Parts]:
-        """Each source, by name, with the parts of its standing loads."""
+        """Each source, by name, with the parts of its standing loads. Deletes alone make no source."""
+
+        def founds(part: Logged[Part]) -> bool:
+            return bool(part.entry.columns) or not cast(Load, self.entries[part.offset - 1].entry).delivery
+
+        return {source: parts for source, parts in self._standing_parts.items() if any(map(founds, parts))}
+
+    @cached_property
+    def _standing_parts(self) -> dict[str, Parts]:
         parts: dict[str, Parts] = {s: self.outline.loads[s].parts for s in sorted(self.outline.loads)}
         for source in {part.entry.source for part in self._parts_at(self.undone)}:
             parts[source] = [part for part in parts[source] if part.offset not in self.undone]
-        return {source: standing for source, standing in parts.items() if standing}
+        return parts
 
     @cached_property
     def mappings(self) -> dict[str, Mapping]:
@@ -289,7 +297,7 @@ class JournalState:
     @cached_property
     def last_parts(self) -> dict[tuple[str, str | None, str | None], Logged[Part]]:
         """By source, file and sheet, the latest standing load: the one whose quarantine is current."""
-        parts = (part for parts in self.sources.values() for part in parts)
+        parts = (part for parts in self._standing_parts.values() for part in parts)
         return {(part.entry.source, part.entry.file, part.entry.sheet): part for part in parts}
 
     def last_file(self, source: str) -> Part | None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from clew.hub.rows import distinct, numbered, where
 from clew.hub.timeline import is_timed, latest, upserts
 from clew.ingest.arrivals import Arrival
 from clew.ingest.likeness import Marks, cells, lives, paired
+from clew.ingest.periods import has_periods, lacking, withdrawals
 from clew.ingest.repeats import all_further, repeated, table_rows, without_echoes
 from clew.ingest.times import timed
 from clew.model.clues import CLUES, RAW, TIMED, raw_columns, raw_rows
@@ -93,7 +94,22 @@ def admit(
             stamped = stamped.with_columns(table_rows(stamped, standing))
         quarantine = rejects[number].sort("line") if counts.quarantined else rejects[number]
         outcomes.append(Admitted(counts, stamped, confirmed.to_frame(), quarantine))
+    if snapshot and not standing.is_empty() and (has_periods(rows) or has_periods(standing)):
+        stated = pl.concat((outcome.clues for outcome in outcomes), how="diagonal")
+        absent = lacking(timed(standing), timed(rows), timed(stated), position)
+        outcomes[-1] = _withdrawing(outcomes[-1], absent, pl.concat(rejects), position)
     return outcomes
+
+
+def _withdrawing(last: Admitted, absent: pl.DataFrame, rejects: pl.DataFrame, position: int) -> Admitted:
+    """A snapshot's last outcome, which also takes back the periods that the snapshot lacks."""
+    clues = _stamped(withdrawals(_surely_missing(upserts(absent), rejects)), position)
+    return replace(
+        last,
+        counts=last.counts + Counts(deleted=clues.height),
+        clues=pl.concat([last.clues, clues], how="diagonal") if clues.height else last.clues,
+        confirmed=last.confirmed.vstack(absent.filter("deleted")[["clue"]]),
+    )
 
 
 def _of_arrival(rows: pl.DataFrame, number: int) -> pl.DataFrame:
@@ -101,8 +117,12 @@ def _of_arrival(rows: pl.DataFrame, number: int) -> pl.DataFrame:
 
 
 def _deletes(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.DataFrame:
-    missing = missing.join(_perhaps_quarantined(missing, rejects), on="id", how="anti")
+    missing = _surely_missing(missing, rejects)
     return missing.select("id", "life", deleted=pl.repeat(True, missing.height))
+
+
+def _surely_missing(missing: pl.DataFrame, rejects: pl.DataFrame) -> pl.DataFrame:
+    return missing.join(_perhaps_quarantined(missing, rejects), on="id", how="anti")
 
 
 def _repeated(rows: pl.DataFrame, standing: pl.DataFrame, now: int) -> pl.Series:

@@ -25,12 +25,12 @@ _UNLIKE = 55  # out of 100; names that share a word or differ by a slip score mo
 class Marks:
     """The columns of a source's clues that tell one thing from another."""
 
-    id: str | None
-    names: tuple[str, ...]
-    birth_dates: tuple[str, ...]
-    lasting: tuple[str, ...]
+    id: str | None = None
+    names: tuple[str, ...] = ()
+    birth_dates: tuple[str, ...] = ()
+    lasting: tuple[str, ...] = ()
     """What stays with a person, and their relatives do not share."""
-    others: tuple[str, ...]
+    others: tuple[str, ...] = ()
     """All that identifies, other than names."""
 
     @classmethod

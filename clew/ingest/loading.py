@@ -14,7 +14,7 @@ from clew.hub.schedule import due_after
 from clew.ingest import strangers
 from clew.ingest.admission import Admitted, admit, identified
 from clew.ingest.arrivals import Arrival, by_source, column_named
-from clew.ingest.inference import Source, infer_mappings
+from clew.ingest.inference import Source, infer_mappings, with_twins
 from clew.ingest.likeness import Marks
 from clew.ingest.times import dated
 from clew.model.clues import raw_rows
@@ -264,6 +264,7 @@ def _may_change_ids(source: str, state: JournalState, load: LoadOptions | None) 
 
 def covering(mapping: Mapping, columns: list[str]) -> Mapping:
     """A user's mapping, saying outright that the columns which it leaves out stay raw."""
+    mapping = with_twins(mapping, columns)
     read = mapping.columns_read()
     return mapping.model_copy(update={"columns": mapping.columns | {c: () for c in columns if c not in read}})
 

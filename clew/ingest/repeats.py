@@ -2,20 +2,25 @@
 
 import polars as pl
 
+from clew.ingest.periods import WITHDRAWS, not_withdrawn
 from clew.model.clues import raw_columns
 
 _STATED = ("sequence", "observed", "since", "until")
 _PLACED = pl.col("sequence").is_not_null() | pl.col("observed").is_not_null()
-_FROM_END = pl.int_range(pl.len(), 0, -1).over("id")
+_PLACE = ("id", "sequence", "observed")
+_FROM_END = pl.int_range(pl.len(), 0, -1)
 
 
 def without_echoes(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The rows, and apart from them those that only say again what an earlier one said."""
+    """The rows, and apart from them those that only say again what the one before them said.
+
+    Rows that have the same place in their source are changes in turn, so A, B, A holds no echo.
+    """
     if rows["id"].n_unique() == rows.height:
         return rows, rows.clear()
     said = pl.lit(_signatures(rows, raw_columns(rows)))
-    again = pl.when(_PLACED).then(~pl.col("said").is_first_distinct())
-    echo = again.otherwise(pl.col("said").eq_missing(pl.col("said").shift().over("id")))
+    before = pl.col("said").shift()
+    echo = pl.col("said").eq_missing(pl.when(_PLACED).then(before.over(_PLACE)).otherwise(before.over("id")))
     echoes = rows.with_columns(said=said).select(echo).to_series()
     return rows.filter(~echoes), rows.filter(echoes)
 
@@ -23,23 +28,27 @@ def without_echoes(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 def repeated(rows: pl.DataFrame, standing: pl.DataFrame, current: pl.Series) -> pl.Series:
     """For each row, the clue that it repeats, or null. `current` has that of an equal current record.
 
-    A row with a position or a time of observation has its place whenever it comes. Any other would go after
-    what the journal has, so a record's rows change nothing only if the journal ends in those very rows.
+    A row with a position or a time of observation has its place whenever it comes, but must follow a new row
+    that comes before it in that place. Any other would go after what the journal has, so a record's rows
+    change nothing only if the journal ends in those very rows.
     """
     columns = sorted({*raw_columns(rows), *raw_columns(standing)})
-    theirs = standing.select("clue", "id", said=_signatures(standing, columns)).with_columns(back=_FROM_END)
+    back, copy = _FROM_END.over("id"), _FROM_END.over("said")
+    standing = standing.with_columns(said=_signatures(standing, columns))
+    theirs = not_withdrawn(standing).select("clue", "id", "said", back=back)
     plain = pl.all_horizontal(pl.col(_STATED).is_null()) & ~pl.col("deleted") & pl.col("id").is_unique()
     ours = rows.select(
-        "id", said=_signatures(rows, columns), placed=_PLACED, back=_FROM_END, plain=plain, current=current
-    )
-    anywhere = theirs.select("said", anywhere="clue").unique("said", keep="last")
+        *_PLACE, said=_signatures(rows, columns), placed=_PLACED, back=back, plain=plain, current=current
+    ).with_columns(copy=copy)
+    anywhere = standing.select("said", anywhere="clue", copy=copy)
+    no_news_yet = pl.col("anywhere").is_null().cum_sum().over(_PLACE) == 0
     return (
         ours.lazy()
-        .join(anywhere.lazy(), on="said", how="left", maintain_order="left")
+        .join(anywhere.lazy(), on=["said", "copy"], how="left", maintain_order="left")
         .join(theirs.lazy(), on=["id", "said", "back"], how="left", maintain_order="left")
         .select(
             pl.when("placed")
-            .then("anywhere")
+            .then(pl.when(no_news_yet).then("anywhere"))
             .when("plain")
             .then("current")
             .when(pl.col("clue").is_not_null().all().over("id"))
@@ -71,11 +80,11 @@ def table_rows(clues: pl.DataFrame, standing: pl.DataFrame) -> pl.Series:
         return _one_row_per_period(clues, pl.col("clue"))
     columns = sorted({*raw_columns(clues), *raw_columns(standing)})
     ours, theirs = (
-        frame.select("id", "since", "until", "row", "clue", values=_signatures(frame, columns, ()))
+        frame.select("id", "since", "until", "row", "clue", "deleted", values=_signatures(frame, columns, ()))
         for frame in (clues, _with_times(standing))
     )
     undated = pl.col("since").is_null() & pl.col("until").is_null()
-    started = theirs.filter(pl.col("row").is_not_null()).select("id", "since", started="row")
+    started = theirs.filter(pl.col("row").is_not_null(), ~WITHDRAWS).select("id", "since", started="row")
     unread = theirs.filter(undated).select("values", unread="clue").unique("values", keep="last")
     found = ours.join(
         started.unique(["id", "since"], keep="last"),

@@ -20,7 +20,7 @@ from clew.ingest.inference import Source, infer_mappings
 from clew.ingest.likeness import Marks
 from clew.ingest.loading import check_mapping, next_position, present_sources, staged
 from clew.ingest.times import dated
-from clew.model.clues import RAW, raw_rows
+from clew.model.clues import RAW, raw_columns, raw_rows
 from clew.model.errors import InputError
 from clew.model.mapping import Mapping
 
@@ -76,8 +76,8 @@ class BatchPlan:
                 rejects.vstack(faults.filter(~sound)),
             )
         if held is None and rows["deleted"].all():
-            reason = pl.lit("it deletes from a source that has never had a record")
-            rows, rejects = rows.clear(), rejects.vstack(refused(lines, reason))
+            # With no column they make no source, and wait in the journal for its records.
+            rows = rows.drop(raw_columns(rows))
         elif held and held.id and held.id not in held.computed and state.last_file(source):
             # Every row of the source's files has it, and identifiers and edges may read it there.
             ids, column = only_if(rows["id"], ~rows["deleted"]), RAW + held.id
@@ -124,10 +124,11 @@ class BatchPlan:
 
     def _admit(self, source: str) -> tuple[Arrival, Admitted, pl.DataFrame]:
         state = self._state
-        mapping = self.remapped.get(source) or state.mappings[source]
+        mapping = self.remapped.get(source) or state.mappings.get(source)
         arrival = dated(self._arrivals[source], mapping)
         rows = arrival.rows.hstack([pl.Series("arrival", np.zeros(arrival.rows.height, np.uint32))])
-        earlier, marks = state.clues(source, rows["id"]), Marks.of(mapping, state.declared)
+        earlier = state.clues(source, rows["id"])
+        marks = Marks.of(mapping, state.declared) if mapping else Marks()
         return arrival, admit([arrival], rows, earlier, self._position, marks, snapshot=False)[0], earlier
 
     def _of_others(self, admitted: Admitted, earlier: pl.DataFrame, who: str) -> int:

@@ -41,13 +41,13 @@ def timed(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def dated(arrival: Arrival, mapping: Mapping) -> Arrival:
+def dated(arrival: Arrival, mapping: Mapping | None) -> Arrival:
     """With the times that the mapping takes from columns, where a row states none of its own."""
-    rows, valid = arrival.rows, mapping.valid
+    rows, valid = arrival.rows, mapping.valid if mapping else None
     if rows.is_empty() or not (valid or (is_timed(rows) and rows["until"].count())):
         return arrival
     rows, faults = timed(rows), []
-    if valid:
+    if mapping and valid:
         own = rows["since"].is_not_null() | rows["until"].is_not_null()
         computed = with_computed(raw_rows(rows), mapping.computed)
         for name, column in (("since", valid.since), ("until", valid.until or valid.through)):

@@ -88,7 +88,6 @@ def test_every_line_is_accounted_for_and_no_reason_holds_a_value(loaded):
         json.dumps(clue(validFrom="2020-01-01", validTo="2020-01-01")): "ends before",
         json.dumps(clue(type="Zebedee")): "not in the vocabulary",
         json.dumps(clue(type="Product")): "not that of its source",
-        json.dumps(delete(source="other")): "never had a record",
         json.dumps(delete() | {"deleted": "Zebedee"}): "true or false",
         '{"source": "crm", "id": "Zebedee"}': "neither",
     }

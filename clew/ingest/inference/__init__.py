@@ -2,5 +2,6 @@
 
 from clew.ingest.inference.mappings import infer_mappings
 from clew.ingest.inference.sources import Source
+from clew.ingest.inference.twins import with_twins
 
-__all__ = ["Source", "infer_mappings"]
+__all__ = ["Source", "infer_mappings", "with_twins"]

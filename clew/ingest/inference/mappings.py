@@ -1,6 +1,7 @@
 """Puts the steps of inference together: type, id, properties, formats, kept columns and links."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 from clew.clean import fold
@@ -16,6 +17,7 @@ from clew.ingest.inference.run_together import run_together
 from clew.ingest.inference.sources import Source
 from clew.ingest.inference.split_dates import split_dates
 from clew.ingest.inference.targets import plan_targets
+from clew.ingest.inference.twins import with_twins, without_twins
 from clew.model.mapping import DateOrder, Mapping, Target
 from clew.model.vocabulary import ValueType, Vocabulary
 
@@ -29,6 +31,21 @@ def infer_mappings(
 
     Every choice in a mapping that a source already has is kept, unless its `type` or `id` overrides it.
     """
+    mappings = _inferred([_one_shape(source, vocabulary) for source in arriving], present, vocabulary, today)
+    return mappings | {s.name: with_twins(mappings[s.name], s.rows.columns) for s in arriving}
+
+
+def _one_shape(source: Source, vocabulary: Vocabulary) -> Source:
+    """The source with at most one column of each key left to infer."""
+    if held := _held(source, vocabulary):
+        held = with_twins(held, source.rows.columns)
+    rows = without_twins(source.rows, {source.id, *(held.columns_read() if held else ())})
+    return replace(source, rows=rows, mapping=held or source.mapping)
+
+
+def _inferred(
+    arriving: Sequence[Source], present: Sequence[Source], vocabulary: Vocabulary, today: date
+) -> dict[str, Mapping]:
     by_name = {source.name: source for source in (*present, *arriving)}
     profiles = {name: Profile(by_name[name], today) for name in sorted(by_name)}
     loading = sorted(source.name for source in arriving)
