@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import apsw
 
 from clew.hub import database
+from clew.hub.disk import locked
 from clew.hub.encryption import new_key, seal, unseal
 from clew.model.errors import DamageError
 
@@ -116,6 +118,10 @@ class Catalogue:
 
     def key_names(self, pattern: str) -> set[str]:
         return {name for (name,) in self._select("SELECT name FROM key WHERE name GLOB ?", pattern)}
+
+    def lease(self, name: str, *, wait: bool = True) -> AbstractContextManager[None]:
+        """A sole right, among all the hub's processes. Raises LockedError if it would have to `wait`."""
+        return locked(self.path.parent / "locks" / name, wait=wait)
 
     def check(self) -> None:
         """Reads every page, and raises DamageError if any is unsound."""

@@ -1,20 +1,17 @@
 """Keeps each store following the change log, rebuilds it from there, and checks it against both logs."""
 
-import shutil
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, closing, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 import polars as pl
 
 from clew.hub.disk import locked
-from clew.hub.encryption import new_key
-from clew.model.errors import ClewError, DamageError
+from clew.model.errors import ClewError, DamageError, StorageError
 from clew.model.progress import Progress
 from clew.service.storage import Storage
-from clew.stores import Batch, Store, open_stores
+from clew.stores import Batch, Store
 from clew.stores.feed import Feed
 from clew.stores.sqlite import REBUILD
 
@@ -23,28 +20,38 @@ from clew.stores.sqlite import REBUILD
 HEAD_START = 0.02
 
 
-def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress, *, anew: bool = False) -> None:
-    """Brings the stores to the head of the change log, side by side. `anew` empties each of them first."""
-    for failure in follow(storage, stores, progress, anew=anew).values():
+def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress) -> None:
+    """Brings the stores to the head of the change log, side by side."""
+    for failure in follow(storage, stores, progress).values():
         raise failure
 
 
+def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress) -> None:
+    """Builds each store again beside the one that answers queries, which it then replaces."""
+    with storage.catalogue.lease("rebuild"), ExitStack() as locks, ExitStack() as successors:
+        built = [successors.enter_context(store.successor()) for store in stores]
+        for failure in follow(storage, built, progress, alone=True).values():
+            raise failure
+        for store in stores:
+            locks.enter_context(_lock(storage, store))
+        for failure in follow(storage, built, progress, alone=True).values():
+            raise failure
+
+
 def follow(
-    storage: Storage, stores: Iterable[Store], progress: Progress, *, anew: bool = False
+    storage: Storage, stores: Iterable[Store], progress: Progress, *, alone: bool = False
 ) -> dict[str, ClewError]:
-    """As `catch_up`, but returns why each store that failed did so."""
+    """As `catch_up`, but returns why each store that failed did so. `alone`: nobody else writes to them."""
     head = len(storage.changes.entries())
-    offsets = {store: 0 if anew else _offset(store) for store in stores}
-    behind = [store for store, offset in offsets.items() if anew or offset != head]
+    offsets = {store: _offset(store) for store in stores}
+    behind = [store for store, offset in offsets.items() if offset != head]
     if not behind:
         return {}
     feed = Feed(storage.changes.batch, {store.name: offsets[store] or 0 for store in behind})
     stopping = threading.Event()
 
     def bring(store: Store) -> None:
-        with feed.serving(store.name), _lock(storage, store):
-            if anew:
-                store.clear()
+        with feed.serving(store.name), nullcontext() if alone else _lock(storage, store):
             with _mendable(store):
                 start, end = store.offset(), len(storage.changes.entries())
                 if start > end:
@@ -85,23 +92,16 @@ def find_faults(storage: Storage, progress: Progress) -> list[str]:
     faults += _unresolved_records(storage)
     progress("Checking the logs", 1)
 
-    scratch = storage.folder / "stores" / "replicas"
-    with locked(storage.folder / "locks" / "verify"):
-        shutil.rmtree(scratch, ignore_errors=True)
-        try:
-            with closing(open_stores(scratch, cache(lambda name: new_key()))) as replicas:
-                for store, replica in zip(storage.stores, replicas, strict=True):
-                    faults += _store_faults(storage, store, replica, progress)
-                    replica.clear()
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    with storage.catalogue.lease("verify"):
+        for store in storage.stores:
+            faults += _store_faults(storage, store, progress)
     return faults
 
 
 def _offset(store: Store) -> int | None:
     try:
         return store.offset()
-    except DamageError:  # which its follower will report, without holding up the others
+    except ClewError:  # which its follower will report, without holding up the others
         return None
 
 
@@ -117,19 +117,20 @@ def _unresolved_records(storage: Storage) -> list[str]:
     return faults
 
 
-def _store_faults(storage: Storage, store: Store, replica: Store, progress: Progress) -> list[str]:
+def _store_faults(storage: Storage, store: Store, progress: Progress) -> list[str]:
     """Compares a store with a replica that is built from the change log, up to the same offset."""
     try:
         with _lock(storage, store), _mendable(store):
             offset, digest = store.offset(), store.digest()
-    except DamageError as error:
+    except (DamageError, StorageError) as error:
         return [str(error)]
     if offset <= len(storage.changes.entries()):
-        for batch in storage.changes.batches(0, offset):
-            replica.apply(Batch.of(batch))
-            progress(f"Checking: {store.name}", batch.offset / offset)
-        if replica.digest() == digest:
-            return []
+        with store.replica() as replica:
+            for batch in storage.changes.batches(0, offset):
+                replica.apply(Batch.of(batch))
+                progress(f"Checking: {store.name}", batch.offset / offset)
+            if replica.digest() == digest:
+                return []
     return [f"The {store.name} store differs from the change log. Run `clew rebuild {store.name}`."]
 
 
@@ -141,5 +142,7 @@ def _mendable(store: Store) -> Iterator[None]:
         raise DamageError(f"{str(error).removesuffix(REBUILD)} Run `clew rebuild {store.name}`.") from error
 
 
-def _lock(storage: Storage, store: Store) -> AbstractContextManager[None]:
+def _lock(storage: Storage, store: Store) -> AbstractContextManager[object]:
+    if store.server:
+        return storage.catalogue.lease(store.name)
     return locked(storage.folder / "locks" / store.name)

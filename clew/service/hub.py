@@ -320,14 +320,14 @@ class Hub(OpenHub):
         return following.find_faults(self.storage, self._progress)
 
     def rebuild(self, *names: str) -> None:
-        """Drops the named stores, or all of them, and builds them again from the change log."""
+        """Builds the named stores, or all of them, again from the change log. Queries go on meanwhile."""
         self.principal.require(Right.OWN)
         stores = {store.name: store for store in self.storage.stores}
         if unknown := set(names) - stores.keys():
             raise InputError(f"There is no store {min(unknown)!r}. The stores are {', '.join(stores)}.")
         self._resolve(wait=True)
         chosen = [store for name, store in stores.items() if name in names or not names]
-        following.catch_up(self.storage, chosen, self._progress, anew=True)
+        following.rebuild(self.storage, chosen, self._progress)
 
     def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Lets an interface refuse a vocabulary that it could not serve."""

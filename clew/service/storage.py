@@ -1,6 +1,6 @@
-"""Everything that an open hub keeps on disk."""
+"""Everything that an open hub keeps, on disk or on servers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,8 +9,9 @@ from clew.hub.catalogue import Catalogue
 from clew.hub.changelog import ChangeLog
 from clew.hub.folder import open_catalogue
 from clew.hub.journal import Journal
+from clew.model.engines import Engines
 from clew.model.progress import Progress
-from clew.stores import Stores, open_stores
+from clew.stores import Owner, Stores, on_server, open_stores
 
 if TYPE_CHECKING:
     from clew.hub.resolver import Resolver
@@ -24,14 +25,13 @@ class Storage:
     changes: ChangeLog
     stores: Stores
     progress: Progress
+    engines: Engines
 
     @classmethod
     def open(cls, folder: Path, progress: Progress) -> "Storage":
-        catalogue = open_catalogue(folder)
-        stores = open_stores(folder / "stores", lambda name: catalogue.lasting_key(f"stores/{name}"))
-        return cls(
-            folder, catalogue, Journal(folder, catalogue), ChangeLog(folder, catalogue), stores, progress
-        )
+        engines, catalogue = Engines.of(folder), open_catalogue(folder)
+        logs = Journal(folder, catalogue), ChangeLog(folder, catalogue)
+        return cls(folder, catalogue, *logs, _stores(folder, engines, catalogue), progress, engines)
 
     @cached_property
     def epoch(self) -> str:
@@ -52,3 +52,20 @@ class Storage:
     def close(self) -> None:
         self.stores.close()
         self.catalogue.close()
+
+
+def _stores(folder: Path, engines: Engines, catalogue: Catalogue) -> Stores:
+    def key_for(name: str) -> bytes:
+        return catalogue.lasting_key(f"stores/{name}")
+
+    urls = {
+        "relational": engines.database,
+        "search": engines.search,
+        "graph": engines.graph,
+        "columnar": engines.columnar,
+    }
+    stores = open_stores(folder / "stores", key_for)
+    if not any(urls.values()):
+        return stores
+    owner = Owner(catalogue.lasting_key("identity")[:8].hex(), key_for)
+    return replace(stores, **{name: on_server(name, url, owner) for name, url in urls.items() if url})

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+from clew.model.engines import importing
 from clew.model.errors import ClewError
 from clew.stores.batch import Batch
 from clew.stores.columnar import ColumnarReader
@@ -16,11 +18,20 @@ from clew.stores.relational import RelationalReader
 from clew.stores.relational.embedded import EmbeddedRelational
 from clew.stores.search import SearchReader
 from clew.stores.search.embedded import EmbeddedSearch
-from clew.stores.store import MovedError, ReadableStore, Store
+from clew.stores.store import MovedError, Owner, ReadableStore, Store
 
-__all__ = ["Batch", "MovedError", "Snapshot", "Store", "Stores", "open_stores"]
+__all__ = ["Batch", "MovedError", "Owner", "Snapshot", "Store", "Stores", "on_server", "open_stores"]
 
 Reader = TypeVar("Reader")
+
+# By store, its module, which is named as its extra is, and its class.
+# Each takes a URL and an Owner, and connects only when it is used.
+_ON_SERVERS = {
+    "relational": ("postgres", "PostgresRelational"),
+    "search": ("elasticsearch", "ServerSearch"),
+    "graph": ("neo4j", "Neo4jGraph"),
+    "columnar": ("shared", "SharedColumnar"),
+}
 
 
 class Snapshot(ExitStack):
@@ -99,3 +110,10 @@ def open_stores(folder: Path, key_for: Callable[[str], bytes]) -> Stores:
         EmbeddedGraph(folder, key_for),
         EmbeddedColumnar(folder, key_for),
     )
+
+
+def on_server(name: str, url: str, owner: Owner) -> Any:
+    """The store of that name, on the server at that URL."""
+    module, kind = _ON_SERVERS[name]
+    with importing(module):
+        return getattr(import_module(f"clew.stores.{name}.{module}"), kind)(url, owner)

@@ -7,10 +7,10 @@ import shutil
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import apsw
 import polars as pl
@@ -69,6 +69,7 @@ class SqliteStore(ABC, Generic[Reader]):
     """
 
     name: str
+    server: str | None = None
     schema: ClassVar[str]
     contents: ClassVar[tuple[str, ...]]
     """Queries that between them return everything stored, in a fixed order."""
@@ -121,6 +122,20 @@ class SqliteStore(ABC, Generic[Reader]):
                 digest.update(row if isinstance(row, bytes) else ascii(row).encode())
         return digest.hexdigest()
 
+    def replica(self) -> AbstractContextManager[Self]:
+        return self._beside("replica")
+
+    @contextmanager
+    def successor(self) -> Iterator[Self]:
+        with self._beside("successor") as built:
+            yield built
+            built.close()
+            self.clear()
+            with disk.reporting("replace", self._folder):
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                for live in built._folder.glob(f"*{LIVE}"):
+                    live.rename(self._folder / live.name)
+
     def clear(self) -> None:
         self.close()
         DECODED.clear()
@@ -140,6 +155,16 @@ class SqliteStore(ABC, Generic[Reader]):
         for query in self.contents:
             yield query
             yield from connection.execute(query)
+
+    @contextmanager
+    def _beside(self, what: str) -> Iterator[Self]:
+        folder = self._folder.with_name(f"{self.name}-{what}")
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            with closing(type(self)(folder, self._key_for)) as other:
+                yield other
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def _view(self) -> Iterator[apsw.Connection]:

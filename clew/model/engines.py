@@ -1,0 +1,89 @@
+"""Which server, if any, fills each role. A URL can hold a password, so only `shown` may print one."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from clew.model.errors import InputError
+
+SETTINGS_FILE = "clew.toml"
+SCHEMES = {
+    "queue": ("amqp", "amqps"),
+    "database": ("postgresql", "postgres"),
+    "search": ("elasticsearch+http", "elasticsearch+https", "opensearch+http", "opensearch+https"),
+    "graph": ("neo4j", "neo4j+s", "bolt", "bolt+s"),
+    "columnar": ("file", "s3"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Engines:
+    """None is the embedded engine."""
+
+    queue: str | None = None
+    database: str | None = None
+    search: str | None = None
+    graph: str | None = None
+    columnar: str | None = None
+
+    @classmethod
+    def of(cls, folder: Path) -> "Engines":
+        """The environment overrides the file in the hub's folder. An empty variable counts as not set."""
+        path, urls = folder / SETTINGS_FILE, {}
+        written = _written(path)
+        for role in SCHEMES:
+            if url := os.environ.get(variable := f"CLEW_{role.upper()}_URL"):
+                urls[role] = checked(role, url, variable)
+            elif (key := f"{role}_url") in written:
+                urls[role] = checked(role, written[key], f"`{key}` in {path}")
+        return cls(**urls)
+
+
+def checked(role: str, url: object, origin: str) -> str:
+    starts = tuple(f"{scheme}://" for scheme in SCHEMES[role])
+    if not isinstance(url, str) or not url.strip().startswith(starts):
+        raise InputError(f"{origin} must be a URL that starts with {' or '.join(starts)}")
+    try:
+        parts = urlsplit(url.strip())
+        # A sign in a password has then ended the host early, so a message could show the password's start.
+        if parts.netloc and "@" in parts.path + parts.query + parts.fragment:
+            raise ValueError
+    except ValueError:
+        raise InputError(
+            f"{origin} is no valid URL. In a password, write @ as %40, / as %2F and so on."
+        ) from None
+    return url.strip()
+
+
+def shown(url: str) -> str:
+    """Without its user, password and options."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+@contextmanager
+def importing(extra: str) -> Iterator[None]:
+    """Around the import of a module that needs a server's driver."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"That engine needs {error.name}. Run: pip install 'clew[{extra}]'") from None
+
+
+def _written(path: Path) -> dict[str, object]:
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    known = [f"{role}_url" for role in SCHEMES]
+    if unknown := written.keys() - set(known):
+        raise InputError(f"{path} has no setting `{min(unknown)}`. It takes {', '.join(known)}.")
+    return written
