@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.hubs import BILLING, CRM
@@ -7,8 +9,8 @@ pytest_plugins = ["tests.servers.fixtures"]
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):
-    for name in ("CLEW_HUB", "CLEW_KEY", "CLEW_KEY_FILE", "CLEW_DEBUG"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith("CLEW_")]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
 
 import polars as pl
 from pydantic import TypeAdapter
@@ -50,8 +49,8 @@ class BatchEntry(Document):
 
 
 class ChangeLog(Log[BatchEntry]):
-    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
-        super().__init__("changes", folder, catalogue, TypeAdapter(BatchEntry))
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__("changes", catalogue, TypeAdapter(BatchEntry))
         self._folded = 0
         self._versions = Versions()
         self._folding = threading.Lock()

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from operator import attrgetter
-from pathlib import Path
 from typing import TypeVar, cast
 
 import numpy as np
@@ -51,8 +50,8 @@ _NO_CLUES = pl.Schema({**CLUES, "load": pl.Int64(), "stands": pl.Boolean()}).to_
 
 
 class Journal(Log[JournalEntry]):
-    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
-        super().__init__("journal", folder, catalogue, TypeAdapter(JournalEntry))
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__("journal", catalogue, TypeAdapter(JournalEntry))
         self._latest = JournalState((), Outline(), self)
         self._earlier: dict[tuple[int, ...], JournalState] = {}
         self.clues = Directory(self.frames, attrgetter("clues"), "id")

@@ -3,21 +3,19 @@
 import io
 import secrets
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
-from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 import polars as pl
 import pyarrow.ipc
 from pydantic import TypeAdapter
 
-from clew.hub.catalogue import Catalogue
-from clew.hub.disk import locked, reporting, write_durably
+from clew.hub.catalogue import Catalogue, Lease
 from clew.hub.encryption import new_key, seal, unseal
 from clew.model.errors import DamageError
 from clew.model.threads import each, pool
@@ -42,12 +40,10 @@ class Logged(Generic[Body]):
 
 
 class Log(Generic[Entry]):
-    def __init__(self, name: str, folder: Path, catalogue: Catalogue, entries: TypeAdapter[Entry]) -> None:
+    def __init__(self, name: str, catalogue: Catalogue, entries: TypeAdapter[Entry]) -> None:
         self._name = name
-        self._folder = folder
         self._catalogue = catalogue
         self._adapter = entries
-        self._note = folder / "locks" / f"{name}.draft"  # names the draft that is under way
         self._read: list[Logged[Entry]] = []
         self._reading = threading.Lock()
         self.at_hand: dict[str, pl.DataFrame] = {}
@@ -63,22 +59,26 @@ class Log(Generic[Entry]):
             return self._read
 
     def append(
-        self, *entries: Entry, keys: dict[str, bytes] | None = None, small: dict[str, bytes] | None = None
+        self,
+        *entries: Entry,
+        keys: dict[str, bytes] | None = None,
+        small: dict[str, bytes] | None = None,
+        lease: Lease | None = None,
     ) -> int:
         """Commits the entries together, durably, and returns the last one's offset."""
         bodies = [self._adapter.dump_json(entry) for entry in entries]
-        return self._catalogue.append(self._name, bodies, keys or {}, small or {})
+        return self._catalogue.append(self._name, bodies, keys or {}, small or {}, lease)
 
     @contextmanager
     def draft(self, *, wait: bool = True) -> Iterator["Draft[Entry]"]:
         """The sole right to add segments to this log. Entries without segments never wait for it."""
-        with locked(self._folder / "locks" / self._name, wait=wait):
-            self._sweep()
-            try:
-                with pool() as writers:
-                    yield Draft(self, f"{self._name}/{secrets.token_hex(10)}", self._note, writers)
-            finally:
-                self._sweep()
+        name = f"{self._name}/{secrets.token_hex(10)}"
+        with (
+            self._catalogue.lease(self._name, wait=wait) as lease,
+            self._catalogue.staging(self._name, name, lease) as store,
+            pool() as writers,
+        ):
+            yield Draft(self, name, lease, store, writers)
 
     def frames(self, segments: Segments) -> Iterator[pl.DataFrame]:
         def read(name: str) -> pl.DataFrame:
@@ -97,51 +97,32 @@ class Log(Generic[Entry]):
     def check(self) -> list[str]:
         """What is wrong with each segment that is missing or damaged."""
         faults = []
-        for segment in sorted(self._catalogue.key_names(f"{self._name}/*")):
+        for segment in sorted(self._catalogue.key_names(f"{self._name}/")):
             try:
                 self._unsealed(segment)
             except DamageError as error:
                 faults.append(str(error))
         return faults
 
-    def write_segment(self, segment: str, frame: pl.DataFrame, key: bytes) -> None:
-        write_durably(self._folder / segment, _sealed(segment, frame, key, "lz4"))
-
     def _unsealed(self, segment: str) -> bytes:
-        path, advice = self._catalogue.path, "Restore that file from a copy of the hub."
-        if (sealed := self._catalogue.segment(segment)) is None:
-            path = self._folder / segment
-            if not path.exists():
-                raise DamageError(f"The segment {path} is missing. {advice}")
-            with reporting("read", path):
-                sealed = path.read_bytes()
-        key = self._catalogue.key(segment)
+        (sealed, place), key = self._catalogue.segment(segment), self._catalogue.key(segment)
         try:
             return unseal(key, sealed, segment)
         except DamageError:
             raise DamageError(
-                f"{path} is damaged: the segment in it fails its authentication. {advice}"
+                f"{place} is damaged: the segment {segment} fails its authentication. Restore it from a copy."
             ) from None
-
-    def _sweep(self) -> None:
-        """Removes what a failed or killed draft staged. Its keys were never stored, so nobody can read it."""
-        with reporting("tidy", self._folder / self._name):
-            if not self._note.exists():
-                return
-            draft = self._note.read_text()
-            if draft and not self._catalogue.key_names(f"{draft}-*"):
-                for path in self._folder.glob(f"{draft}-*"):
-                    path.unlink()
-            self._note.unlink()
 
 
 class Draft(Generic[Entry]):
     """Segments that become part of the log all at once or not at all."""
 
-    def __init__(self, log: Log[Entry], name: str, note: Path, writers: Executor) -> None:
+    def __init__(
+        self, log: Log[Entry], name: str, lease: Lease, store: Callable[[str, bytes], None], writers: Executor
+    ) -> None:
         self._log = log
         self._name = name
-        self._note = note
+        self.lease, self._store = lease, store
         self._writers = writers
         self._keys: dict[str, bytes] = {}
         self._small: dict[str, pl.DataFrame] = {}
@@ -159,20 +140,20 @@ class Draft(Generic[Entry]):
             if _is_small(piece):
                 self._small[name] = piece
                 continue
-            if not self._writing:
-                with reporting("write", self._note):
-                    self._note.write_text(self._name)
-            self._writing.append(self._writers.submit(self._log.write_segment, name, piece, key))
+            self._writing.append(self._writers.submit(self._write, name, piece, key))
             self._finish(leaving=_AT_ONCE)
         return tuple(segments)
 
     def commit(self, *entries: Entry) -> int:
         self._finish(leaving=0)
         small = {name: _sealed(name, frame, self._keys[name], None) for name, frame in self._small.items()}
-        offset = self._log.append(*entries, keys=self._keys, small=small)
+        offset = self._log.append(*entries, keys=self._keys, small=small, lease=self.lease)
         # Among large segments, a small one may share, and so would keep, the memory of them all.
         self._log.at_hand = self._small if len(self._small) == len(self._keys) else self._needed
         return offset
+
+    def _write(self, segment: str, frame: pl.DataFrame, key: bytes) -> None:
+        self._store(segment, _sealed(segment, frame, key, "lz4"))
 
     def _finish(self, leaving: int) -> None:
         while len(self._writing) > leaving:

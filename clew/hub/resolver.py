@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from clew.hub.catalogue import Lease
 from clew.hub.changelog import ChangeLog
 from clew.hub.grouping import group_records
 from clew.hub.journal import Journal, JournalState
@@ -44,7 +45,11 @@ class Resolver:
             if before.last_act == state.last_act:
                 return
             turnover = self._turnover(before, state)
-            reformed = self._everything(state) if turnover is None else self._touched(before, state, turnover)
+            reformed = (
+                self._everything(state, draft.lease)
+                if turnover is None
+                else self._touched(before, state, turnover)
+            )
             publish(reformed, before, self._log, draft, self._progress)
 
     @contextmanager
@@ -85,13 +90,15 @@ class Resolver:
                     return None
         return turnover
 
-    def _everything(self, state: JournalState) -> Reformed:
+    def _everything(self, state: JournalState, lease: Lease) -> Reformed:
         self._memory = None
         self._files.clear()
         records = read_records(state, self._progress)
         grouping = group_records(records, state, self._progress)
         models = {name: logged.offset for name, logged in state.trainings.items()}
-        models |= {training.type: self._journal.append(training) for training in grouping.trainings}
+        models |= {
+            training.type: self._journal.append(training, lease=lease) for training in grouping.trainings
+        }
         return Reformed(state, models, records, grouping.groups, self._log.head())
 
     def _touched(self, before: JournalState, state: JournalState, turnover: Turnover) -> Reformed:

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from clew.model.errors import InputError
 
 SETTINGS_FILE = "clew.toml"
+LEASE_SECONDS, MOST_LEASE_SECONDS = 20, 600
 SCHEMES = {
     "queue": ("amqp", "amqps"),
     "database": ("postgresql", "postgres"),
@@ -57,6 +58,18 @@ def checked(role: str, url: object, origin: str) -> str:
             f"{origin} is no valid URL. In a password, write @ as %40, / as %2F and so on."
         ) from None
     return url.strip()
+
+
+def lease_seconds() -> float:
+    """For how long a process can stall before another takes over its work."""
+    with suppress(ValueError):
+        if (
+            1
+            <= (seconds := float(os.environ.get("CLEW_LEASE_SECONDS") or LEASE_SECONDS))
+            <= MOST_LEASE_SECONDS
+        ):
+            return seconds
+    raise InputError(f"CLEW_LEASE_SECONDS must be a number from 1 to {MOST_LEASE_SECONDS}.")
 
 
 def shown(url: str) -> str:

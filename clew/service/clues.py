@@ -9,7 +9,6 @@ import polars as pl
 from clew.governance.access import Right
 from clew.governance.gate import hides_source, rests_on_consent
 from clew.hub.entries import Counts, Delivery, Load
-from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import Journal, JournalState
 from clew.model.errors import ConflictError, ForbiddenError, InputError
 
@@ -51,11 +50,10 @@ def send_clues(hub: "Hub", lines: bytes, key: str | None) -> Receipt:
     caller = hub.principal
     caller.require(Right.LOAD)
     delivery = _delivery(lines, key)
-    if is_hub(hub.folder) and (receipt := _first_receipt(hub.storage.journal, caller.name, delivery)):
+    if hub.exists() and (receipt := _first_receipt(hub.storage.journal, caller.name, delivery)):
         return receipt
     batch = read_batch(lines)
-    if not is_hub(hub.folder):
-        create_hub(hub.folder)
+    hub.create()
     journal = hub.storage.journal
     with journal.draft() as draft:
         state = journal.state()

@@ -11,7 +11,7 @@ from clew.governance import gate, rules
 from clew.governance.access import Principal, Right, Role
 from clew.hub.changelog import ChangeLog
 from clew.hub.entries import Extend, JournalEntry, Purpose, Remap
-from clew.hub.folder import create_hub, is_hub
+from clew.hub.folder import move_hub
 from clew.hub.journal import JournalState
 from clew.ingest.arrivals import Arrival, read_arrivals
 from clew.model.errors import ForbiddenError, InputError, NotFoundError
@@ -123,7 +123,7 @@ class Hub(OpenHub):
         """Replaces the hub's extension of the core vocabulary. Returns None if it was that already."""
         self._steward()
         self._check_vocabulary(Vocabulary.core(Vocabulary.from_yaml(yaml, "The vocabulary")))
-        create_hub(self.folder)
+        self.create()
         if yaml == self.extension():
             return None
         return self._rewrite(lambda state: Extend(who=self._who, why=why, yaml=yaml))
@@ -291,7 +291,7 @@ class Hub(OpenHub):
     def set_purpose(self, name: str, basis: str = "consent", *, description: str = "", why: str = "") -> int:
         self.principal.require(Right.GOVERN)
         purpose = rules.purpose(name, basis, description, self._who, why)
-        create_hub(self.folder)
+        self.create()
         return self.storage.journal.append(purpose)
 
     def restrictions(self) -> dict[str, tuple[str, ...]]:
@@ -305,7 +305,7 @@ class Hub(OpenHub):
         restriction = rules.restriction(source, roles, self._who, why)
         if roles is None and restriction.source.casefold() not in self.restrictions():
             raise NotFoundError(f"{source} has no restriction of its own to lift.")
-        create_hub(self.folder)
+        self.create()
         return self._rewrite(lambda state: restriction)
 
     # Operations
@@ -329,6 +329,13 @@ class Hub(OpenHub):
         chosen = [store for name, store in stores.items() if name in names or not names]
         following.rebuild(self.storage, chosen, self._progress)
 
+    def move(self) -> None:
+        """Takes an embedded hub, with its ids and history, to the servers that are set."""
+        self.principal.require(Right.OWN)
+        self.close()
+        move_hub(self.folder, self._progress)
+        self.settle()
+
     def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Lets an interface refuse a vocabulary that it could not serve."""
 
@@ -346,7 +353,7 @@ class Hub(OpenHub):
     def _steward(self) -> None:
         """A steward's work shows and compares any value, so it goes with no purpose that hides some."""
         self.principal.require(Right.DECIDE)
-        if is_hub(self.folder) and self._view.properties is not None:
+        if self.exists() and self._view.properties is not None:
             raise ForbiddenError("A token whose purpose rests on consent may not act as a steward.")
 
     def _find(self, name: str) -> Found:
@@ -368,7 +375,7 @@ class Hub(OpenHub):
         basis, plan = planned(self._state_or_empty)
         if dry_run:
             return plan.report(None)
-        create_hub(self.folder)
+        self.create()
         with self.storage.journal.draft() as draft:
             if self._state.last_act != basis.last_act:
                 basis, plan = planned(self._state)

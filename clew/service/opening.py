@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from clew.governance.access import Principal, Right, Role
 from clew.governance.gate import view_of
-from clew.hub.folder import is_hub
+from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import JournalState
 from clew.model.progress import Progress, unwatched
 from clew.model.visibility import View
@@ -57,6 +57,14 @@ class OpenHub:
             if shared.storage:
                 shared.storage.close()
             shared.storage, shared.parts = None, {}
+
+    def exists(self) -> bool:
+        return self._shared.storage is not None or is_hub(self.folder)
+
+    def create(self) -> None:
+        """Makes an empty hub, unless there is one."""
+        if self._shared.storage is None:
+            create_hub(self.folder)
 
     def acting_as(self, principal: Principal) -> Self:
         """The same hub, on which each operation is done as that caller, through the gate."""
@@ -107,7 +115,7 @@ class OpenHub:
 
     @property
     def _state_or_empty(self) -> JournalState:
-        return self._state if is_hub(self.folder) else JournalState.empty()
+        return self._state if self.exists() else JournalState.empty()
 
     @property
     def _view(self) -> View:

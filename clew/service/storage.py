@@ -30,7 +30,7 @@ class Storage:
     @classmethod
     def open(cls, folder: Path, progress: Progress) -> "Storage":
         engines, catalogue = Engines.of(folder), open_catalogue(folder)
-        logs = Journal(folder, catalogue), ChangeLog(folder, catalogue)
+        logs = Journal(catalogue), ChangeLog(catalogue)
         return cls(folder, catalogue, *logs, _stores(folder, engines, catalogue), progress, engines)
 
     @cached_property

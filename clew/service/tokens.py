@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 
 from clew.governance.access import Right
 from clew.governance.tokens import LIFETIME, Keeper, Token, new_token
-from clew.hub.folder import create_hub
 from clew.service.opening import OpenHub
 from clew.service.present import WouldWaitError
 from clew.service.storage import Storage
@@ -22,7 +21,7 @@ class Tokens(Generic[AnyHub]):
         """Returns the bearer token, which cannot be shown again."""
         self.hub.principal.require(Right.ADMINISTER)
         token, secret = new_token(name, role, purpose, lifetime, self.hub.principal.name)
-        create_hub(self.hub.folder)
+        self.hub.create()
         self.hub.part(_keeper).issue(token, secret)
         return secret
 

@@ -44,6 +44,7 @@ OPERATIONS = {
     "quarantine": (OWNER,),
     "read": (READERS, lambda planner: None),
     "rebuild": (OWNER,),
+    "move": (OWNER,),
     "records": (OWNER,),
     "remap": (STEWARDS, {}),
     "restrict": (ADMINS, "", []),
@@ -62,7 +63,7 @@ OPERATIONS = {
 }
 KEYWORDS = {"answer": {"same": True}, "retrain": {"threshold": 2}}
 # These lead to the operations above, or are the hub's own plumbing, which no interface passes on.
-INDIRECT = {"query", "subscribe", "reading", "part", "close"}
+INDIRECT = {"query", "subscribe", "reading", "part", "close", "exists", "create"}
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ from typing import Any
 from clew.governance import rules
 from clew.governance.access import Right
 from clew.governance.gate import view_of
-from clew.hub.folder import create_hub
 from clew.model.errors import InputError, NotFoundError
 from clew.model.filters import read_filter
 from clew.service.events import START, Position, Selection
@@ -83,7 +82,7 @@ class Streams:
                 "A stream has one target: a webhook (which alone takes after, batch and attempts), a "
                 "database (which alone takes a table), or a folder."
             )
-        create_hub(hub.folder)
+        hub.create()
         start = after if isinstance(target, WebhookTarget) else START
         type_name, cursor = hub.read(
             lambda planner: (_selected(planner, type, where), _cursor(planner, start))

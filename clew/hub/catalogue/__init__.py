@@ -1,0 +1,154 @@
+"""The catalogue: the order of both logs' entries, their segments, every key, the registers and the leases."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Protocol
+
+from clew.hub.encryption import new_key, seal, unseal
+from clew.model.errors import DamageError
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_KEEP_KEY = "INSERT INTO key VALUES ($1, $2) ON CONFLICT DO NOTHING"
+
+
+@dataclass(frozen=True)
+class Row:
+    offset: int
+    recorded_at: datetime
+    body: bytes
+
+
+class Lease:
+    """A sole right among a hub's processes. One on a server lapses if its holder stalls."""
+
+    def check(self) -> None:
+        """Raises StorageError if it has lapsed."""
+
+
+class Transaction(Protocol):
+    def execute(self, query: str, parameters: Sequence[Any], /) -> Iterable[Any]: ...
+
+    def executemany(self, query: str, rows: Iterable[Sequence[Any]], /) -> object: ...
+
+
+class Catalogue(ABC):
+    """Its SQL is what SQLite and PostgreSQL have in common."""
+
+    place: str
+    """For messages."""
+
+    def __init__(self, master_key: bytes) -> None:
+        self._master_key = master_key
+
+    def append(
+        self,
+        log: str,
+        bodies: Sequence[bytes],
+        keys: Mapping[str, bytes],
+        small: Mapping[str, bytes],
+        lease: Lease | None = None,
+    ) -> int:
+        """Commits entries together with their segments' keys and the small segments. Returns the last offset.
+
+        Offsets are given under the write lock, so a log's order is the order of its commits. Nothing is
+        committed under a lease that has lapsed.
+        """
+        with self.writing(lease) as transaction:
+            query = 'SELECT "offset", recorded_at FROM entry WHERE log = $1 ORDER BY "offset" DESC LIMIT 1'
+            last, before = next(iter(list(transaction.execute(query, (log,)))), (0, 0))
+            # Reads as of a time need a clock that never goes back.
+            now, entries = max(time.time_ns() // 1000, before + 1), []
+            for offset, body in enumerate(bodies, last + 1):
+                key, label = new_key(), _entry_label(log, offset)
+                entries.append((log, offset, now, seal(self._master_key, key, label), seal(key, body, label)))
+            transaction.executemany("INSERT INTO entry VALUES ($1, $2, $3, $4, $5)", entries)
+            if keys:
+                self._keep(transaction, keys)
+                transaction.executemany("INSERT INTO segment VALUES ($1, $2)", small.items())
+        return int(last) + len(bodies)
+
+    def rows(self, log: str, after: int) -> list[Row]:
+        query = (
+            'SELECT "offset", recorded_at, key, body FROM entry WHERE log = $1 AND "offset" > $2 ORDER BY 1'
+        )
+        rows: list[Row] = []
+        for offset, microseconds, wrapped, sealed in self.select(query, log, after):
+            label = _entry_label(log, due := after + len(rows) + 1)
+            if offset != due:
+                raise DamageError(f"{self.place} is damaged: entry {due} of the {log} is missing.")
+            body = unseal(unseal(self._master_key, wrapped, label), sealed, label)
+            rows.append(Row(offset, _EPOCH + timedelta(microseconds=microseconds), body))
+        return rows
+
+    def key(self, name: str) -> bytes:
+        for (wrapped,) in self.select("SELECT wrapped FROM key WHERE name = $1", name):
+            return unseal(self._master_key, wrapped, name)
+        raise DamageError(f"{self.place} has no key for {name}.")
+
+    def lasting_key(self, name: str) -> bytes:
+        """The key of that name, made on first use."""
+        if name not in self.key_names(name):
+            with self.writing() as transaction:
+                self._keep(transaction, {name: new_key()})
+        return self.key(name)
+
+    def key_names(self, start: str) -> set[str]:
+        query = "SELECT name FROM key WHERE name >= $1 AND name < $2"
+        return {name for (name,) in self.select(query, start, f"{start}~")}
+
+    @abstractmethod
+    def edition(self) -> int:
+        """Differs after any thread or process has committed anything."""
+
+    @abstractmethod
+    def documents(self, kind: str, name: str | None = None) -> dict[str, bytes]:
+        """In the order of their names."""
+
+    @abstractmethod
+    def change_document(
+        self, kind: str, name: str, changed: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None: ...
+
+    @abstractmethod
+    def segment(self, name: str) -> tuple[bytes, str]:
+        """The sealed segment, and the place that it was in."""
+
+    @abstractmethod
+    def staging(
+        self, log: str, draft: str, lease: Lease
+    ) -> AbstractContextManager[Callable[[str, bytes], None]]:
+        """Lets threads store large segments, whose names start with the draft's, ahead of its commit.
+
+        What a failed or killed draft staged is removed. Its keys were never stored, so nobody can read it.
+        """
+
+    @abstractmethod
+    def lease(self, name: str, *, wait: bool = True) -> AbstractContextManager[Lease]:
+        """Raises LockedError if someone has it, unless it may `wait`."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raises DamageError if anything but a segment is unsound."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def select(self, query: str, *parameters: str | int) -> list[Any]: ...
+
+    @abstractmethod
+    def writing(self, lease: Lease | None = None) -> AbstractContextManager[Transaction]:
+        """One durable transaction, which takes the write lock at its start."""
+
+    def _keep(self, transaction: Transaction, keys: Mapping[str, bytes]) -> None:
+        transaction.executemany(
+            _KEEP_KEY, [(name, seal(self._master_key, keys[name], name)) for name in keys]
+        )
+
+
+def _entry_label(log: str, offset: int) -> str:
+    return f"Entry {offset} of {log}"

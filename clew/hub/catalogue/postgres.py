@@ -1,0 +1,130 @@
+"""The catalogue on PostgreSQL. The server holds only sealed bytes, with random names and times."""
+
+import hmac
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from clew.hub.catalogue import Catalogue, Lease, Transaction
+from clew.hub.catalogue.leases import Leases, Session
+from clew.hub.encryption import seal, unseal
+from clew.model.errors import DamageError, StorageError
+
+if TYPE_CHECKING:
+    from clew.hub.postgres import Postgres
+
+PART = "catalogue"
+MIGRATIONS = (
+    """
+    CREATE TABLE hub (
+        one boolean PRIMARY KEY DEFAULT true CHECK (one),
+        format integer NOT NULL, catalogue_key bytea NOT NULL, edition bigint NOT NULL DEFAULT 0
+    );
+    CREATE TABLE entry (
+        log text, "offset" bigint, recorded_at bigint NOT NULL, key bytea NOT NULL, body bytea NOT NULL,
+        PRIMARY KEY (log, "offset")
+    );
+    CREATE TABLE key (name text COLLATE "C" PRIMARY KEY, wrapped bytea NOT NULL);
+    CREATE TABLE segment (name text COLLATE "C" PRIMARY KEY, sealed bytea NOT NULL);
+    ALTER TABLE segment ALTER sealed SET STORAGE EXTERNAL;  -- which spares it the attempt to compress
+    CREATE TABLE draft (log text PRIMARY KEY, name text NOT NULL);
+    CREATE TABLE document (kind text, digest bytea, sealed bytea NOT NULL, PRIMARY KEY (kind, digest));
+    """,
+)
+_SWEEP = """
+    WITH ended AS (DELETE FROM draft WHERE log = $1 RETURNING name)
+    DELETE FROM segment USING ended
+    WHERE segment.name > ended.name AND segment.name < ended.name || '~'
+        AND NOT EXISTS (SELECT FROM key WHERE key.name = segment.name)
+"""
+_BETWEEN = b"\0"
+
+
+class PostgresCatalogue(Catalogue):
+    def __init__(self, database: "Postgres", key: bytes, master_key: bytes) -> None:
+        super().__init__(master_key)
+        self._database, self._key, self.place = database, key, database.shown
+        self._leases = Leases(database)
+
+    def edition(self) -> int:
+        return int(self.select("SELECT edition FROM hub")[0][0])
+
+    def documents(self, kind: str, name: str | None = None) -> dict[str, bytes]:
+        if name is None:
+            rows = self.select("SELECT sealed FROM document WHERE kind = $1", kind)
+        else:
+            query = "SELECT sealed FROM document WHERE kind = $1 AND digest = $2"
+            rows = self._database.select(query, kind, self._digest(name))
+        parted = (unseal(self._key, sealed, f"A {kind}").partition(_BETWEEN) for (sealed,) in rows)
+        return {bytes.fromhex(own.decode()).decode(): body for own, _, body in sorted(parted)}
+
+    def change_document(
+        self, kind: str, name: str, changed: Callable[[bytes | None], bytes | None]
+    ) -> bytes | None:
+        with self.writing() as transaction:
+            body = changed(self.documents(kind, name).get(name))
+            self.put_document(transaction, kind, name, body)
+        return body
+
+    def put_document(self, transaction: Transaction, kind: str, name: str, body: bytes | None) -> None:
+        """A name can be a person's, so it is sealed too."""
+        transaction.execute(
+            "DELETE FROM document WHERE kind = $1 AND digest = $2", (kind, self._digest(name))
+        )
+        if body is not None:
+            sealed = seal(self._key, name.encode().hex().encode() + _BETWEEN + body, f"A {kind}")
+            transaction.execute(
+                "INSERT INTO document VALUES ($1, $2, $3)", (kind, self._digest(name), sealed)
+            )
+
+    def segment(self, name: str) -> tuple[bytes, str]:
+        for (sealed,) in self.select("SELECT sealed FROM segment WHERE name = $1", name):
+            return sealed, self.place
+        raise DamageError(
+            f"The segment {name} is missing from {self.place}. Restore the database from a copy."
+        )
+
+    @contextmanager
+    def staging(self, log: str, draft: str, lease: Lease) -> Iterator[Callable[[str, bytes], None]]:
+        assert isinstance(lease, Session)
+        staged: list[str] = []
+
+        def stage(name: str, sealed: bytes) -> None:
+            with self._database.reporting(), lease.connection() as connection:
+                if not staged:
+                    connection.execute(_SWEEP, (log,))
+                    connection.execute("INSERT INTO draft VALUES ($1, $2)", (log, draft))
+                staged.append(name)
+                connection.execute("INSERT INTO segment VALUES ($1, $2)", (name, sealed))
+
+        try:
+            yield stage
+        finally:
+            if staged:  # if this fails, the next draft that stages anything does it
+                with suppress(StorageError), self._database.reporting(), lease.connection() as connection:
+                    connection.execute(_SWEEP, (log,))
+
+    def lease(self, name: str, *, wait: bool = True) -> AbstractContextManager[Lease]:
+        return self._leases.held(name, wait=wait)
+
+    def check(self) -> None:
+        for (log,) in self.select("SELECT DISTINCT log FROM entry"):
+            self.rows(log, 0)
+        for (kind,) in self.select("SELECT DISTINCT kind FROM document"):
+            self.documents(kind)
+
+    def close(self) -> None:
+        self._leases.close()
+        self._database.close()
+
+    def select(self, query: str, *parameters: str | int) -> list[Any]:
+        return self._database.select(query, *parameters)
+
+    @contextmanager
+    def writing(self, lease: Lease | None = None) -> Iterator[Transaction]:
+        lent = lease.connection() if isinstance(lease, Session) else self._database.connection()
+        with self._database.reporting(), lent as connection, connection.transaction():
+            yield connection.execute("UPDATE hub SET edition = edition + 1")  # which is the write lock
+
+    def _digest(self, name: str) -> bytes:
+        return hmac.digest(self._key, name.encode(), "sha256")
