@@ -122,6 +122,8 @@ def _fetch_debian(packages: list[str], target: Path, scratch: Path) -> None:
     _run(*apt, "install", "--download-only", "--reinstall", "--no-install-recommends", *packages)
     for archive in (scratch / "archives").glob("*.deb"):
         _run("dpkg-deb", "--extract", archive, target)
+    for launcher in target.glob("usr/lib/erlang/**/bin/erl"):  # Debian's ignores where it really is.
+        launcher.write_text(launcher.read_text().replace("=/usr/lib/erlang", f'="{target}/usr/lib/erlang"'))
 
 
 def _fetch_jars(artifacts: list[str], target: Path, scratch: Path) -> None:

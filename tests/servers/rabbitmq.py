@@ -51,7 +51,6 @@ class RabbitMQ(Server):
         erlang = debian if debian.exists() else self.programs / "lib/erlang"
         return {
             "PATH": f"{erlang}/bin:{os.defpath}",
-            "ERL_ROOTDIR": str(erlang),
             "ERL_EPMD_ADDRESS": HOST,
             "ERL_EPMD_PORT": str(self._ports["epmd"]),
             # Unlike rabbitmq.conf, this also binds the short-lived node that starts epmd.
