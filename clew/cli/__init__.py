@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from clew.cli import governance, loading, matching, operations, reading, stewardship, streams, tokens
+from clew.cli import governance, loading, matching, operations, reading, stewardship, streams, tokens, workers
 from clew.model.errors import ClewError
 
-_PARTS = (loading, reading, stewardship, matching, operations, governance, tokens, streams)
+_PARTS = (loading, reading, stewardship, matching, operations, governance, tokens, streams, workers)
 
 
 class _Commands(click.Group):

@@ -62,15 +62,16 @@ def rebuild(hub: "Hub", stores: tuple[str, ...]) -> None:
 @_host
 @_port
 @click.option("--workers", type=int, default=1, show_default=True, help="Processes that share the port.")
+@click.option("--api-only", is_flag=True, help="Leave streams, the queue and the stores to `clew worker`.")
 @with_hub
-def serve(hub: "Hub", host: str, port: int, workers: int) -> None:
+def serve(hub: "Hub", host: str, port: int, workers: int, api_only: bool) -> None:
     """Serve GraphQL, subscriptions, exports and POST /clues to those who have a token."""
 
     def hint(url: str) -> None:
         if not any(token.state == "valid" for token in hub.tokens.list()):
             say("The hub has no valid token. Make one: clew token create NAME --role steward", aside=True)
 
-    _serve(hub, host, port, workers, hint)
+    _serve(hub, host, port, workers, hint, roles=not api_only)
 
 
 @click.command()
@@ -107,7 +108,9 @@ def demo(hub: "Hub", host: str, port: int) -> None:
     _serve(hub, host, port, 1, invite)
 
 
-def _serve(hub: "Hub", host: str, port: int, workers: int, then: Callable[[str], None]) -> None:
+def _serve(
+    hub: "Hub", host: str, port: int, workers: int, then: Callable[[str], None], *, roles: bool = True
+) -> None:
     from clew import api, web
 
     def ready(url: str) -> None:
@@ -117,7 +120,7 @@ def _serve(hub: "Hub", host: str, port: int, workers: int, then: Callable[[str],
     hub.settle("entities")
     hub.close()
     with api.Hub(hub.folder) as quiet:  # which shows no progress bars for each write that it serves
-        web.serve(quiet, host, port, ready, workers)
+        web.serve(quiet, host, port, ready, workers, roles=roles)
 
 
 COMMANDS: list[click.Command] = [demo, serve, status, verify, rebuild]

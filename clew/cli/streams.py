@@ -1,9 +1,6 @@
 """The commands for streams."""
 
 import json
-import logging
-import signal
-import threading
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
@@ -57,7 +54,7 @@ def list_streams(hub: "Hub", name: str | None, as_json: bool) -> None:
     if as_json:
         say(json.dumps(list(map(asdict, found)), default=datetime.isoformat, indent=2))
     else:
-        say(_table(found) if found else "There are no streams. `clew stream create` makes one.")
+        say(streams_table(found) if found else "There are no streams. `clew stream create` makes one.")
 
 
 @stream.command()
@@ -65,7 +62,7 @@ def list_streams(hub: "Hub", name: str | None, as_json: bool) -> None:
 @with_hub
 def pause(hub: "Hub", name: str) -> None:
     """Stop delivering. Nothing is missed meanwhile."""
-    say(_table([hub.streams.pause(name)]))
+    say(streams_table([hub.streams.pause(name)]))
 
 
 @stream.command()
@@ -73,7 +70,7 @@ def pause(hub: "Hub", name: str) -> None:
 @with_hub
 def resume(hub: "Hub", name: str) -> None:
     """Go on after a pause, or try again now after a failure."""
-    say(_table([hub.streams.resume(name)]))
+    say(streams_table([hub.streams.resume(name)]))
 
 
 @stream.command()
@@ -82,7 +79,7 @@ def resume(hub: "Hub", name: str) -> None:
 @with_hub
 def replay(hub: "Hub", name: str, after: str) -> None:
     """Send a webhook's events again, or write a mirror anew."""
-    say(_table([hub.streams.replay(name, after)]))
+    say(streams_table([hub.streams.replay(name, after)]))
 
 
 @stream.command()
@@ -125,28 +122,7 @@ def discard(hub: "Hub", name: str, letter: str | None) -> None:
     say(f"Discarded {summaries.counted(hub.streams.discard(name, letter), 'dead letter')}.")
 
 
-@click.command()
-@click.option("--once", is_flag=True, help="Deliver what is due and exit, with 1 if a stream is failing.")
-@with_hub
-def worker(hub: "Hub", once: bool) -> None:
-    """Deliver the streams, without a server. Of several workers and servers, one at a time does."""
-    from clew.service.streams import run_streams
-
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    stop = threading.Event()
-    for number in () if once else (signal.SIGINT, signal.SIGTERM):
-        # A handler runs on this thread, which may hold the event's own lock just then.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    if not once:
-        say(f"Running {summaries.counted(len(hub.streams.list()), 'stream')}. Ctrl+C stops.", aside=True)
-    run_streams(hub, stop, once=once)
-    if once:
-        say(_table(found := hub.streams.list()))
-        if any(status.state == "failing" for status in found):
-            raise click.exceptions.Exit(1)
-
-
-def _table(found: Sequence["Status"]) -> str:
+def streams_table(found: Sequence["Status"]) -> str:
     rows = [
         (s.name, s.state, str(timedelta(seconds=round(s.lag_seconds))), s.dead_letters, s.purpose, s.target)
         for s in found
@@ -157,4 +133,4 @@ def _table(found: Sequence["Status"]) -> str:
     )
 
 
-COMMANDS: list[click.Command] = [stream, worker]
+COMMANDS: list[click.Command] = [stream]

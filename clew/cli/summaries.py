@@ -69,20 +69,20 @@ def status_summary(status: "Status") -> str:
         (s.name, ", ".join(s.types), s.records, s.quarantined, f"{s.loaded_at:%Y-%m-%d %H:%M:%S} UTC")
         for s in status.sources
     )
-    parts: list[tuple[str, object, str]] = [
-        ("journal", status.journal_offset, ""),
-        ("change log", status.change_offset, "current" if status.resolved else "behind the journal"),
+    logs = status.database or "embedded"
+    parts: list[tuple[str, str, object, str]] = [
+        ("journal", logs, status.journal_offset, ""),
+        ("change log", logs, status.change_offset, "current" if status.resolved else "behind the journal"),
     ]
     for store in status.stores:
         state = "current" if store.offset == status.change_offset else "behind the change log"
-        parts.append(
-            (f"{store.name} store", "" if store.offset is None else store.offset, store.error or state)
-        )
+        offset = "" if store.offset is None else store.offset
+        parts.append((f"{store.name} store", store.server or "embedded", offset, store.error or state))
     return "\n\n".join(
         (
             totals(status),
             table(("source", "type", "records", "quarantined", "last load"), sources),
-            table(("part", "offset", "state"), parts),
+            table(("part", "engine", "offset", "state"), parts),
         )
     )
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from clew.hub.catalogue import Transaction
 from clew.hub.catalogue.embedded import RETIRED, EmbeddedCatalogue
 from clew.hub.catalogue.postgres import MIGRATIONS, PART, PostgresCatalogue
+from clew.hub.journal import Journal
 from clew.hub.stamp import FORMAT, Stamp
 from clew.model.engines import importing
 from clew.model.errors import InputError, NotFoundError
@@ -84,6 +85,7 @@ def move(source: EmbeddedCatalogue, stamp: Stamp, folder: Path, url: str, progre
 def _copy(
     source: EmbeddedCatalogue, target: PostgresCatalogue, copying: Transaction, progress: Progress
 ) -> None:
+    target.note_rule(copying, Journal(source).state().last_rule)
     for table, places in _TABLES.items():
         copying.executemany(f"INSERT INTO {table} VALUES ({places})", source.select(f"SELECT * FROM {table}"))
     for kind, name, body in source.select("SELECT * FROM document"):

@@ -33,7 +33,7 @@ from clew.hub.entries import (
     Undo,
 )
 from clew.hub.log import Log, Logged, Segments
-from clew.hub.outline import Loads, Outline, parts_of
+from clew.hub.outline import Loads, Outline, is_rule, parts_of
 from clew.hub.schedule import Schedule
 from clew.hub.timeline import is_timed, latest, microseconds, upserts
 from clew.model.clues import CLUES
@@ -51,7 +51,7 @@ _NO_CLUES = pl.Schema({**CLUES, "load": pl.Int64(), "stands": pl.Boolean()}).to_
 
 class Journal(Log[JournalEntry]):
     def __init__(self, catalogue: Catalogue) -> None:
-        super().__init__("journal", catalogue, TypeAdapter(JournalEntry))
+        super().__init__("journal", catalogue, TypeAdapter(JournalEntry), is_rule)
         self._latest = JournalState((), Outline(), self)
         self._earlier: dict[tuple[int, ...], JournalState] = {}
         self.clues = Directory(self.frames, attrgetter("clues"), "id")
@@ -133,6 +133,10 @@ class JournalState:
         return next(
             (logged.offset for logged in reversed(self.entries) if isinstance(logged.entry, Act | Tick)), 0
         )
+
+    @cached_property
+    def last_rule(self) -> int:
+        return next((logged.offset for logged in reversed(self.outline.notable) if is_rule(logged.entry)), 0)
 
     @cached_property
     def clock(self) -> int:

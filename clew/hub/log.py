@@ -40,10 +40,16 @@ class Logged(Generic[Body]):
 
 
 class Log(Generic[Entry]):
-    def __init__(self, name: str, catalogue: Catalogue, entries: TypeAdapter[Entry]) -> None:
+    def __init__(
+        self,
+        name: str,
+        catalogue: Catalogue,
+        entries: TypeAdapter[Entry],
+        is_rule: Callable[[Entry], bool] = lambda entry: False,
+    ) -> None:
         self._name = name
         self._catalogue = catalogue
-        self._adapter = entries
+        self._adapter, self._is_rule = entries, is_rule
         self._read: list[Logged[Entry]] = []
         self._reading = threading.Lock()
         self.at_hand: dict[str, pl.DataFrame] = {}
@@ -67,7 +73,8 @@ class Log(Generic[Entry]):
     ) -> int:
         """Commits the entries together, durably, and returns the last one's offset."""
         bodies = [self._adapter.dump_json(entry) for entry in entries]
-        return self._catalogue.append(self._name, bodies, keys or {}, small or {}, lease)
+        rule = self._is_rule(entries[-1])
+        return self._catalogue.append(self._name, bodies, keys or {}, small or {}, lease, rule=rule)
 
     @contextmanager
     def draft(self, *, wait: bool = True) -> Iterator["Draft[Entry]"]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import attrgetter
 
-from clew.hub.entries import JournalEntry, Load, Part, Tick
+from clew.hub.entries import Extend, JournalEntry, Load, Part, Purpose, Remap, Restrict, Retrain, Tick, Undo
 from clew.hub.log import Body, Logged
 
 _OFFSET = attrgetter("offset")
@@ -78,6 +78,13 @@ class Outline:
 
 def _until(entries: tuple[Logged[Body], ...], offset: int) -> tuple[Logged[Body], ...]:
     return entries[: bisect_right(entries, offset, key=_OFFSET)]
+
+
+def is_rule(entry: JournalEntry) -> bool:
+    """Whether it can change what the gate shows of the same entities."""
+    if isinstance(entry, Load | Retrain):
+        return bool(entry.mappings)
+    return isinstance(entry, Purpose | Restrict | Extend | Remap | Undo)
 
 
 def parts_of(logged: Logged[JournalEntry]) -> list[Logged[Part]]:

@@ -68,7 +68,8 @@ class Resolver:
         """Whether resolving up to that state is so quick that a reader may as well wait for it."""
         before = self.resolved()
         unsettled = state.restated_since(before) or state.retraining != before.retraining
-        return not unsettled and state.turnover_since(before).total() <= FEW_RECORDS
+        changed = state.turnover_since(before).total()
+        return self._size + changed < SAVED_RECORDS or (not unsettled and changed <= FEW_RECORDS)
 
     @property
     def _size(self) -> int:

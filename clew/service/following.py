@@ -1,15 +1,17 @@
 """Keeps each store following the change log, rebuilds it from there, and checks it against both logs."""
 
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent import futures
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 import polars as pl
 
-from clew.hub.disk import locked
+from clew.hub.disk import LockedError, locked
 from clew.model.errors import ClewError, DamageError, StorageError
-from clew.model.progress import Progress
+from clew.model.progress import Progress, unwatched
+from clew.service.resolving import POLL_SECONDS
 from clew.service.storage import Storage
 from clew.stores import Batch, Store
 from clew.stores.feed import Feed
@@ -38,8 +40,24 @@ def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress) -> No
             raise failure
 
 
+def reach(storage: Storage, store: Store, offset: int) -> None:
+    """Waits for whoever is writing to the store to get that far, or else takes it there."""
+    while store.offset() < offset:
+        try:
+            for failure in follow(storage, [store], unwatched, wait=False).values():
+                raise failure
+        except LockedError:
+            time.sleep(POLL_SECONDS)
+
+
 def follow(
-    storage: Storage, stores: Iterable[Store], progress: Progress, *, alone: bool = False
+    storage: Storage,
+    stores: Iterable[Store],
+    progress: Progress,
+    *,
+    alone: bool = False,
+    wait: bool = True,
+    stop: threading.Event | None = None,
 ) -> dict[str, ClewError]:
     """As `catch_up`, but returns why each store that failed did so. `alone`: nobody else writes to them."""
     head = len(storage.changes.entries())
@@ -51,25 +69,25 @@ def follow(
     stopping = threading.Event()
 
     def bring(store: Store) -> None:
-        with feed.serving(store.name), nullcontext() if alone else _lock(storage, store):
+        with feed.serving(store.name), nullcontext() if alone else _lock(storage, store, wait=wait):
             with _mendable(store):
                 start, end = store.offset(), len(storage.changes.entries())
                 if start > end:
                     raise DamageError(f"The {store.name} store is ahead of the change log.")
             for offset in range(start + 1, end + 1):
-                if stopping.is_set():
+                if stopping.is_set() or (stop and stop.is_set()):
                     return
                 batch = feed.take(store.name, offset)
                 with _mendable(store):
                     store.apply(batch)
                 progress(f"Storing: {store.name}", (offset - start) / (end - start))
 
-    with ThreadPoolExecutor(len(behind)) as pool:
+    with futures.ThreadPoolExecutor(len(behind)) as pool:
         try:
             followers = []
             for store in behind:
                 followers.append(pool.submit(bring, store))
-                wait(followers[-1:], HEAD_START)
+                futures.wait(followers[-1:], HEAD_START)
             failures = [follower.exception() for follower in followers]
         finally:
             stopping.set()  # so that an interrupt waits for one batch, and not for the whole load
@@ -142,7 +160,7 @@ def _mendable(store: Store) -> Iterator[None]:
         raise DamageError(f"{str(error).removesuffix(REBUILD)} Run `clew rebuild {store.name}`.") from error
 
 
-def _lock(storage: Storage, store: Store) -> AbstractContextManager[object]:
+def _lock(storage: Storage, store: Store, *, wait: bool = True) -> AbstractContextManager[object]:
     if store.server:
-        return storage.catalogue.lease(store.name)
-    return locked(storage.folder / "locks" / store.name)
+        return storage.catalogue.lease(store.name, wait=wait)
+    return locked(storage.folder / "locks" / store.name, wait=wait)

@@ -19,7 +19,7 @@ from clew.model.filters import read_filter
 from clew.model.mapping import Mapping
 from clew.model.progress import unwatched
 from clew.model.vocabulary import Vocabulary
-from clew.service import clues, evaluation, events, exports, following, stewardship
+from clew.service import clues, evaluation, events, exports, following, resolving, stewardship
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.lookup import Found, find_entity
@@ -80,7 +80,7 @@ class Hub(OpenHub):
 
     def settle(self, wait: Wait = "stores") -> None:
         """Brings the entities, and then the stores, up to the journal."""
-        self._resolve(wait=True)
+        self._resolve()
         if wait == "stores":
             following.catch_up(self.storage, self.storage.stores, self._progress)
 
@@ -177,19 +177,19 @@ class Hub(OpenHub):
     def explain(self, one: str, other: str | None = None) -> "list[Explanation]":
         """Why two records are together or apart, or, given one entity, how each of its records is linked."""
         self.principal.require(Right.READ)
-        self._resolve(wait=True)
+        self._resolve()
         return self._inquiries.explain(one, other)
 
     def review(self) -> pl.DataFrame:
         """Overruled decisions, contradicted edits, near misses and weak merges, most useful first."""
         self._steward()
-        self._resolve(wait=True)
+        self._resolve()
         return self._inquiries.review()
 
     def preview(self, *, threshold: float | None = None) -> Preview:
         """The merges and splits that `retrain` would cause."""
         self._steward()
-        self._resolve(wait=True)
+        self._resolve()
         return self._inquiries.preview(
             stewardship.retrain(self._state, self._edited, threshold, None, self._who)
         )
@@ -218,7 +218,7 @@ class Hub(OpenHub):
         self.principal.require(Right.READ)
         type_name = self.vocabulary().type_named(type) if type else None
         condition = None if where is None else read_filter(where)
-        self._resolve(wait=True)
+        self._resolve()
         return typed(
             self.read(lambda planner: planner.lists.frame(type_name, where=condition)), self.vocabulary()
         )
@@ -325,7 +325,7 @@ class Hub(OpenHub):
         stores = {store.name: store for store in self.storage.stores}
         if unknown := set(names) - stores.keys():
             raise InputError(f"There is no store {min(unknown)!r}. The stores are {', '.join(stores)}.")
-        self._resolve(wait=True)
+        self._resolve()
         chosen = [store for name, store in stores.items() if name in names or not names]
         following.rebuild(self.storage, chosen, self._progress)
 
@@ -383,14 +383,12 @@ class Hub(OpenHub):
             self.mapping_files.save(self._state.mappings, applied=frozenset(report.mappings))
         return report
 
-    def _resolve(self, *, wait: bool) -> None:
-        storage = self.storage
-        storage.journal.tick()
-        if storage.changes.totals().resolved != self._state.last_act:
-            storage.resolver.resolve(wait=wait)
+    def _resolve(self) -> None:
+        self.storage.journal.tick()
+        resolving.resolve(self.storage, self._state.last_act, wait=True)
 
     def _changes(self) -> ChangeLog:
-        self._resolve(wait=True)
+        self._resolve()
         return self.storage.changes
 
     def _decide(self, decision: JournalEntry) -> int:

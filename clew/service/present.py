@@ -1,22 +1,28 @@
 """Brings the entities and the stores up to date for a read, and remembers for how long they stay so."""
 
+import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from clew.governance.access import Principal
 from clew.governance.gate import view_of
 from clew.hub.disk import LockedError
 from clew.hub.journal import JournalState
-from clew.model.errors import ClewError, InputError
+from clew.model.errors import ClewError, InputError, StorageError
 from clew.model.visibility import View
 from clew.model.vocabulary import Vocabulary
-from clew.service import following
+from clew.service import following, resolving
 from clew.service.planning.reading import Reading, When
 from clew.service.storage import Storage
 from clew.stores import MovedError
 from clew.stores.relational import Entity
+from clew.stores.store import ReadableStore
+
+SHUNNED_SECONDS = 10  # at most
+WOULD_WAIT = "The store would have to be waited for."
 
 
 class WouldWaitError(Exception):
@@ -43,6 +49,7 @@ class Present:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._settled: _Moment | None = None
+        self._failures: dict[str, tuple[float, str]] = {}
 
     @contextmanager
     def reading(
@@ -55,7 +62,7 @@ class Present:
         storage = self._storage
         while True:
             moment = self._moment(at_least, wait)
-            with storage.stores.snapshot(moment.offset, moment.down) as stores:
+            with storage.stores.snapshot(moment.offset, moment.down, partial(self._opened, wait)) as stores:
                 if pinned and not stores.pin():
                     self._settled = None
                     continue
@@ -84,6 +91,36 @@ class Present:
             raise WouldWaitError
         return self._storage.journal.state().vocabulary
 
+    def _opened(self, wait: bool, store: ReadableStore[Any], offset: int) -> AbstractContextManager[Any]:
+        return self._on_server(store, offset, wait) if store.server else store.reading(offset)
+
+    @contextmanager
+    def _on_server(self, store: ReadableStore[Any], offset: int, wait: bool) -> Iterator[Any]:
+        """It is waited for only when it is read, so one that is slow or down holds up no other query."""
+        start, (until, failure) = time.monotonic(), self._failures.get(store.name, (0, ""))
+        if start < until:
+            raise StorageError(failure)
+        # A read that may not wait has the database's answer already, but another server could hang.
+        if not wait and store.server != self._storage.catalogue.place:
+            raise StorageError(WOULD_WAIT)
+        with ExitStack() as stack:
+            try:
+                try:
+                    reader = stack.enter_context(store.reading(offset))
+                except MovedError:
+                    if not wait:
+                        raise StorageError(WOULD_WAIT) from None
+                    following.reach(self._storage, store, offset)
+                    reader = stack.enter_context(store.reading(offset))
+            except StorageError as error:
+                if wait:  # it is left alone for as long as it took to fail
+                    self._failures[store.name] = (
+                        min(2 * time.monotonic() - start, time.monotonic() + SHUNNED_SECONDS),
+                        str(error),
+                    )
+                raise
+            yield reader
+
     def _valid_at(self, offset: int, entities: Collection[Entity], when: When) -> dict[str, Entity]:
         from clew.service.validity import valid_at  # which brings in the cleaners
 
@@ -105,13 +142,13 @@ class Present:
         needed = max(min(at_least, state.last_act), state.last_restriction)
         if (resolved := storage.changes.totals().resolved) < state.last_act:
             try:
-                storage.resolver.resolve(wait=resolved < needed)
+                resolving.resolve(storage, state.last_act, wait=resolved < needed)
             except LockedError:
                 if storage.resolver.is_little_behind(state):
-                    storage.resolver.resolve()
+                    resolving.resolve(storage, state.last_act, wait=True)
         entries = storage.changes.entries()
         resolved = entries[-1].entry.totals.resolved if entries else 0
-        down = following.follow(storage, storage.stores, storage.progress)
+        down = following.follow(storage, [s for s in storage.stores if not s.server], storage.progress)
         state = storage.journal.state()
         if resolved < state.last_restriction:
             return self._moment(at_least, wait)

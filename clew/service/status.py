@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from clew.model.engines import shown
 from clew.model.errors import ClewError
 from clew.service.storage import Storage
 from clew.stores import Store
@@ -20,6 +21,7 @@ class SourceStatus:
 @dataclass(frozen=True)
 class StoreStatus:
     name: str
+    server: str | None
     offset: int | None
     """None if the store cannot be read, and then `error` says why."""
     error: str | None = None
@@ -27,6 +29,8 @@ class StoreStatus:
 
 @dataclass(frozen=True)
 class Status:
+    database: str | None
+    """The server that holds both logs."""
     journal_offset: int
     resolved: bool
     """Whether the entities, and so the counts here, reflect the whole journal."""
@@ -53,6 +57,7 @@ def read_status(storage: Storage) -> Status:
     )
     stores = tuple(map(_store_status, storage.stores))
     return Status(
+        database=storage.engines.database and shown(storage.engines.database),
         journal_offset=len(state.entries),
         resolved=totals.resolved == state.last_act,
         change_offset=len(storage.changes.entries()),
@@ -65,6 +70,6 @@ def read_status(storage: Storage) -> Status:
 
 def _store_status(store: Store) -> StoreStatus:
     try:
-        return StoreStatus(store.name, store.offset())
+        return StoreStatus(store.name, store.server, store.offset())
     except ClewError as error:
-        return StoreStatus(store.name, None, str(error))
+        return StoreStatus(store.name, store.server, None, str(error))

@@ -1,7 +1,7 @@
 """The four stores, each of which follows the change log at its own offset and answers its own reads."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +23,8 @@ from clew.stores.store import MovedError, Owner, ReadableStore, Store
 __all__ = ["Batch", "MovedError", "Owner", "Snapshot", "Store", "Stores", "on_server", "open_stores"]
 
 Reader = TypeVar("Reader")
+Opening = Callable[[ReadableStore[Any], int], AbstractContextManager[Any]]
+"""Stands for a store's `reading`."""
 
 # By store, its module, which is named as its extra is, and its class.
 # Each takes a URL and an Owner, and connects only when it is used.
@@ -41,9 +43,11 @@ class Snapshot(ExitStack):
     without it.
     """
 
-    def __init__(self, stores: "Stores", offset: int, down: Mapping[str, ClewError]) -> None:
+    def __init__(
+        self, stores: "Stores", offset: int, down: Mapping[str, ClewError], opening: Opening
+    ) -> None:
         super().__init__()
-        self._stores, self._offset = stores, offset
+        self._stores, self._offset, self._opening = stores, offset, opening
         self._pinned: dict[str, Any] = dict(down)
 
     @property
@@ -63,10 +67,10 @@ class Snapshot(ExitStack):
         return self._reader(self._stores.columnar)
 
     def pin(self) -> bool:
-        """Pins them all now, so that later writes cannot move one. False if one has moved already."""
+        """Pins the embedded ones now, so that no later write moves one. False if one has moved already."""
         stores = self._stores
         every: list[ReadableStore[object]] = [stores.relational, stores.search, stores.graph, stores.columnar]
-        return not any(isinstance(self._view(store), MovedError) for store in every)
+        return not any(isinstance(self._view(store), MovedError) for store in every if not store.server)
 
     def _reader(self, store: ReadableStore[Reader]) -> Reader:
         if isinstance(view := self._view(store), ClewError):
@@ -76,7 +80,7 @@ class Snapshot(ExitStack):
     def _view(self, store: ReadableStore[Reader]) -> Reader | ClewError:
         if store.name not in self._pinned:
             try:
-                self._pinned[store.name] = self.enter_context(store.reading(self._offset))
+                self._pinned[store.name] = self.enter_context(self._opening(store, self._offset))
             except ClewError as error:
                 self._pinned[store.name] = error
         view: Reader | ClewError = self._pinned[store.name]
@@ -93,9 +97,11 @@ class Stores:
     def __iter__(self) -> Iterator[Store]:
         return iter((self.relational, self.search, self.graph, self.columnar))
 
-    def snapshot(self, offset: int, down: Mapping[str, ClewError] | None = None) -> Snapshot:
+    def snapshot(
+        self, offset: int, down: Mapping[str, ClewError] | None = None, opening: Opening | None = None
+    ) -> Snapshot:
         """`down` has the failure of each store that could not be brought to the offset."""
-        return Snapshot(self, offset, down or {})
+        return Snapshot(self, offset, down or {}, opening or (lambda store, offset: store.reading(offset)))
 
     def close(self) -> None:
         for store in self:
@@ -115,5 +121,5 @@ def open_stores(folder: Path, key_for: Callable[[str], bytes]) -> Stores:
 def on_server(name: str, url: str, owner: Owner) -> Any:
     """The store of that name, on the server at that URL."""
     module, kind = _ON_SERVERS[name]
-    with importing(module):
+    with importing(module if name != "search" else url.partition("+")[0]):
         return getattr(import_module(f"clew.stores.{name}.{module}"), kind)(url, owner)

@@ -89,5 +89,5 @@ async def _alive(door: Door, request: Request) -> Response:
 
 
 async def _ready(hub: Hub, door: Door, request: Request) -> Response:
-    await door.for_health.run(hub.status)
+    await door.for_health.run(hub.offset)
     return PlainTextResponse("ready\n", headers=PRIVATE)

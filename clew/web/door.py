@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from starlette.requests import HTTPConnection
 
 from clew.api import Hub
+from clew.model.engines import Engines
 from clew.model.errors import UnauthenticatedError
 from clew.service.present import WouldWaitError
 from clew.web.limits import Rate, Settings, Slots
@@ -18,6 +19,8 @@ from clew.web.refusals import CHALLENGE, FAILURES, RefusalError, refusal_of, too
 WATCH_SECONDS = 0.25
 FAREWELL_SECONDS = 1
 """How long a client that is being cut off has to take the reason."""
+# Queries on embedded stores only compute, and sixteen at once ran at half the rate of one after another.
+HEAD_START = 0.05
 MOST_EXPORTS = 8
 MOST_BATCH_BYTES = 2**30
 
@@ -42,8 +45,18 @@ class _Watch:
 
 
 class Threads(ThreadPoolExecutor):
+    """Each job starts when the one before has finished, or has had its `head_start`, in seconds."""
+
+    def __init__(self, count: int, head_start: float = 0) -> None:
+        super().__init__(count)
+        self._head_start, self._turn = head_start, asyncio.Lock()
+
     async def run(self, work: Callable[[], Result]) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self, work)
+        async with self._turn:
+            job = asyncio.get_running_loop().run_in_executor(self, work)
+            if self._head_start:
+                await asyncio.wait([job], timeout=self._head_start)
+        return await job
 
 
 @asynccontextmanager
@@ -68,7 +81,8 @@ class Door:
         self.exports = Slots(MOST_EXPORTS, "exports")
         self.batches = Slots(MOST_BATCH_BYTES, "bytes of clues under way")
         # Apart, so that waiting for a long load or for an OIDC provider takes no thread from the others.
-        self.for_queries, self.for_clues = Threads(32), Threads(8)
+        self.for_queries = Threads(32, HEAD_START if hub.storage.engines == Engines() else 0)
+        self.for_clues = Threads(8)
         self.for_health, self._for_provider = Threads(1), Threads(4)
         self._tokens = hub.tokens
         self._requests, self._failures = Rate(settings.rate), Rate(settings.failure_rate)

@@ -11,21 +11,22 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from clew.api import Hub
+from clew.model.engines import Engines
 from clew.model.errors import InputError
-from clew.service.streams import run_streams
+from clew.service.workers import run_roles
 from clew.web.limits import Settings
-from clew.web.refusals import FAILURES, refusal_of
 from clew.web.worker import work
 
 HIGHEST_PORT = 65_535
 MOST_WORKERS = 64
 _OPEN_FILES = 65_536
-_RETRY_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
-def serve(hub: Hub, host: str, port: int, on_ready: Callable[[str], None], workers: int = 1) -> None:
+def serve(
+    hub: Hub, host: str, port: int, on_ready: Callable[[str], None], workers: int = 1, *, roles: bool = True
+) -> None:
     """Serves until SIGINT or SIGTERM. `on_ready` gets the server's URL, with the free port that 0 took."""
     from clew.web.workers import supervise  # which must not be imported already when it is run
 
@@ -40,7 +41,8 @@ def serve(hub: Hub, host: str, port: int, on_ready: Callable[[str], None], worke
         listeners = [stack.enter_context(listener) for listener in _listeners(host, port, workers)]
         url = announce(*listeners[0].getsockname()[:2])
         _allow_many_connections()
-        stack.enter_context(_streaming(hub))
+        if roles:
+            stack.enter_context(_working(hub))
         if workers == 1:
             work(hub, listeners[0], lambda: on_ready(url))
         else:
@@ -62,19 +64,13 @@ def announce(host: str, port: int) -> str:
 
 
 @contextmanager
-def _streaming(hub: Hub) -> Iterator[None]:
-    """Delivers streams meanwhile. With several workers, that is all the work of this process."""
-    stop = threading.Event()
+def _working(hub: Hub) -> Iterator[None]:
+    """Runs the roles meanwhile. With several workers, that is all the work of this process.
 
-    def deliver() -> None:
-        while not stop.is_set():
-            try:
-                run_streams(hub, stop)
-            except FAILURES as error:
-                refusal_of(error)  # which logs it without its message
-                stop.wait(_RETRY_SECONDS)
-
-    thread = threading.Thread(target=deliver, name="clew-streams", daemon=True)
+    Only queries read embedded stores, and they bring those up to date themselves.
+    """
+    stop, roles = threading.Event(), () if hub.storage.engines != Engines() else ("streams",)
+    thread = threading.Thread(target=run_roles, args=(hub, roles, stop), name="clew-roles", daemon=True)
     thread.start()
     try:
         yield

@@ -91,7 +91,10 @@ def test_an_explanation_has_its_reason_and_weights(steward):
 
 
 @pytest.mark.parametrize("much", [False, True])
-def test_a_read_waits_for_another_process_to_resolve_a_small_write_or_the_offset_that_it_names(loaded, much):
+def test_a_read_waits_for_another_process_to_resolve_a_small_write_or_the_offset_that_it_names(
+    loaded, much, monkeypatch
+):
+    monkeypatch.setattr("clew.hub.resolver.SAVED_RECORDS", 1)
     query = "query ($id: ID, $at: Int!) @atLeast(offset: $at) { entity(id: $id) { ... on Person { city } } }"
     entity, answers = ids(loaded)["crm:2"], []
     with Hub(loaded.folder) as other:

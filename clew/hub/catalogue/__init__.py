@@ -51,11 +51,13 @@ class Catalogue(ABC):
         keys: Mapping[str, bytes],
         small: Mapping[str, bytes],
         lease: Lease | None = None,
+        *,
+        rule: bool = False,
     ) -> int:
         """Commits entries together with their segments' keys and the small segments. Returns the last offset.
 
         Offsets are given under the write lock, so a log's order is the order of its commits. Nothing is
-        committed under a lease that has lapsed.
+        committed under a lease that has lapsed. `rule`: the last entry can change what the gate shows.
         """
         with self.writing(lease) as transaction:
             query = 'SELECT "offset", recorded_at FROM entry WHERE log = $1 ORDER BY "offset" DESC LIMIT 1'
@@ -69,6 +71,8 @@ class Catalogue(ABC):
             if keys:
                 self._keep(transaction, keys)
                 transaction.executemany("INSERT INTO segment VALUES ($1, $2)", small.items())
+            if rule:
+                self.note_rule(transaction, last + len(bodies))
         return int(last) + len(bodies)
 
     def rows(self, log: str, after: int) -> list[Row]:
@@ -99,6 +103,9 @@ class Catalogue(ABC):
     def key_names(self, start: str) -> set[str]:
         query = "SELECT name FROM key WHERE name >= $1 AND name < $2"
         return {name for (name,) in self.select(query, start, f"{start}~")}
+
+    def note_rule(self, transaction: Transaction, offset: int) -> None:  # noqa: B027
+        """For readers that cannot open the journal, if the engine has any."""
 
     @abstractmethod
     def edition(self) -> int:

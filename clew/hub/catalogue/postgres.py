@@ -18,7 +18,8 @@ MIGRATIONS = (
     """
     CREATE TABLE hub (
         one boolean PRIMARY KEY DEFAULT true CHECK (one),
-        format integer NOT NULL, catalogue_key bytea NOT NULL, edition bigint NOT NULL DEFAULT 0
+        format integer NOT NULL, catalogue_key bytea NOT NULL,
+        edition bigint NOT NULL DEFAULT 0, rules bigint NOT NULL DEFAULT 0
     );
     CREATE TABLE entry (
         log text, "offset" bigint, recorded_at bigint NOT NULL, key bytea NOT NULL, body bytea NOT NULL,
@@ -45,6 +46,10 @@ class PostgresCatalogue(Catalogue):
         super().__init__(master_key)
         self._database, self._key, self.place = database, key, database.shown
         self._leases = Leases(database)
+
+    def note_rule(self, transaction: Transaction, offset: int) -> None:
+        """The analysts' views show nothing until they have been made again for this offset."""
+        transaction.execute("UPDATE hub SET rules = $1", (offset,))
 
     def edition(self) -> int:
         return int(self.select("SELECT edition FROM hub")[0][0])

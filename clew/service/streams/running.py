@@ -8,7 +8,8 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 from clew.governance.access import Right
-from clew.hub.disk import LockedError, locked
+from clew.hub.catalogue import Lease
+from clew.hub.disk import LockedError
 from clew.model.errors import ClewError, InputError
 from clew.service.opening import OpenHub
 from clew.service.streams.delivering import Courier, failed
@@ -31,11 +32,10 @@ def run_streams(hub: OpenHub, stop: threading.Event, *, once: bool = False) -> N
     With `once`, it returns when each stream is current, paused, or waiting after a failure.
     """
     hub.principal.require(Right.OWN)
-    lease = hub.storage.folder / "locks" / "streams"
     while not stop.is_set():
         try:
-            with locked(lease, wait=False):
-                return _supervise(hub, stop, once)
+            with hub.storage.catalogue.lease("streams", wait=False) as lease:
+                return _supervise(hub, lease, stop, once)
         except LockedError:
             if once:
                 raise InputError("Another process is delivering this hub's streams.") from None
@@ -47,11 +47,12 @@ def run_streams(hub: OpenHub, stop: threading.Event, *, once: bool = False) -> N
     return None
 
 
-def _supervise(hub: OpenHub, stop: threading.Event, once: bool) -> None:
+def _supervise(hub: OpenHub, lease: Lease, stop: threading.Event, once: bool) -> None:
     runs: dict[str, _Run] = {}
     seen, ending = None, threading.Event()
     try:
         while True:
+            lease.check()
             if (edition := hub.storage.catalogue.edition()) != seen:
                 seen, streams = (
                     edition,

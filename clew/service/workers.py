@@ -1,0 +1,108 @@
+"""The roles that keep a hub current with nobody asking. Any number of processes can run any of them."""
+
+import logging
+import threading
+import traceback
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+from clew.governance.access import Right
+from clew.hub.disk import LockedError
+from clew.model.errors import ClewError, InputError
+from clew.model.progress import unwatched
+from clew.service import following, resolving
+from clew.service.hub import Hub
+from clew.service.streams import run_streams
+
+STORES = ("relational", "search", "graph", "columnar")
+ROLES = ("journal", "resolver", *STORES, "streams")
+# A role looks for news this often, and less and less often while there is none.
+BUSY_SECONDS, IDLE_SECONDS = 0.005, 0.05
+STANDBY_SECONDS = 0.25
+RETRY_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+def checked_roles(hub: Hub, named: Collection[str]) -> list[str]:
+    """In the order in which a clue meets them. None named means all that the hub has."""
+    hub.principal.require(Right.OWN)
+    wanted, queued = {name.lower() for name in named}, hub.storage.engines.queue is not None
+    if unknown := wanted.difference(ROLES):
+        raise InputError(f"There is no role {min(unknown)!r}. The roles are {', '.join(ROLES)}.")
+    if "journal" in wanted and not queued:
+        raise InputError("The journal writer takes clues from a queue. Set CLEW_QUEUE_URL.")
+    return [role for role in ROLES if role in wanted or (not wanted and (queued or role != "journal"))]
+
+
+def run_roles(hub: Hub, roles: Collection[str], stop: threading.Event) -> None:
+    """Returns once `stop` is set and each role has finished the commit that it was making."""
+    roles = checked_roles(hub, roles)
+    with ThreadPoolExecutor(len(roles), "clew-role") as threads:
+        for role in roles:
+            threads.submit(_persist, role, partial(_work, hub, role, stop, once=False), stop)
+
+
+def run_roles_once(hub: Hub, roles: Collection[str]) -> None:
+    """Does what is due, one role after another."""
+    for role in checked_roles(hub, roles):
+        _work(hub, role, threading.Event(), once=True)
+
+
+def _work(hub: Hub, role: str, stop: threading.Event, *, once: bool) -> None:
+    storage = hub.storage
+    if role == "streams":
+        run_streams(hub, stop, once=once)
+    elif role in STORES:
+        for _ in [None] if once else _news(hub, stop):
+            for failure in following.follow(
+                storage, [getattr(storage.stores, role)], unwatched, stop=stop
+            ).values():
+                raise failure
+    elif once:
+        hub.settle("entities")
+    else:
+        _lead(hub, stop)
+
+
+def _lead(hub: Hub, stop: threading.Event) -> None:
+    storage = hub.storage
+    while not stop.is_set():
+        with suppress(LockedError), storage.catalogue.lease(resolving.LEADER, wait=False) as lease:
+            log.info("This process is the resolver now.")
+            for _ in _news(hub, stop, storage.journal.tick):
+                lease.check()
+                if storage.changes.totals().resolved < storage.journal.state().last_act:
+                    storage.resolver.resolve()
+        stop.wait(STANDBY_SECONDS)
+
+
+def _news(hub: Hub, stop: threading.Event, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Yields at once, and then whenever anything has been committed."""
+    seen, rest = None, BUSY_SECONDS
+    while not stop.is_set():
+        meanwhile()
+        if (edition := hub.storage.catalogue.edition()) != seen:
+            seen, rest = edition, BUSY_SECONDS
+            yield
+        else:
+            stop.wait(rest)
+            rest = min(rest * 1.1, IDLE_SECONDS)
+
+
+def _persist(role: str, work: Callable[[], None], stop: threading.Event) -> None:
+    """No failure ends a role. The same one is logged once."""
+    last = None
+    while not stop.is_set():
+        try:
+            return work()
+        except ClewError as error:
+            reason = str(error)
+        except BaseException as error:  # whose message can quote a value
+            reason = f"{type(error).__name__}:\n{''.join(traceback.format_tb(error.__traceback__))}"
+        if reason != last:
+            log.error("The %s worker failed, and keeps trying. %s", role, last := reason)
+        stop.wait(RETRY_SECONDS)
+    return None
