@@ -54,7 +54,7 @@ def test_a_reader_leaves_resolving_to_the_leader_and_still_sees_its_write(loaded
         until(lambda: is_led(loaded))
         api.storage.resolver.resolve = lambda **_: pytest.fail("The reader resolved.")
         for city in ("Hull", "York"):
-            send(api, clue(city=city))
+            send(api, clue(values={"first_name": "Esme"}, city=city))
             assert person(api, "crm:17", "city") == {"city": city}
 
 
