@@ -1,18 +1,30 @@
 """The contract of a relational store."""
 
+import os
+import random
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
+from clew.stores import Owner, on_server
 from clew.stores.relational import Origin, Value, Version
-from tests.stores.batches import Log, entity, gone, time_of
+from tests.stores.batches import Log, embedded, entity, gone, time_of
 
 CRM, SHOP = Origin("crm", "1"), Origin("shop", "2")
 
 
-@pytest.fixture
-def log(stores):
-    return Log([stores.relational])
+@pytest.fixture(params=["embedded", pytest.param("postgres", marks=pytest.mark.servers)])
+def log(request, tmp_path):
+    """TEST_DATABASE_URL names a database that holds no hub. The tests empty the store in it."""
+    if request.param == "embedded":
+        store = embedded(tmp_path).relational
+    else:
+        url = os.environ.get("TEST_DATABASE_URL") or request.getfixturevalue("postgres").url
+        store = on_server("relational", url, Owner("contract tests", lambda name: bytes(32)))
+    with closing(store):
+        store.clear()
+        yield Log([store])
 
 
 def reading(log):
@@ -118,3 +130,22 @@ def test_a_colon_in_a_source_or_an_id_confuses_no_records(log):
             "a",
             "b",
         ]
+
+
+def test_a_long_id_is_told_from_one_that_starts_alike(log):
+    start = random.Random(1).randbytes(5000).hex()
+    log.add(*(entity(id, records=[f"crm:{start}{id}"]) for id in "ab"))
+    with reading(log) as reader:
+        holders = reader.holders([Origin("crm", start + id) for id in "abc"], None)
+    assert {origin.id[-1]: found.id for origin, found in holders.items()} == {"a": "a", "b": "b"}
+
+
+def test_a_scan_gives_the_live_entities_of_a_type(log):
+    with reading(log) as reader:
+        assert list(reader.scan(None)) == []
+    log.add(entity("a"), entity("b"), entity("c", type="Product"))
+    log.add()
+    log.add(gone("a"), entity("b", "Bea"))
+    with reading(log) as reader:
+        assert [(e.id, e.name) for some in reader.scan("Person") for e in some] == [("b", "Bea")]
+        assert {e.id for some in reader.scan(None) for e in some} == {"b", "c"}

@@ -1,0 +1,68 @@
+"""What analysts see in PostgreSQL: a schema for each declared purpose, with a view of each entity type."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from clew.governance.access import Principal, Role
+from clew.governance.gate import view_of
+from clew.model.visibility import View
+from clew.model.vocabulary import EntityType, ValueType
+from clew.service.storage import Storage
+
+if TYPE_CHECKING:
+    from clew.stores.relational.views import SqlColumn
+
+# Changes whenever a release would make other views for the same rules.
+LAYOUT = 1
+SCHEMA_PREFIX = "purpose_"
+_KINDS = {
+    ValueType.NUMBER: "numeric",
+    ValueType.DATE: "date",
+    ValueType.BIRTH_DATE: "date",
+    ValueType.TIMESTAMP: "timestamptz",
+}
+
+
+def refresh_views(storage: Storage) -> None:
+    """Opens the views for the journal's present rules, if the entities have been resolved under them."""
+    if not storage.engines.database:
+        return
+    from clew.stores.relational.postgres import PostgresRelational
+    from clew.stores.relational.views import SqlView
+
+    store, state = storage.stores.relational, storage.journal.state()
+    assert isinstance(store, PostgresRelational)
+    rules = state.last_rule
+    mark = f"{LAYOUT} {store.position().generation} {rules}"
+    if store.views.are_complete(mark):
+        return
+    # Entities from before the rule can hold a value that it hides, under a property that it shows.
+    act, needed = state.at(rules).last_act, 0
+    if act:
+        entries = storage.changes.entries()
+        if not entries or entries[-1].entry.totals.resolved < act:
+            return
+        needed = len(entries)
+    seen = {name: view_of(Principal("an analyst", Role.READER, name), state) for name in state.purposes}
+    views = [
+        SqlView(SCHEMA_PREFIX + purpose, name, tuple(_columns(name, declared, view)))
+        for purpose, view in seen.items()
+        for name, declared in state.vocabulary.types.items()
+    ]
+    hidden = {source for view in seen.values() for source in view.hidden_sources}  # alike for all readers
+    store.views.publish(views, hidden, rules, needed, mark)
+
+
+def _columns(type_name: str, declared: EntityType, view: View) -> Iterator["SqlColumn"]:
+    """A hidden property keeps its column, so that a change of basis breaks no query."""
+    from clew.stores.relational.views import SqlColumn
+
+    yield SqlColumn("id", "id")
+    yield SqlColumn("type", "type")
+    yield SqlColumn("name", "name" if view.shows(type_name, "name") else None)
+    for name, stated in declared.properties.items():
+        if name != "name":
+            shown, kind = name if view.shows(type_name, name) else None, _KINDS.get(stated.type, "text")
+            yield SqlColumn(name, shown, kind, stated.many)
+            if kind in ("date", "timestamptz"):  # which cannot hold a year alone, or tell of a missing zone
+                yield SqlColumn(f"{name}:text", shown, "text", stated.many)
