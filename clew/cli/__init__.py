@@ -6,10 +6,21 @@ from typing import Any
 
 import click
 
-from clew.cli import governance, loading, matching, operations, reading, stewardship, streams, tokens, workers
+from clew.cli import (
+    governance,
+    loading,
+    matching,
+    operations,
+    queue,
+    reading,
+    stewardship,
+    streams,
+    tokens,
+    workers,
+)
 from clew.model.errors import ClewError
 
-_PARTS = (loading, reading, stewardship, matching, operations, governance, tokens, streams, workers)
+_PARTS = (loading, reading, stewardship, matching, operations, governance, tokens, streams, queue, workers)
 
 
 class _Commands(click.Group):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
@@ -26,6 +27,7 @@ MOST_SOURCES = 100
 MOST_ID_BYTES = 1_000
 
 _NO_SOURCE = f"`source` must have 1 to {MAX_SOURCE_LENGTH} bytes, no colon and no space at either end"
+_NO_ORDER = "it has no `position` or `observedAt`, and its message no header `clew-time` in microseconds"
 _ID = pl.col("id").str.strip_chars()
 _ID_BYTES = _ID.str.len_bytes().fill_null(0).alias("bytes")
 _TIMES = {"observedAt": "observed", "validFrom": "since", "validTo": "until"}
@@ -53,8 +55,20 @@ class Batch:
 
 
 def read_batch(body: bytes) -> Batch:
-    try:
-        lines, unread = opened(_lines(body))
+    with _refusing():
+        lines = lines_of(body)
+    return read_lines(lines)
+
+
+def read_lines(lines: pl.DataFrame, queued: pl.Series | None = None) -> Batch:
+    """Takes `line` and `text`. `queued` has the time of each line's message, or null, for lines from 1.
+
+    A queue can reorder and repeat. So a queued clue that states no order takes that time, or is refused.
+    """
+    with _refusing():
+        lines, unread = opened(lines)
+        if queued is not None:
+            lines = lines.with_columns(queued=queued.gather(lines["line"] - 1))
         names = [name for name in dict.fromkeys(lines["source"].to_list()) if is_source_name(name or "")]
         if len(names) > MOST_SOURCES:
             raise InputError(f"it has more than {MOST_SOURCES} sources. Send it in several batches.")
@@ -66,8 +80,6 @@ def read_batch(body: bytes) -> Batch:
             nameless = lines.filter(~holds(lines["source"].is_in(names)))
             strays = strays.vstack(refused(nameless, pl.lit(_NO_SOURCE)))
         return Batch({name: _sent(own[name]) for name in names}, strays)
-    except InputError as error:
-        raise InputError(f"Nothing of the batch was loaded: {error}") from None
 
 
 def refused(lines: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
@@ -75,27 +87,36 @@ def refused(lines: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
     return lines.with_columns(text, reason=reason, cells=pl.lit(None, REJECTS["cells"]))[REJECTS.names()]
 
 
-def _lines(body: bytes) -> pl.DataFrame:
+def lines_of(body: bytes, most: int = MOST_LINES) -> pl.DataFrame:
+    """The `line` and `text` of each clue, however the body lays them out."""
     try:
         text = body.decode(json.detect_encoding(body))
     except UnicodeDecodeError as error:
         raise InputError(f"it is not UTF-8, at byte {error.start:,}.") from None
     first = _FIRST_LINE.search(text)
-    if first is None or (clues := _spread(text, first[0].rstrip())) == []:
+    if first is None or (clues := _spread(text, first[0].rstrip(), most)) == []:
         raise InputError("it is empty. Send a clue a line.")
-    if (len(clues) if clues else max(text.count("\n", 0, -1), text.count("\r", 0, -2)) + 1) > MOST_LINES:
-        raise InputError(f"it has more than {MOST_LINES:,} lines. Send it in several batches.")
+    if (len(clues) if clues else max(text.count("\n", 0, -1), text.count("\r", 0, -2)) + 1) > most:
+        raise InputError(f"it has more than {most:,} lines. Send it in several batches.")
     lines = (pl.Series(clues) if clues else split_lines(text)).to_frame("text").with_row_index("line", 1)
     return where(lines, matches(lines["text"], r"\S"))
 
 
-def _spread(text: str, first_line: str) -> list[str] | None:
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Nothing of the batch was loaded: {error}") from None
+
+
+def _spread(text: str, first_line: str, most: int) -> list[str] | None:
     """The clues of a body that is JSON but not JSON Lines: indented, an array, or joined by `curl -d`."""
     try:
         clues = objects(text)
         if (first := list(islice(clues, 1))) == [first_line]:
             return None
-        return [*first, *islice(clues, MOST_LINES)]
+        return [*first, *islice(clues, most)]
     except json.JSONDecodeError as error:
         if first_line in ("{", "[") and text.strip() != first_line:  # so its lines are not its clues
             raise InputError(
@@ -125,21 +146,24 @@ def _sent(lines: pl.DataFrame) -> Sent:
 def _checked(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The sound lines, with what they state of order and time under the journal's names, and the rest."""
     ids, length = lines.select_seq(_ID, _ID_BYTES)
-    read = [ids, deleted := holds(lines["deleted"]).alias("deleted")]
+    read = {"id": ids, "deleted": (deleted := holds(lines["deleted"]))}
     faults = {
         "its id is blank": length == 0,
         f"its id has more than {MOST_ID_BYTES:,} bytes": length > MOST_ID_BYTES,
         "it has neither `values` nor `deleted`": ~(present(lines["values"]) | deleted),
     }
     if (positions := lines["position"]).count():
-        read.append(sequence := positions.cast(pl.Int64, strict=False).alias("sequence"))
+        read["sequence"] = sequence = positions.cast(pl.Int64, strict=False)
         wrong = positions.is_not_null() & (sequence.fill_null(-1) < 0)
         faults["`position` must be a whole number from 0 to 2^63 - 1"] = wrong
     for key, name in _TIMES.items():
         if lines[key].count():
-            found, faults[f"`{key}` must be a time, such as 2024-03-01T09:30:00Z"] = moments(lines[key])
-            read.append(found.alias(name))
-    lines = lines[["line", "text", "type", "values"]].hstack(read)
+            read[name], faults[f"`{key}` must be a time, such as 2024-03-01T09:30:00Z"] = moments(lines[key])
+    if "queued" in lines.columns and (unplaced := positions.is_null()).any():
+        observed = read.get("observed", pl.Series(dtype=pl.Int64).clear(lines.height))
+        read["observed"] = lines["queued"].zip_with(unplaced & observed.is_null(), observed)
+        faults[_NO_ORDER] = unplaced & read["observed"].is_null()
+    lines = lines[["line", "text", "type", "values"]].hstack([read[name].alias(name) for name in read])
     reasons = [pl.when(pl.lit(bad)).then(pl.lit(why)) for why, bad in faults.items() if bad.any()]
     if not reasons:
         return lines, rejects_frame([])

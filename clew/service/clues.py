@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import polars as pl
 
-from clew.governance.access import Right
+from clew.governance.access import Principal, Right
 from clew.governance.gate import hides_source, rests_on_consent
 from clew.hub.entries import Counts, Delivery, Load
 from clew.hub.journal import Journal, JournalState
 from clew.model.errors import ConflictError, ForbiddenError, InputError
 
 if TYPE_CHECKING:
+    from clew.ingest.batches import Batch
+    from clew.ingest.sending import BatchPlan
     from clew.service.hub import Hub
 
 __all__ = ["MOST_BYTES", "ConflictError", "Quarantined", "Receipt", "send_clues"]
@@ -45,31 +47,38 @@ class Receipt:
 def send_clues(hub: "Hub", lines: bytes, key: str | None) -> Receipt:
     """Returns once the journal has the batch. Whoever next reads or settles the hub resolves it."""
     from clew.ingest.batches import read_batch
-    from clew.ingest.sending import BatchPlan
 
     caller = hub.principal
     caller.require(Right.LOAD)
     delivery = _delivery(lines, key)
     if hub.exists() and (receipt := _first_receipt(hub.storage.journal, caller.name, delivery)):
         return receipt
-    batch = read_batch(lines)
+    return commit_batch(hub, read_batch(lines), delivery)
+
+
+def commit_batch(hub: "Hub", batch: "Batch", delivery: Delivery) -> Receipt:
+    """For a caller who may load."""
     hub.create()
-    journal = hub.storage.journal
+    caller, journal = hub.principal, hub.storage.journal
     with journal.draft() as draft:
         state = journal.state()
         if receipt := _first_receipt(journal, caller.name, delivery):
             return receipt
-        for source in batch.sources:
-            if hides_source(caller, source, state):  # which does not tell whether it has ever been loaded
-                raise ForbiddenError(
-                    f"Nothing of the batch was loaded: this token may not send to {source!r}."
-                )
-        plan = BatchPlan(batch, state, lambda source: hides_source(caller, source, state))
+        plan = planned(caller, batch, state)
         offset = plan.commit(draft, caller.name, delivery, blind=not _reads_everything(hub, state))
         state = journal.state()
         if plan.remapped:
             hub.mapping_files.save(state.mappings)
     return _receipt(state, offset)
+
+
+def planned(caller: Principal, batch: "Batch", state: JournalState) -> "BatchPlan":
+    from clew.ingest.sending import BatchPlan
+
+    for source in batch.sources:
+        if hides_source(caller, source, state):  # which does not tell whether it has ever been loaded
+            raise ForbiddenError(f"Nothing of the batch was loaded: this token may not send to {source!r}.")
+    return BatchPlan(batch, state, lambda source: hides_source(caller, source, state))
 
 
 def _reads_everything(hub: "Hub", state: JournalState) -> bool:

@@ -1,0 +1,83 @@
+"""Lists, redelivers and discards the messages that were set aside."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Any
+
+import pika
+
+from clew.ingest.messages import now
+from clew.ingest.queues import REASON, RECEIVED, TIME, Queues, depth, moment, put_sealed
+from clew.ingest.rabbitmq import Channel, Publisher
+from clew.model.errors import DamageError
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_BY_BROKER = "RabbitMQ set it aside itself, as too large to encrypt or under a policy"
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    id: str
+    received_at: datetime | None
+    reason: str
+    """It holds no value."""
+    body: bytes | None = field(repr=False)
+    """None if this hub cannot decrypt it."""
+
+
+def listed(queues: Queues, first: int) -> list[DeadLetter]:
+    letters = []
+    with queues.declared() as connection:
+        for _, properties, body in islice(_held(queues, connection, connection.channel()), first):
+            plain, received = None, moment(properties, RECEIVED)
+            with suppress(DamageError):
+                plain = queues.opened(properties, body).body
+            when = _EPOCH + timedelta(microseconds=received) if received else None
+            reason = str((properties.headers or {}).get(REASON, _BY_BROKER))
+            letters.append(DeadLetter(queues.name_of(properties, body), when, reason, plain))
+    return letters
+
+
+def removed(queues: Queues, ids: Collection[str] | None, *, redeliver: bool, as_received: bool) -> list[str]:
+    """Takes out the letters with these ids, or all of them, and returns the id of each that it found."""
+    found = []
+    with queues.declared() as connection:
+        publisher, channel = Publisher(connection), connection.channel()
+        for tag, properties, body in _held(queues, connection, channel):
+            if (name := queues.name_of(properties, body)) in (ids or ()) or ids is None:
+                if redeliver:
+                    _put_back(queues, publisher, properties, body, as_received)
+                channel.basic_ack(tag)
+                found.append(name)
+        channel.close()
+    return found
+
+
+def _held(
+    queues: Queues, connection: pika.Connection, channel: Channel
+) -> Iterator[tuple[int, pika.BasicProperties, bytes]]:
+    """Those that are there now, and not those that come back. Each stays unless it is acknowledged."""
+    there = depth(connection, queues.dead)
+    for _ in range(there.messages if there else 0):
+        got: tuple[Any, ...] = channel.basic_get(queues.dead)
+        if got[0] is None:
+            return
+        yield got[0].delivery_tag, got[1], got[2]
+
+
+def _put_back(
+    queues: Queues, publisher: Publisher, properties: pika.BasicProperties, body: bytes, as_received: bool
+) -> None:
+    sent, received = moment(properties, TIME), moment(properties, RECEIVED) or now()
+    if as_received:
+        sent = min(sent or received, received)
+    try:
+        message = queues.opened(properties, body)._replace(time=sent)
+    except DamageError:
+        put_sealed(publisher, queues.clues, body, sent, {RECEIVED: received})
+    else:
+        queues.put(publisher, queues.clues, message, {RECEIVED: received})
+    publisher.confirm()
