@@ -1,7 +1,10 @@
 """The contract of a columnar store."""
 
 import operator
+import os
 import random
+from contextlib import closing
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -10,6 +13,7 @@ from clew.model.filters import ALWAYS, AllOf, AnyOf, Column, Comparison, Not, of
 from clew.model.vocabulary import Property
 from clew.stores.columnar import Group, Place
 from tests.stores.batches import VOCABULARY, Log, embedded, entity, gone
+from tests.stores.sharing import PLACES, beneath, place_of, shared
 
 CITY, ALIAS = Column("city"), Column("alias")
 AGE, SCORES = Column("age", numeric=True), Column("scores", numeric=True)
@@ -25,6 +29,17 @@ TESTS = {
     "contains": lambda value, operand: operand.lower() in value.lower(),
     "startsWith": lambda value, operand: value.lower().startswith(operand.lower()),
 }
+
+
+@pytest.fixture(params=["given"] if os.environ.get("TEST_COLUMNAR_URL") else ["embedded", *PLACES])
+def stores(request, tmp_path):
+    with closing(embedded(tmp_path / "stores")) as opened:
+        if request.param == "embedded":
+            yield opened
+            return
+        given = os.environ.get("TEST_COLUMNAR_URL")
+        with beneath(given or place_of(request, tmp_path)) as url, closing(shared(url)) as store:
+            yield replace(opened, columnar=store)
 
 
 @pytest.fixture

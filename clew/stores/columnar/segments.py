@@ -4,8 +4,9 @@ A segment has `id`, `type`, `name`, `LIVE` and a column for each property: of te
 one of its entities has several values. A later segment's row for an id replaces any earlier one.
 """
 
+import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ AUDIENCE = "_audience"
 """Null, unless all the entity's records are of restricted sources. Then it lists those."""
 FIXED = ("id", "type", "name")
 TEXTS = pl.List(pl.String)
+DIGEST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,15 @@ def tidied(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(
         [c.list.first() if c.dtype == TEXTS and (c.list.len() <= 1).all() else c for c in filled]
     )
+
+
+def digested(ids: int, parquets: Sequence[bytes]) -> Iterator[bytes]:
+    """What a store's digest covers. It does not depend on how the rows are cut into segments."""
+    yield f" {ids} ".encode()
+    if parquets:
+        live = tidied(latest([pl.read_parquet(parquet) for parquet in parquets]).filter(LIVE))
+        for part in live[sorted(live.columns)].sort("id").iter_slices(DIGEST_ROWS):
+            yield hashlib.sha256(part.write_ndjson().encode()).digest()
 
 
 def _lists(values: Values, rows: Integers, count: int) -> pa.Array:
