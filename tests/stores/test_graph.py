@@ -1,10 +1,22 @@
 """The contract of a graph store."""
 
+import pytest
+
 from clew.stores.graph import Holding, KeyKind, Link, LinkKind
 from tests.stores.batches import Log, entity, gone, time_of
+from tests.stores.graphs import on_neo4j
 
 VAT = ("vat", "007")
 HELD = Holding("firm", "Person", "crm", *VAT)
+
+
+@pytest.fixture(params=["embedded", pytest.param("neo4j", marks=pytest.mark.servers)])
+def stores(request, stores):
+    if request.param == "embedded":
+        yield stores
+    else:
+        with on_neo4j(request, stores) as served:
+            yield served
 
 
 def test_a_link_is_found_from_both_ends_and_once_for_each_source(stores):

@@ -4,6 +4,7 @@ The two meet only when they are read, so an edge connects as soon as its far end
 through merges and splits. Record ids can be far ends too; the relational store knows who holds those.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple, Protocol, TypeAlias
@@ -84,3 +85,24 @@ class GraphReader(Protocol):
     def link_kinds(self) -> list[LinkKind]: ...
 
     def key_kinds(self) -> list[KeyKind]: ...
+
+
+class Passage(NamedTuple):
+    """What a walk may pass along: a link of one of these kinds, to an entity's key of one of these."""
+
+    links: Collection[LinkKind]
+    keys: Collection[KeyKind]
+    outward: bool
+    inward: bool
+
+
+class Walker(ABC):
+    """A reader that can join links to their far ends by itself, record ids included, and go on from there."""
+
+    @abstractmethod
+    def spread(self, ids: Collection[str], passage: Passage, levels: int, most: int) -> dict[str, set[str]]:
+        """By id, the entities that are one step away at present.
+
+        It answers for each of `ids`, but may leave steps out once it has found more than `most` of theirs.
+        It also answers, in full, for those of further levels while that is cheap, up to `levels` in all.
+        """

@@ -10,10 +10,8 @@ from typing import Any
 import apsw
 import polars as pl
 
-from clew.hub.reuse import reused
-from clew.hub.rows import where
 from clew.stores.batch import Batch
-from clew.stores.graph import GraphReader, Holding, Key, KeyKind, Link, LinkKind
+from clew.stores.graph import GraphReader, Holding, Key, KeyKind, Link, LinkKind, rows
 from clew.stores.sqlite import END_OF_TIME, SqliteStore, insert, microseconds, moment, select
 
 # `known_to` is in every key, so that a read of the present never passes over the past.
@@ -69,36 +67,22 @@ class EmbeddedGraph(SqliteStore[GraphReader]):
         for table in COLUMNS:
             connection.execute(f"UPDATE {table} SET known_to = ? WHERE {REPLACED}", (now, replaced))
 
-        types = batch.entities["type"].gather(batch.records["entity"])
-        sources = pl.DataFrame([types, batch.records["source"]]).unique().iter_rows()
-        key_kinds = [KeyKind(type_name, source, source, of_records=True) for type_name, source in sources]
-        identifiers = where(batch.identifiers, ~reused(batch.identifiers, batch.records))
-        if not identifiers.is_empty():
-            kinds = _add(connection, "identifiers", identifiers, batch).select(KeyKind._fields[:-1]).unique()
-            key_kinds += [KeyKind._make((*kind, False)) for kind in kinds.iter_rows()]
-        connection.executemany("INSERT OR IGNORE INTO key_kinds VALUES (?, ?, ?, ?)", key_kinds)
+        held = rows.identifiers(batch)
+        if not held.is_empty():
+            _add(connection, "identifiers", held, now)
+        kinds = rows.key_kinds(batch, held)
+        connection.executemany("INSERT OR IGNORE INTO key_kinds VALUES (?, ?, ?, ?)", kinds)
         if not batch.edges.is_empty():
-            counts = _add(connection, "edges", batch.edges, batch).group_by(LinkKind._fields[:-1]).len()
+            _add(connection, "edges", links := rows.links(batch), now)
+            counts = links.group_by(LinkKind._fields[:-1]).len()
             connection.executemany(RECOUNT.format("VALUES (?, ?, ?, ?, ?)"), counts.iter_rows())
 
     def _reader(self, connection: apsw.Connection) -> GraphReader:
         return _Reader(connection)
 
 
-def _add(connection: apsw.Connection, table: str, stated: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    """Returns the rows that it stored."""
-    rows = (
-        stated.with_columns(
-            entity=batch.entities["id"].gather(stated["entity"]),
-            entity_type=batch.entities["type"].gather(stated["entity"]),
-            source=batch.records["source"].gather(stated["record"]),
-        )
-        .select(*COLUMNS[table], known_from=microseconds(batch.recorded_at), known_to=END_OF_TIME)
-        .unique()
-        .sort(COLUMNS[table])
-    )
-    insert(connection, table, rows)
-    return rows
+def _add(connection: apsw.Connection, table: str, stated: pl.DataFrame, now: int) -> None:
+    insert(connection, table, stated.with_columns(known_from=now, known_to=END_OF_TIME))
 
 
 @dataclass(frozen=True)
@@ -150,10 +134,10 @@ class _Reader:
         values = defaultdict(list)
         for identifier, value in keys:
             values[identifier].append(value)
-        rows = []
+        found = []
         for identifier, own in values.items():
-            rows += self._rows(table, BY_KEY, types, as_of, _in_order(own), identifier)
-        return rows
+            found += self._rows(table, BY_KEY, types, as_of, _in_order(own), identifier)
+        return found
 
     def _rows(
         self, table: str, found: str, types: Collection[str], as_of: datetime | None, *wanted: str
