@@ -75,6 +75,22 @@ class Graph:
             pairs += [(entity, link.entity) for link, entity in self._incoming(ids, types, when, path)]
         return _grouped(pairs)
 
+    def spread(
+        self,
+        ids: Collection[str],
+        types: Collection[str],
+        direction: Direction | None,
+        when: When,
+        *,
+        levels: int,
+        most: int,
+        path: str,
+    ) -> dict[str, set[str]]:
+        """As `neighbours`. A store that can walk by itself reads ahead, as `Walker.spread` says."""
+        if when == NOW and (found := self._ties.spread(ids, types, direction, levels, most, path)):
+            return found
+        return self.neighbours(ids, type_name=types, direction=direction, when=when, path=path)
+
     def pairs(
         self, ids: Collection[str] | None, type_name: Types, direction: Direction | None, path: str
     ) -> pl.DataFrame:

@@ -8,9 +8,10 @@ from typing import TypeAlias, TypeVar
 
 import polars as pl
 
+from clew.model.filters import Direction
 from clew.model.visibility import View
 from clew.service.planning.reading import Reading, When
-from clew.stores.graph import Holding, Key, KeyKind, Link, LinkKind
+from clew.stores.graph import GraphReader, Holding, Key, KeyKind, Link, LinkKind, Passage, Walker
 
 Stated = TypeVar("Stated", bound=Holding | Link | KeyKind | LinkKind)
 Tie: TypeAlias = tuple[str | None, ...]
@@ -68,6 +69,31 @@ class Ties:
         if records := [key for key in keys if key[0] in sources]:
             found += self._reading.relational(path, lambda store: store.answering(records, when.known))
         return visible(found, self._reading.view)
+
+    def spread(
+        self,
+        ids: Collection[str],
+        types: Collection[str],
+        direction: Direction | None,
+        levels: int,
+        most: int,
+        path: str,
+    ) -> dict[str, set[str]] | None:
+        """As `Walker.spread`, or None if the store cannot. Whether a row shows depends on its kind alone."""
+
+        def ask(store: GraphReader) -> dict[str, set[str]] | None:
+            # The change log may have come to answer for the store.
+            return store.spread(ids, passage, levels, most) if isinstance(store, Walker) else None
+
+        if not self._reading.graph(None, lambda store: isinstance(store, Walker)):
+            return None
+        passage = Passage(
+            self.link_kinds(types),
+            visible(self._key_kinds, self._reading.view),
+            outward=direction is not Direction.IN,
+            inward=direction is not Direction.OUT,
+        )
+        return self._reading.graph(path, ask)
 
     def link_kinds(self, types: Collection[str]) -> list[LinkKind]:
         return [kind for kind in self._link_kinds if not types or kind.type in types]

@@ -83,6 +83,8 @@ class Walk:
         self._graph, self._route, self._depth, self._effort, self._path = graph, route, depth, effort, path
         self._spreads = {start: _Spread(start) for start in starts}
         self._next: dict[str, Set[str]] = {}
+        self._ahead: dict[str, Set[str]] = {}
+        """What the store has read ahead. It counts as effort only when used, as on any other engine."""
 
     def totals(self) -> dict[str, int]:
         """How many others each start reaches."""
@@ -99,15 +101,12 @@ class Walk:
 
     def advance(self, starts: Collection[str]) -> None:
         """Adds a level to each of these. An empty one is the last."""
-        spreads, route = [self._spreads[start] for start in starts], self._route
+        spreads = [self._spreads[start] for start in starts]
         if any(len(spread.levels) > MOST_DEPTH + 1 for spread in spreads):
             raise InputError(f"The answer is not known: a walk can take at most {MOST_DEPTH:,} steps.")
         if unread := {id for spread in spreads for id in spread.levels[-1] if id not in self._next}:
             self._effort.spend(visited=len(unread))
-            found = self._graph.neighbours(
-                unread, type_name=route.types, direction=route.direction, when=route.when, path=self._path
-            )
-            self._next |= {id: found.get(id, _NONE) for id in unread}
+            self._read(unread, min(len(spread.levels) for spread in spreads) - 1)
         for spread in spreads:
             ends = [self._next[id] for id in spread.levels[-1]]
             self._effort.spend(followed=sum(map(len, ends)))
@@ -120,6 +119,20 @@ class Walk:
         for level in reversed(self.levels(start)[:-1]):
             way.append(min(id for id in level if way[-1] in self._next[id]))
         return way
+
+    def _read(self, ids: Set[str], distance: int) -> None:
+        if missing := {id for id in ids if id not in self._ahead}:
+            route = self._route
+            self._ahead |= self._graph.spread(
+                missing,
+                route.types,
+                route.direction,
+                route.when,
+                levels=(self._depth or MOST_DEPTH) - distance,
+                most=max(MOST_FOLLOWED - self._effort.followed, 0),
+                path=self._path,
+            )
+        self._next |= {id: self._ahead.pop(id, _NONE) for id in ids}
 
     def _spread_while(self, wanting: Callable[[_Spread], bool]) -> None:
         def goes_on(spread: _Spread) -> bool:
