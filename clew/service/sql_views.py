@@ -23,10 +23,13 @@ _KINDS = {
 }
 
 
-def refresh_views(storage: Storage) -> None:
-    """Opens the views for the journal's present rules, if the entities have been resolved under them."""
+def refresh_views(storage: Storage) -> bool:
+    """Makes the views for the journal's present rules. Each opens once the store has followed that far.
+
+    False if it must be called again: the entities are not resolved yet, or a view is locked or was refused.
+    """
     if not storage.engines.database:
-        return
+        return True
     from clew.stores.relational.postgres import PostgresRelational
     from clew.stores.relational.views import SqlView
 
@@ -35,22 +38,24 @@ def refresh_views(storage: Storage) -> None:
     rules = state.last_rule
     mark = f"{LAYOUT} {store.position().generation} {rules}"
     if store.views.are_complete(mark):
-        return
+        return True
     # Entities from before the rule can hold a value that it hides, under a property that it shows.
     act, needed = state.at(rules).last_act, 0
     if act:
         entries = storage.changes.entries()
         if not entries or entries[-1].entry.totals.resolved < act:
-            return
+            return False
         needed = len(entries)
     seen = {name: view_of(Principal("an analyst", Role.READER, name), state) for name in state.purposes}
     views = [
-        SqlView(SCHEMA_PREFIX + purpose, name, tuple(_columns(name, declared, view)))
+        SqlView(
+            SCHEMA_PREFIX + purpose, name, tuple(_columns(name, declared, view)), bool(view.hidden_sources)
+        )
         for purpose, view in seen.items()
         for name, declared in state.vocabulary.types.items()
     ]
     hidden = {source for view in seen.values() for source in view.hidden_sources}  # alike for all readers
-    store.views.publish(views, hidden, rules, needed, mark)
+    return store.views.publish(views, hidden, rules, needed, mark)
 
 
 def _columns(type_name: str, declared: EntityType, view: View) -> Iterator["SqlColumn"]:

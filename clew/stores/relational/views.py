@@ -54,6 +54,18 @@ MIGRATIONS = (
         END) AT TIME ZONE 'UTC';
     GRANT EXECUTE ON FUNCTION require_current, as_numeric, as_date, as_timestamptz TO PUBLIC;
     """,
+    # A sequence is outside every snapshot, so it tells an old one that it has missed a rule. The table
+    # vouches for a number that was restored from another server, where it means nothing.
+    """
+    CREATE SEQUENCE rule_maker_now;
+    CREATE TABLE rule_maker AS SELECT last_value AS transaction FROM rule_maker_now;
+    CREATE FUNCTION note_rule_maker() RETURNS trigger LANGUAGE plpgsql SET search_path = clew AS $$
+    BEGIN
+        UPDATE rule_maker SET transaction = setval('rule_maker_now', pg_current_xact_id()::text::bigint);
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER note_rule_maker AFTER UPDATE OF rules ON hub EXECUTE FUNCTION note_rule_maker();
+    """,
 )
 NAME_BYTES, MOST_COLUMNS = 63, 1600  # PostgreSQL's limits
 
@@ -64,9 +76,14 @@ _VIEW = f"""
     WHERE type = {{type}} AND (chosen -> '{AUDIENCE}' <@ (SELECT hidden_sources FROM sql_views)) IS NOT TRUE
         AND require_current((
             SELECT {{digest}} = ANY(digests) AND made.rules = hub.rules AND applied >= needed
-            FROM sql_views made, hub, entities_offset
-        ))
+                AND (transaction = last_value
+                    OR pg_visible_in_snapshot(last_value::text::xid8, pg_current_snapshot()))
+            FROM sql_views made, hub, entities_offset, rule_maker, rule_maker_now
+        )) {{fence}}
 """
+# A barrier still lets plain comparisons through to the index, and whether a failing subquery beside one is
+# ever run would tell that a hidden row has that id. This lets nothing through.
+_FENCE = "OFFSET 0"
 _ONE = "chosen -> {0} ->> 0"  # which is also the text itself, where there is no list
 _MANY = """
     CASE WHEN chosen ? {0} THEN ARRAY(
@@ -122,6 +139,7 @@ class SqlView:
     schema: str
     type: str
     columns: tuple[SqlColumn, ...]
+    hides_rows: bool
 
     @cached_property
     def name(self) -> str:
@@ -138,7 +156,8 @@ class SqlView:
     def statement(self, order: Collection[str], digest: str) -> str:
         columns = (f"{self.by_name[name].expression()} AS {Identifier(name).as_string()}" for name in order)
         kind, digest = Literal(self.type).as_string(), Literal(digest).as_string()
-        return _VIEW.format(name=self.name, columns=", ".join(columns), type=kind, digest=digest)
+        fence = _FENCE if self.hides_rows else ""
+        return _VIEW.format(name=self.name, columns=", ".join(columns), type=kind, digest=digest, fence=fence)
 
 
 def fitted(name: str) -> str:
@@ -162,18 +181,22 @@ class Views:
 
     def publish(
         self, views: Sequence[SqlView], hidden_sources: Collection[str], rules: int, needed: int, mark: str
-    ) -> None:
-        """Opens these views and no others, while `rules` is the latest rule and the store has `needed`."""
+    ) -> bool:
+        """Opens these views and no others, while `rules` is the latest rule and the store has `needed`.
+
+        False if any is left for the next call.
+        """
         tidied = self._generations.tidy()
         with self._database.connection() as connection, connection.transaction():
             connection.execute("SELECT pg_advisory_xact_lock($1::integer, -1)", (LOCKS,))
             if connection.execute("SELECT rules FROM hub").fetchone() != (rules,):
-                return
+                return False
             connection.execute(IMPATIENT)
             made = [view.digest for view in views if _tried(connection, view)]
             complete_for = mark if tidied and len(made) == len(views) else None
             connection.execute("DELETE FROM sql_views")
             connection.execute(_VOUCH, (rules, needed, Jsonb(sorted(hidden_sources)), made, complete_for))
+        return complete_for is not None
 
 
 def _tried(connection: Connection, view: SqlView) -> bool:
