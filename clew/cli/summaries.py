@@ -74,6 +74,11 @@ def status_summary(status: "Status") -> str:
         ("journal", logs, status.journal_offset, ""),
         ("change log", logs, status.change_offset, "current" if status.resolved else "behind the journal"),
     ]
+    if queue := status.queue:
+        counts = (queue.depth, "message"), (queue.consumers, "writer"), (queue.dead_letters, "dead letter")
+        parts.insert(0, ("queue", status.broker or "", "", ", ".join(counted(*count) for count in counts)))
+    elif status.broker:
+        parts.insert(0, ("queue", status.broker, "", status.queue_error or ""))
     for store in status.stores:
         state = "current" if store.offset == status.change_offset else "behind the change log"
         offset = "" if store.offset is None else store.offset

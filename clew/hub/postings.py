@@ -46,11 +46,12 @@ class Postings:
         self._removed = _merged(self._removed, np.sort(entries))
 
     def count(self, hashes: Entries) -> Numbers:
-        lowest, highest = hashes & _HASH_MASK, hashes | _ROW_MASK
+        order = hashes.argsort()  # in which each search finds the last one's path in the processor's cache
+        lowest, highest = hashes[order] & _HASH_MASK, hashes[order] | _ROW_MASK
         counts: Numbers = np.zeros(len(hashes), np.int64)
         for part, sign in ((self._settled, 1), (self._added, 1), (self._removed, -1)):
             if len(part):
-                counts += sign * (part.searchsorted(highest, "right") - part.searchsorted(lowest))
+                counts[order] += sign * (part.searchsorted(highest, "right") - part.searchsorted(lowest))
         return counts
 
     def find(self, hashes: Entries) -> Entries:

@@ -15,6 +15,8 @@ ABSENT = -1
 NO_NUMBERS: Numbers = np.empty(0, np.int64)
 # A growing frame joins up its last rows until they are this many, since each piece has a fixed cost.
 _JOINED_ROWS = 2_000
+# A table of flags is quicker than a search for each value, if there are many and it is not too long.
+_MANY, _SPARSEST = 5_000, 500
 
 
 def numbered(name: str, numbers: Numbers) -> pl.Series:
@@ -64,6 +66,13 @@ def among(values: NDArray[Any], rising: NDArray[Any]) -> Flags:
     """As `np.isin`, at a fifth of its fixed cost."""
     if not len(rising):
         return np.zeros(len(values), bool)
+    if (
+        len(values) > _MANY
+        and values.dtype.kind == "i"
+        and rising[0] >= 0
+        and rising[-1] < _SPARSEST * len(values)
+    ):
+        return np.isin(values, rising, kind="table")
     found: Flags = rising.take(rising.searchsorted(values), mode="clip") == values
     return found
 

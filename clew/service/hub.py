@@ -19,12 +19,13 @@ from clew.model.filters import read_filter
 from clew.model.mapping import Mapping
 from clew.model.progress import unwatched
 from clew.model.vocabulary import Vocabulary
-from clew.service import clues, evaluation, events, exports, following, resolving, stewardship
+from clew.service import clues, evaluation, events, exports, following, queue, resolving, stewardship
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.lookup import Found, find_entity
 from clew.service.mapping_files import MappingFiles
 from clew.service.opening import AnyPath, OpenHub
+from clew.service.sql_views import refresh_views
 from clew.service.status import Status, read_status
 from clew.service.typed_columns import typed
 
@@ -78,9 +79,14 @@ class Hub(OpenHub):
         """Journals a batch of JSON Lines, a clue a line. A retry with its `key` gets the same receipt."""
         return clues.send_clues(self, lines, key)
 
+    def publish(self, lines: bytes) -> int:
+        """Queues JSON Lines for the journal writers. Returns how many clues the broker has confirmed."""
+        return queue.publish_clues(self, lines)
+
     def settle(self, wait: Wait = "stores") -> None:
         """Brings the entities, and then the stores, up to the journal."""
         self._resolve()
+        refresh_views(self.storage)
         if wait == "stores":
             following.catch_up(self.storage, self.storage.stores, self._progress)
 
@@ -292,7 +298,9 @@ class Hub(OpenHub):
         self.principal.require(Right.GOVERN)
         purpose = rules.purpose(name, basis, description, self._who, why)
         self.create()
-        return self.storage.journal.append(purpose)
+        offset = self.storage.journal.append(purpose)
+        refresh_views(self.storage)
+        return offset
 
     def restrictions(self) -> dict[str, tuple[str, ...]]:
         """By source, the roles that see it."""
@@ -328,6 +336,7 @@ class Hub(OpenHub):
         self._resolve()
         chosen = [store for name, store in stores.items() if name in names or not names]
         following.rebuild(self.storage, chosen, self._progress)
+        refresh_views(self.storage)
 
     def move(self) -> None:
         """Takes an embedded hub, with its ids and history, to the servers that are set."""

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from clew.model.engines import shown
 from clew.model.errors import ClewError
+from clew.service.queue import QueueStatus, queue_status
 from clew.service.storage import Storage
 from clew.stores import Store
 
@@ -40,6 +41,10 @@ class Status:
     """Live entities by type."""
     sources: tuple[SourceStatus, ...]
     stores: tuple[StoreStatus, ...]
+    broker: str | None = None
+    queue: QueueStatus | None = None
+    """None if there is no broker, or if it cannot be reached: then `queue_error` says why."""
+    queue_error: str | None = None
 
 
 def read_status(storage: Storage) -> Status:
@@ -56,7 +61,15 @@ def read_status(storage: Storage) -> Status:
         for name, parts in state.sources.items()
     )
     stores = tuple(map(_store_status, storage.stores))
+    queue, queue_error = None, None
+    try:
+        queue = queue_status(storage)
+    except ClewError as error:
+        queue_error = str(error)
     return Status(
+        broker=storage.engines.queue and shown(storage.engines.queue),
+        queue=queue,
+        queue_error=queue_error,
         database=storage.engines.database and shown(storage.engines.database),
         journal_offset=len(state.entries),
         resolved=totals.resolved == state.last_act,

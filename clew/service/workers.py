@@ -12,8 +12,9 @@ from clew.governance.access import Right
 from clew.hub.disk import LockedError
 from clew.model.errors import ClewError, InputError
 from clew.model.progress import unwatched
-from clew.service import following, resolving
+from clew.service import following, queue, resolving
 from clew.service.hub import Hub
+from clew.service.sql_views import refresh_views
 from clew.service.streams import run_streams
 
 STORES = ("relational", "search", "graph", "columnar")
@@ -55,12 +56,16 @@ def _work(hub: Hub, role: str, stop: threading.Event, *, once: bool) -> None:
     storage = hub.storage
     if role == "streams":
         run_streams(hub, stop, once=once)
+    elif role == "journal":
+        queue.run_journal_writer(hub, stop, once=once)
     elif role in STORES:
         for _ in [None] if once else _news(hub, stop):
             for failure in following.follow(
                 storage, [getattr(storage.stores, role)], unwatched, stop=stop
             ).values():
                 raise failure
+            if role == "relational":
+                refresh_views(storage)
     elif once:
         hub.settle("entities")
     else:

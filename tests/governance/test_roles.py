@@ -44,6 +44,7 @@ OPERATIONS = {
     "quarantine": (OWNER,),
     "read": (READERS, lambda planner: None),
     "rebuild": (OWNER,),
+    "publish": (STEWARDS | {"ingest"}, b""),
     "move": (OWNER,),
     "records": (OWNER,),
     "remap": (STEWARDS, {}),
