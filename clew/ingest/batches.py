@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,9 +26,13 @@ from clew.model.tables import LIST_MARK, REJECTS
 MOST_LINES = 500_000
 MOST_SOURCES = 100
 MOST_ID_BYTES = 1_000
+AHEAD_SECONDS = 10
+"""By how much the time that orders a queued clue may lie ahead."""
 
+REFUSED = "Nothing of the batch was loaded: "
 _NO_SOURCE = f"`source` must have 1 to {MAX_SOURCE_LENGTH} bytes, no colon and no space at either end"
 _NO_ORDER = "it has no `position` or `observedAt`, and its message no header `clew-time` in microseconds"
+_AHEAD = f"it has no `position`, and its `observedAt` or `clew-time` is over {AHEAD_SECONDS} seconds ahead"
 _ID = pl.col("id").str.strip_chars()
 _ID_BYTES = _ID.str.len_bytes().fill_null(0).alias("bytes")
 _TIMES = {"observedAt": "observed", "validFrom": "since", "validTo": "until"}
@@ -52,6 +57,12 @@ class Batch:
     sources: dict[str, Sent]
     strays: pl.DataFrame
     """The rejects that name no source that could be one."""
+
+    def last_observed(self) -> int:
+        """The latest time, in microseconds, of the clues that have no position to order them."""
+        tables = (sent.arrival.rows for sent in self.sources.values() if "observed" in sent.arrival.rows)
+        latest = pl.col("observed").filter(pl.col("sequence").is_null()).max().fill_null(0)
+        return max((int(rows.select(latest).item()) for rows in tables), default=0)
 
 
 def read_batch(body: bytes) -> Batch:
@@ -107,7 +118,7 @@ def _refusing() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"Nothing of the batch was loaded: {error}") from None
+        raise InputError(f"{REFUSED}{error}") from None
 
 
 def _spread(text: str, first_line: str, most: int) -> list[str] | None:
@@ -161,8 +172,11 @@ def _checked(lines: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             read[name], faults[f"`{key}` must be a time, such as 2024-03-01T09:30:00Z"] = moments(lines[key])
     if "queued" in lines.columns and (unplaced := positions.is_null()).any():
         observed = read.get("observed", pl.Series(dtype=pl.Int64).clear(lines.height))
-        read["observed"] = lines["queued"].zip_with(unplaced & observed.is_null(), observed)
-        faults[_NO_ORDER] = unplaced & read["observed"].is_null()
+        # Nothing is seen after it is sent. The journal would put the time of arrival, which orders nothing.
+        earliest = pl.select(pl.min_horizontal(observed, lines["queued"])).to_series()
+        read["observed"] = observed = earliest.zip_with(unplaced, observed)
+        faults[_NO_ORDER] = unplaced & observed.is_null()
+        faults[_AHEAD] = unplaced & holds(observed > int((time.time() + AHEAD_SECONDS) * 10**6))
     lines = lines[["line", "text", "type", "values"]].hstack([read[name].alias(name) for name in read])
     reasons = [pl.when(pl.lit(bad)).then(pl.lit(why)) for why, bad in faults.items() if bad.any()]
     if not reasons:

@@ -11,7 +11,7 @@ from pika.exceptions import ChannelClosedByBroker, ConsumerCancelled
 
 from clew.ingest.messages import Message, now
 from clew.ingest.queues import REASON, RECEIVED, TIME, Queues, depth, moment, put_sealed
-from clew.ingest.rabbitmq import Publisher, closing_error
+from clew.ingest.rabbitmq import Publisher, closing_error, consume
 from clew.model.errors import DamageError
 
 Journalling = Callable[[Sequence[Message]], dict[Message, str]]
@@ -20,7 +20,6 @@ Journalling = Callable[[Sequence[Message]], dict[Message, str]]
 FIRST_PREFETCH, MOST_PREFETCH = 64, 16_000
 COMMIT_BYTES = 16 * 2**20
 HELD_BYTES = 8 * COMMIT_BYTES
-AHEAD_SECONDS = 10
 _LINGER_SECONDS, _LULL_SECONDS, _IDLE_SECONDS = 0.5, 0.02, 0.1
 _LARGE_BYTES = 2**20
 
@@ -48,7 +47,7 @@ class Consumer:
         self._channel = connection.channel()
         self._channel.add_on_cancel_callback(self._cancel)
         self._channel.basic_qos(prefetch_count=prefetch)
-        self._channel.basic_consume(queues.clues, self._receive)
+        consume(connection, self._channel, queues.clues, self._receive)
 
     def commits(self, journal: Journalling, stop: threading.Event, *, once: bool) -> Iterator[None]:
         """Yields after each commit. Ends on `stop`, on a new `prefetch`, or `once` the queue is empty."""
@@ -116,20 +115,11 @@ class Consumer:
     def _settle(self, deliveries: list[_Delivery], journal: Journalling) -> None:
         messages: dict[Message, _Delivery] = {}  # copies count once
         dead: list[tuple[_Delivery, Message | None, str]] = []
-        latest, horizon = 0, now() + AHEAD_SECONDS * 10**6
         for delivery in deliveries:
             try:
-                message = self._queues.opened(delivery.properties, delivery.body)
+                messages.setdefault(self._queues.opened(delivery.properties, delivery.body), delivery)
             except DamageError:
                 dead.append((delivery, None, "it is damaged, or was encrypted by another hub"))
-                continue
-            if (message.time or 0) > horizon:
-                dead.append((delivery, message, f"its `{TIME}` is over {AHEAD_SECONDS} seconds ahead"))
-            else:
-                messages.setdefault(message, delivery)
-                latest = max(latest, message.time or 0)
-        # The journal orders a clue from the future by its arrival, which would let a late one win.
-        time.sleep(max(latest - now(), 0) / 10**6)
         dead += [(messages[message], message, why) for message, why in journal(list(messages)).items()]
         rejected = self._set_aside(sorted(dead, key=lambda letter: letter[0].tag)) if dead else set()
         if tag := max((d.tag for d in deliveries if d.tag not in rejected), default=0):

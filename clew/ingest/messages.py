@@ -1,21 +1,25 @@
 """Cuts clues into the queue's messages, and gathers many messages into one batch."""
 
-import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
 from clew.ingest.batches import Batch, lines_of, read_lines
+from clew.ingest.envelopes import objects
 from clew.model.errors import InputError
 
 MESSAGE_CLUES, MESSAGE_BYTES = 500, 2**18
 MOST_CLUE_BYTES = 15 * 2**20  # RabbitMQ takes 16 MiB, unless it is set otherwise
+_RECORD_BYTES = 2**19  # of one record in a message, so that the largest clue still fits after them
 _SHOWN_FAULTS = 3
-# What can part two clues, or shows UTF-16. Most messages have none of it, and are a line as they stand.
-_NOT_ONE_LINE = re.compile(r"[\r\n\0]|\}[\s,]*\{")
+# What can part two clues, or shows another encoding. A message that has none of it is a line as it stands.
+_NOT_ONE_LINE = r"[\r\n\x00\ufffd]|\}[ \t,]*\{"
+_LINES = pl.Schema({"message": pl.UInt32(), "own": pl.UInt32(), "text": pl.String()})
 
 
 class Message(NamedTuple):
@@ -36,21 +40,18 @@ class Gathered:
 
     @classmethod
     def of(cls, messages: Sequence[Message]) -> "Gathered":
-        texts: list[str] = []
-        owners: list[int] = []
-        numbers: list[int] = []
+        texts = pl.Series([message.body.decode(errors="replace") for message in messages], dtype=pl.String)
+        whole = pl.DataFrame({"text": texts.str.strip_chars_end(" \t\r\n")}).with_row_index("message")
+        other = ~whole["text"].str.starts_with("{") | whole["text"].str.contains(_NOT_ONE_LINE)
+        rows: list[tuple[int, int, str]] = []
         unread = {}
-        for index, message in enumerate(messages):
+        for index in other.arg_true():
             try:
-                own, found = _lines(message.body)
+                rows += ((index, *line) for line in _lines(messages[index].body))
             except InputError as error:
-                unread[message] = str(error).removesuffix(".")
-            else:
-                texts += found
-                numbers += own
-                owners += [index] * len(own)
-        schema = pl.Schema({"text": pl.String(), "message": pl.UInt32(), "own": pl.UInt32()})
-        lines = pl.DataFrame({"text": texts, "message": owners, "own": numbers}, schema)
+                unread[messages[index]] = str(error).removesuffix(".")
+        single = whole.filter(~other).with_columns(own=pl.lit(1, pl.UInt32))[_LINES.names()]
+        lines = single.vstack(pl.DataFrame(rows, _LINES, orient="row")).sort("message", maintain_order=True)
         return cls(messages, lines.with_row_index("line", 1), unread)
 
     def batch(self) -> Batch:
@@ -70,19 +71,17 @@ class Gathered:
         return {message: _summary(reasons) for message, reasons in found.items()}
 
 
-def cut(texts: pl.Series) -> Iterator[Message]:
-    """The clues as messages of JSON Lines, in order, each with a later time than the last."""
-    lengths = texts.str.len_bytes()
-    if (lengths > MOST_CLUE_BYTES).any():
-        raise InputError(f"a queued clue has at most {MOST_CLUE_BYTES // 2**20} MiB.")
-    # An indented clue is made one line. A line break within a text is no JSON, and so is one only by mistake.
-    lines = texts.str.strip_chars_end("\r\n").str.replace_all(r"[\r\n]", " ").alias("text").to_frame()
-    pieces = lines.group_by(
-        size=(lengths.cast(pl.Int64).cum_sum() - lengths) // MESSAGE_BYTES,
-        count=pl.int_range(pl.len()) // MESSAGE_CLUES,
-        maintain_order=True,
-    ).agg(pl.col("text").str.join("\n"))
-    for moment, body in enumerate(pieces["text"].cast(pl.Binary), now()):
+def cut(batch: Batch) -> Iterator[Message]:
+    """The batch as messages of JSON Lines, each of one source and with a later time than the last.
+
+    Bad lines have messages of their own, since one can make a whole message unreadable.
+    """
+    sources = batch.sources.values()
+    sound = [sent.lines[["line", "text"]].with_columns(record=sent.arrival.rows["id"]) for sent in sources]
+    bad = pl.concat([batch.strays, *(sent.arrival.rejects for sent in sources)])
+    parts = [*sound, bad.select("line", "text", record="line")]
+    bodies = (body for lines in parts if lines.height for body in _bodies(lines))
+    for moment, body in enumerate(bodies, now()):
         yield Message(body, moment)
 
 
@@ -90,12 +89,34 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
-def _lines(body: bytes) -> tuple[Sequence[int], Sequence[str]]:
-    text = body.rstrip().decode(errors="replace")
-    if text.startswith("{") and "\ufffd" not in text and not _NOT_ONE_LINE.search(text):
-        return (1,), (text,)
-    lines = lines_of(body)
-    return lines["line"].to_list(), lines["text"].to_list()
+def _lines(body: bytes) -> Sequence[tuple[int, str]]:
+    """One clue that is indented, or has an array of objects, is common enough not to cost a frame."""
+    with suppress(ValueError):
+        if body.startswith(b"{") and len(clues := list(islice(objects(body.decode()), 2))) == 1:
+            return [(1, clues[0])]
+    return lines_of(body).rows()
+
+
+def _bodies(lines: pl.DataFrame) -> pl.Series:
+    """A record's lines stay together if they fit, since only their order ranks those of one position."""
+    size, before = pl.col("text").str.len_bytes().cast(pl.Int64), pl.col("before")
+    if lines.select(size.max()).item() > MOST_CLUE_BYTES:
+        raise InputError(f"a queued clue has at most {MOST_CLUE_BYTES // 2**20} MiB.")
+    # An indented clue is made one line. A line break within a text is no JSON, and so is one only by mistake.
+    text = pl.col("text").str.strip_chars_end("\r\n").str.replace_all(r"[\r\n]", " ")
+    record_start = before.first().over("record")
+    return (
+        lines.sort(pl.col("line").first().over("record"), "line")
+        .with_columns(text, before=size.cum_sum() - size, number=pl.int_range(pl.len()))
+        .with_columns(
+            size=record_start // MESSAGE_BYTES,
+            count=pl.col("number").first().over("record") // MESSAGE_CLUES,
+            rest=pl.when(before - record_start >= _RECORD_BYTES).then(before // MESSAGE_BYTES),
+        )
+        .group_by("size", "count", "rest", maintain_order=True)
+        .agg(pl.col("text").str.join("\n"))["text"]
+        .cast(pl.Binary)
+    )
 
 
 def _summary(reasons: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 import hmac
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from pika.exceptions import ChannelClosedByBroker
 
 from clew.hub.encryption import seal, unseal
 from clew.ingest.messages import Message
-from clew.ingest.rabbitmq import Publisher, connected
+from clew.ingest.rabbitmq import Channel, Publisher, connected
 from clew.model.errors import DamageError, InputError
 
 SEALED = "application/vnd.clew.sealed"
@@ -58,7 +58,7 @@ class Queues:
 
     @contextmanager
     def declared(self) -> Iterator[pika.Connection]:
-        """Connects, and makes the queues if need be. One that exists with other arguments is an error."""
+        """Connects, and makes the queues and the exchange if need be. Other arguments are an error."""
         # For what the broker has to set aside itself: a message that pika cannot decode, or Clew cannot copy.
         aside = {
             "x-dead-letter-exchange": "",
@@ -66,12 +66,16 @@ class Queues:
             "x-dead-letter-strategy": "at-least-once",
         }
         with connected(self.url) as connection:
-            new = any(depth(connection, name) is None for name in (self.clues, self.dead))
+            there = all(depth(connection, name) for name in (self.clues, self.dead))
+            saved = there and _found(connection, lambda c: c.exchange_declare(self.clues, passive=True))
             channel = connection.channel()
             channel.queue_declare(self.dead, durable=True, arguments=_LOSSLESS)
             channel.queue_declare(self.clues, durable=True, arguments=_LOSSLESS | aside)
+            # So the exchange tells everyone, also who did not make the queues, that they are safe to use.
+            time.sleep(0 if saved else SAVING_SECONDS)
+            channel.exchange_declare(self.clues, "fanout", durable=True)
+            channel.queue_bind(self.clues, self.clues)
             channel.close()
-            time.sleep(SAVING_SECONDS if new else 0)
             yield connection
 
     def opened(self, properties: pika.BasicProperties, body: bytes) -> Message:
@@ -113,12 +117,17 @@ def moment(properties: pika.BasicProperties, header: str) -> int | None:
 
 def depth(connection: pika.Connection, queue: str) -> Depth | None:
     """None if there is no such queue."""
+    found = _found(connection, lambda channel: channel.queue_declare(queue, passive=True))
+    return Depth(found.method.message_count, found.method.consumer_count) if found else None
+
+
+def _found(connection: pika.Connection, ask: Callable[[Channel], Any]) -> Any:
     channel = connection.channel()
     try:
-        found = channel.queue_declare(queue, passive=True).method
+        answer = ask(channel)
     except ChannelClosedByBroker as error:
         if error.reply_code == pika.spec.NOT_FOUND:
             return None
         raise
     channel.close()
-    return Depth(found.message_count or 0, found.consumer_count or 0)
+    return answer

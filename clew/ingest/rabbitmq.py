@@ -1,9 +1,10 @@
 """Connects to RabbitMQ, and publishes with pipelined confirms."""
 
+import logging
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -32,6 +33,9 @@ _DEFAULTS = {
     "max_inbound_message_body_size": pika.URLParameters.MAX_INBOUND_MESSAGE_BODY_SIZE_LIMIT,
 }
 _POLL_SECONDS = 0.1
+
+# Its failures reach callers as errors, and its own lines name the user.
+logging.getLogger("pika").setLevel(logging.CRITICAL)
 
 
 class RefusedError(StorageError):
@@ -116,6 +120,19 @@ class Publisher:
 
     def _returned(self, *_: object) -> None:
         self._refusal = "no queue is there to take it"  # its confirm follows
+
+
+def consume(connection: pika.Connection, channel: Channel, queue: str, receive: Callable[..., None]) -> None:
+    """Calls `receive` on the connection's own thread, so it must not wait. A refusal closes the channel.
+
+    Handing each message to another thread, as pika's own call does, costs a third more.
+    """
+
+    def start() -> None:
+        if channel._channel.is_open:
+            channel._channel.basic_consume(queue, receive)
+
+    connection.add_callback_threadsafe(start)
 
 
 def closing_error(channel: Channel) -> Exception:

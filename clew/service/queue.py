@@ -97,7 +97,7 @@ def run_journal_writer(hub: "Hub", stop: threading.Event, *, once: bool = False)
 
 def publish_clues(hub: "Hub", lines: bytes) -> int:
     """Returns how many clues there are, once the broker has confirmed them all. Waits out short outages."""
-    from clew.ingest.batches import lines_of
+    from clew.ingest.batches import REFUSED, lines_of, read_lines
     from clew.ingest.messages import cut
 
     hub.principal.require(Right.LOAD)
@@ -106,11 +106,12 @@ def publish_clues(hub: "Hub", lines: bytes) -> int:
     _require_queue(hub)
     try:
         clues = lines_of(lines, sys.maxsize)
-        messages = deque(cut(clues["text"]))
+        batch = read_lines(clues)
+        messages = deque(cut(batch))
     except InputError as error:
-        raise InputError(f"Nothing was published: {error}") from None
+        raise InputError(f"Nothing was published: {str(error).removeprefix(REFUSED)}") from None
     hub.create()
-    _check_sources(hub.principal, clues, hub.storage.journal.state())
+    _check_sources(hub.principal, batch.sources, hub.storage.journal.state())
     _publish(hub.part(_queues), messages)
     return clues.height
 
@@ -175,10 +176,8 @@ def _queues(storage: Storage) -> "Queues":
     return Queues.at(storage.engines.queue, storage.catalogue.lasting_key("queue"))
 
 
-def _check_sources(caller: Principal, clues: pl.DataFrame, state: JournalState) -> None:
-    from clew.ingest.envelopes import opened
-
-    for source in opened(clues)[0]["source"].drop_nulls().unique() if state.restrictions else ():
+def _check_sources(caller: Principal, sources: Collection[str], state: JournalState) -> None:
+    for source in sources:
         if hides_source(caller, source, state) or hides_source(WRITER, source, state):
             raise ForbiddenError(f"Nothing was published: {_restricted(source)}.")
 
@@ -243,6 +242,8 @@ def _committed(writer: "Hub", gathered: "Gathered") -> "dict[Message, str]":
     }
     if barred:
         return barred | _journalled(writer, [m for m in gathered.messages if m not in barred])
+    # The journal orders a clue from the future by its arrival, which would let a late one win.
+    time.sleep(max(batch.last_observed() / 10**6 - time.time(), 0))
     return gathered.faults(commit_batch(writer, batch, Delivery()).quarantine)
 
 
