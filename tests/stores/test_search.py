@@ -1,30 +1,35 @@
-"""The contract of a search store."""
-
-from contextlib import closing
+"""The contract of a search store. With TEST_SEARCH_URL set, it runs on that server alone."""
 
 import pytest
 
 from clew.model.errors import InputError
 from clew.model.visibility import EVERYTHING
-from tests.stores.batches import ENGINES, Log, entity, gone
+from tests.stores.batches import Log, entity, gone
+from tests.stores.searching import ENGINES, found, opened
 
 RIVALS = [(0, "familyName", "Maidenname", "valid", False), (0, "email", "gibberish", "invalid", False)]
 
 
-def found(log, text, type_name=None, view=EVERYTHING, **options):
-    with log.stores[0].reading(log.head) as reader:
-        return [hit.id for hit in reader.search(text, type_name, view, **options).best(50)]
+@pytest.fixture(scope="module", params=ENGINES)
+def search_engine(request):
+    return request.param
 
 
 @pytest.fixture
-def log(stores):
-    return Log([stores.search])
+def store(search_engine, request):
+    with opened(search_engine, request) as store:
+        yield store
 
 
-@pytest.fixture(scope="module", params=ENGINES)
-def directory(request, tmp_path_factory):
-    with closing(request.param(tmp_path_factory.mktemp("stores"))) as stores:
-        log = Log([stores.search])
+@pytest.fixture
+def log(store):
+    return Log([store])
+
+
+@pytest.fixture(scope="module")
+def directory(search_engine, request):
+    with opened(search_engine, request) as store:
+        log = Log([store])
         log.add(
             entity(
                 "john",
@@ -93,19 +98,19 @@ def test_closer_words_then_names_then_shorter_names_come_first(log):
     assert found(log, "mark") == ["e", "d", "c", "b", "a"]
 
 
-def test_a_rank_does_not_depend_on_other_entities(log, stores):
+def test_a_rank_does_not_depend_on_other_entities(log, store):
     log.add(entity("a", "John Smith"))
-    with stores.search.reading(1) as reader:
+    with store.reading(1) as reader:
         [alone] = reader.search("jon smith", None, EVERYTHING).best(1)
     log.add(*(entity(f"x{n}", "Don Smith") for n in range(30)))
-    with stores.search.reading(2) as reader:
+    with store.reading(2) as reader:
         assert reader.search("jon smith", None, EVERYTHING).best(1) == [alone]
 
 
-def test_pages_cover_every_match_once_and_count_them_all(log, stores):
+def test_pages_cover_every_match_once_and_count_them_all(log, store):
     log.add(*(entity(f"e{n:03}", ["Smith", "Smyth", "Al Smith"][n % 3]) for n in range(250)))
     seen, after = [], None
-    with stores.search.reading(1) as reader:
+    with store.reading(1) as reader:
         hits = reader.search("smith", None, EVERYTHING)
         while page := hits.best(100, after):
             seen, after = seen + [hit.id for hit in page], page[-1]
@@ -134,12 +139,12 @@ def test_a_whole_number_finds_one_that_was_stored_without_its_area_code(log):
     assert found(log, "+44 20 7946 0958") == ["c", "a", "b"]
 
 
-def test_an_entity_keeps_its_rank_and_counts_once_however_often_it_changes(log, stores):
+def test_an_entity_keeps_its_rank_and_counts_once_however_often_it_changes(log, store):
     log.add(entity("a", "Ann Lee"), entity("b", "Ann Day"))
     pages = []
     for number in range(8):  # enough for replaced versions to be swept out, more than once
         log.add(entity("a", "Ann Lee", postcode=f"{number}0000"))
-        with stores.search.reading(log.head) as reader:
+        with store.reading(log.head) as reader:
             pages.append(reader.search("ann", "Person", EVERYTHING).best(5))
         assert [n for n in range(8) if found(log, f"{n}0000")] == [number]
     assert len(pages[0]) == 2
@@ -154,7 +159,8 @@ def test_a_line_break_in_a_value_lends_no_words_to_another_entity(log):
     assert [found(log, text) for text in ("lee malvern", "zoe york 123456")] == [["a"], ["b"]]
 
 
-def test_versions_can_outnumber_the_bits_that_a_posting_has_for_them(log, monkeypatch):
+def test_versions_can_outnumber_the_bits_that_a_posting_has_for_them(stores, monkeypatch):
+    log = Log([stores.search])
     monkeypatch.setattr("clew.stores.search.embedded.VERSIONS", 4)
     log.add(*(entity(f"x{n}") for n in range(30)))
     for number in range(11):

@@ -130,7 +130,7 @@ class _Reader:
 
     def search(self, text: str, type_name: str | None, view: View, *, or_words: bool = False) -> Hits:
         documents = partial(self._documents, *fields.searched(self.connection, type_name, view))
-        ranking = Ranking(documents, partial(self.words.near, self.connection), self._current, or_words)
+        ranking = Ranking(partial(self.words.near, self.connection), or_words, documents, self._current)
         return Hits(*ranking.ranked(text), partial(self.ids.of, self.connection))
 
     def _documents(self, searched: Mask, named: Mask, costs: dict[Term, int]) -> Matches:

@@ -20,6 +20,14 @@ class Field(NamedTuple):
     audience: Sequence[str]
     """Restricted sources, one of which a reader must see. Usually there are none, and then all may."""
 
+    def counts(self, type_name: str | None, view: View) -> bool:
+        """Whether a search of that type, or of all, looks here."""
+        return (
+            type_name in (None, self.type)
+            and view.shows(self.type, self.property)
+            and not (self.audience and view.hidden_sources.issuperset(self.audience))
+        )
+
 
 def numbered(connection: apsw.Connection, fields: list[Field]) -> Integers:
     """The number of each field, from 1. Those that are new get the next."""
@@ -36,10 +44,5 @@ def searched(connection: apsw.Connection, type_name: str | None, view: View) -> 
     """By number, whether a field counts in a search, and whether the names of its type show."""
     rows = select(connection, "SELECT field FROM fields ORDER BY number")
     fields = [Field(*parts) for parts in json.loads(f"[{','.join(field for (field,) in rows)}]")]
-    counts = [
-        type_name in (None, field.type)
-        and view.shows(field.type, field.property)
-        and not (field.audience and view.hidden_sources.issuperset(field.audience))
-        for field in fields
-    ]
+    counts = [field.counts(type_name, view) for field in fields]
     return np.array([False, *counts]), np.array([False, *(view.shows(f.type, "name") for f in fields)])

@@ -45,7 +45,7 @@ class Scanned:
         )
 
     def search(self, text: str, *, or_words: bool = False) -> Hits:
-        ranking = Ranking(self._documents, self._speller.near, lambda found: found, or_words)
+        ranking = Ranking(self._speller.near, or_words, self._documents, lambda found: found)
         return Hits(*ranking.ranked(text), self._ids.gather)
 
     def _documents(self, costs: dict[Term, int]) -> Matches:
