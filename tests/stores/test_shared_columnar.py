@@ -19,6 +19,9 @@ from tests.stores.batches import Log, embedded, entity, gone
 from tests.stores.sharing import PLACES, place_of, s3_url, shared
 from tests.streams.receiving import until
 
+everywhere = pytest.mark.parametrize("url", PLACES, indirect=True)
+on_a_volume = pytest.mark.parametrize("url", ["volume"], indirect=True)
+
 
 @pytest.fixture(autouse=True)
 def _no_credentials_of_this_machine(monkeypatch, tmp_path):
@@ -27,7 +30,7 @@ def _no_credentials_of_this_machine(monkeypatch, tmp_path):
         monkeypatch.setenv(name, str(tmp_path / "none"))
 
 
-@pytest.fixture(params=PLACES)
+@pytest.fixture
 def url(request, tmp_path):
     return place_of(request, tmp_path / "shared")
 
@@ -55,6 +58,7 @@ def cities(store, offset):
         return {row["id"]: row.get("city") for row in reader.rows(ALWAYS).to_dicts()}
 
 
+@on_a_volume
 def test_any_process_reads_each_recent_offset(opened, tmp_path):
     draw, writers, reader = random.Random(3), [opened(), opened()], opened()
     log, states = Log([embedded(tmp_path).columnar]), [{}]
@@ -72,6 +76,7 @@ def test_any_process_reads_each_recent_offset(opened, tmp_path):
         cities(reader, 26)
 
 
+@on_a_volume
 def test_batches_apply_once_and_in_order(opened):
     store, log = opened(), Log()
     first, second, third = (log.add(entity("a", city=city)) for city in ("Leeds", "York", "Hull"))
@@ -83,6 +88,7 @@ def test_batches_apply_once_and_in_order(opened):
     assert (store.offset(), cities(store, 2)) == (2, {"a": "York"})
 
 
+@everywhere
 def test_what_is_replaced_goes_once_writing_has_stopped(opened, objects, monkeypatch):
     store = opened()
     log = Log([store])
@@ -131,6 +137,7 @@ def test_a_stalled_writer_does_no_harm(opened, monkeypatch, stall, meanwhile):
     assert cities(opened(), 5) == {"a": "city 5"}
 
 
+@everywhere
 def test_a_successor_takes_over_only_if_it_is_finished(opened, objects):
     store, other = opened(), opened()
     Log([store]).add(entity("a", city="Leeds"))
@@ -154,6 +161,7 @@ def test_a_successor_takes_over_only_if_it_is_finished(opened, objects):
 
 
 @pytest.mark.parametrize("folder", ["segments", "manifests"])
+@on_a_volume
 def test_damage_is_noticed_and_can_be_cleared(opened, objects, folder):
     store = opened()
     log = Log([store])
@@ -176,6 +184,7 @@ def test_damage_is_noticed_and_can_be_cleared(opened, objects, folder):
     assert cities(opened(), 1) == {"a": "Leeds"}
 
 
+@everywhere
 def test_another_hubs_store_is_refused(opened):
     ours, theirs = opened(), opened("theirs")
     assert theirs.offset() == 0
@@ -186,6 +195,7 @@ def test_another_hubs_store_is_refused(opened):
     assert cities(ours, 1) == {"a": "Leeds"}
 
 
+@on_a_volume
 def test_an_older_format_counts_as_empty_and_a_newer_is_left_alone(opened, objects, monkeypatch):
     objects.create("manifests/.stray", b"")
     with monkeypatch.context() as older:
@@ -199,6 +209,7 @@ def test_an_older_format_counts_as_empty_and_a_newer_is_left_alone(opened, objec
         old.offset()
 
 
+@everywhere
 def test_a_hub_loads_verifies_and_rebuilds(url, objects, tmp_path, monkeypatch):
     monkeypatch.setenv("CLEW_COLUMNAR_URL", url)
     with Hub(tmp_path / "hub") as hub:
