@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def stream() -> None:
-    """Push changes to a webhook, or keep a table or a Parquet folder current."""
+    """Push changes to a webhook, RabbitMQ or Kafka, or keep a table or a folder current."""
 
 
 @stream.command()
@@ -30,7 +30,12 @@ def stream() -> None:
 @click.option("--database", metavar="URL", help="Keep a table here. Or a name in CLEW_MIRROR_DATABASES.")
 @click.option("--table", metavar="TABLE", help="That table. Default: NAME.")
 @click.option("--folder", "path", metavar="DIR", help="Keep a Parquet file in this folder.")
-@click.option("--after", metavar="CURSOR", help="Where a webhook begins: a cursor, or start. Default: now.")
+@click.option("--broker", metavar="URL", help="RabbitMQ or Kafka. Or a name in CLEW_STREAM_BROKERS.")
+@click.option("--exchange", metavar="NAME", help="Publish events to this exchange of RabbitMQ.")
+@click.option("--topic", metavar="NAME", help="Keep a copy in this topic of Kafka.")
+@click.option(
+    "--after", metavar="CURSOR", help="For a webhook or exchange: a cursor, or start. Default: now."
+)
 @click.option("--batch", type=int, metavar="N", help="The most events in a message. Default: 100.")
 @click.option("--attempts", type=int, metavar="N", help="Before a message is a dead letter. Default: 15.")
 @with_hub
@@ -75,10 +80,10 @@ def resume(hub: "Hub", name: str) -> None:
 
 @stream.command()
 @click.argument("name")
-@click.option("--after", default="start", show_default=True, metavar="CURSOR", help="For a webhook.")
+@click.option("--after", default="start", show_default=True, metavar="CURSOR", help="Not for a mirror.")
 @with_hub
 def replay(hub: "Hub", name: str, after: str) -> None:
-    """Send a webhook's events again, or write a mirror anew."""
+    """Send events again, or write a mirror or a topic anew."""
     say(streams_table([hub.streams.replay(name, after)]))
 
 

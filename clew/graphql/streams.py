@@ -26,13 +26,13 @@ class HubDeadLetter:
     created_at: datetime
 
 
-@strawberry.type(description="A saved subscription that pushes to a webhook, or keeps a mirror current.")
+@strawberry.type(description="A saved subscription that pushes events, or keeps a mirror or a topic current.")
 class HubStream:
     name: str
     purpose: str
     type: str | None
     where: Json | None
-    kind: str = described("webhook, table or folder.")
+    kind: str = described("webhook, table, folder, exchange or topic.")
     target: str = described("Without any password or query.")
     state: str = described("current, behind, failing or paused.")
     cursor: str = described("How far it has come.")
@@ -86,6 +86,11 @@ def mutations(filters: Filters) -> dict[str, Any]:
         folder: Annotated[
             str | None, strawberry.argument(description="A name in the operator's folder.")
         ] = None,
+        broker: Annotated[
+            str | None, strawberry.argument(description="As the operator has named it.")
+        ] = None,
+        exchange: Annotated[str | None, strawberry.argument(description="On a RabbitMQ broker.")] = None,
+        topic: Annotated[str | None, strawberry.argument(description="On a Kafka broker.")] = None,
         after: Annotated[str | None, strawberry.argument(description='A cursor, or "start".')] = None,
         batch: Annotated[int | None, strawberry.argument(description="The most events in a message.")] = None,
         attempts: Annotated[int | None, strawberry.argument(description="Before a dead letter.")] = None,
@@ -100,6 +105,9 @@ def mutations(filters: Filters) -> dict[str, Any]:
             database=database,
             table=table,
             folder=folder,
+            broker=broker,
+            exchange=exchange,
+            topic=topic,
             after=after,
             batch=batch,
             attempts=attempts,
@@ -111,7 +119,9 @@ def mutations(filters: Filters) -> dict[str, Any]:
 
     create.__annotations__["where"] = filters.any_type | None
     return {
-        "create_stream": field(create, HubNewStream, "Takes one of `webhook`, `database` and `folder`."),
+        "create_stream": field(
+            create, HubNewStream, "Takes one of `webhook`, `database`, `folder` and `broker`."
+        ),
         "pause_stream": field(_pause, HubStream, "A delivery that is under way still ends."),
         "resume_stream": field(_resume, HubStream, "Also ends the wait after a failure."),
         "replay_stream": field(_replay, HubStream, "Sends all that follows again, or writes a mirror anew."),

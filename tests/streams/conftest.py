@@ -7,7 +7,7 @@ from tests.streams.receiving import Receiver
 
 @pytest.fixture(autouse=True)
 def _settings(monkeypatch):
-    for name in ("CLEW_WEBHOOK_HOSTS", "CLEW_MIRROR_DATABASES", "CLEW_MIRROR_FOLDER"):
+    for name in ("CLEW_WEBHOOK_HOSTS", "CLEW_MIRROR_DATABASES", "CLEW_MIRROR_FOLDER", "CLEW_STREAM_BROKERS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(delivering, "FIRST_WAIT_SECONDS", 0.01)
 

@@ -1,4 +1,4 @@
-"""Streams: saved subscriptions that push to a webhook, or keep a table or a folder current."""
+"""Streams: saved subscriptions that push to a webhook or an exchange, or keep a copy current."""
 
 from clew.service.streams.operations import Status, Streams
 from clew.service.streams.running import run_streams

@@ -4,12 +4,15 @@ import ipaddress
 import os
 import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from clew.model.engines import checked
 from clew.model.errors import ForbiddenError, InputError
+from clew.service.streams.saved import ExchangeTarget, TopicTarget
 
 MOST_URL_CHARACTERS = 2000
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
@@ -41,15 +44,8 @@ def webhook_url(address: str) -> httpx.URL:
 
 def database_url(address: str, hub_folder: Path) -> URL:
     """Takes a URL, or a name on the operator's list."""
-    if not is_url(address):
-        entries = (entry.partition("=") for entry in os.environ.get("CLEW_MIRROR_DATABASES", "").split())
-        if address not in (listed := {name: url for name, _, url in entries if not is_url(name)}):
-            raise ForbiddenError(
-                f"That is no name in CLEW_MIRROR_DATABASES, which has {', '.join(listed) or 'none'}."
-            )
-        address = listed[address]
     try:
-        url = make_url(address)
+        url = make_url(_listed("CLEW_MIRROR_DATABASES", address))
     except (ArgumentError, ValueError):
         raise InputError(
             "A database's URL is as in postgresql://user@host/name or sqlite:///file.db."
@@ -59,6 +55,17 @@ def database_url(address: str, hub_folder: Path) -> URL:
     if url.database in (None, "", ":memory:") or "uri" in url.query:
         raise InputError("A SQLite database is named by its file, as in sqlite:///mirror.db.")
     return url.set(database=str(_outside(hub_folder, Path(str(url.database)))))
+
+
+def broker_url(target: ExchangeTarget | TopicTarget) -> str:
+    url = _listed("CLEW_STREAM_BROKERS", target.broker)
+    (scheme, _, rest), plain = url.partition("://"), "kafka" if isinstance(target, TopicTarget) else "amqp"
+    if scheme not in (plain, f"{plain}s"):
+        raise InputError(f"The {target.kind}'s broker needs a URL that starts with {plain}:// or {plain}s://")
+    # Whatever the scheme, this refuses a password that could be taken for the host, and then be shown.
+    if not urlsplit(checked("queue", f"amqp://{rest}", "What names the broker")).hostname:
+        raise InputError("The broker's URL has no host.")
+    return url
 
 
 def folder_path(address: str, hub_folder: Path) -> Path:
@@ -74,6 +81,16 @@ def folder_path(address: str, hub_folder: Path) -> Path:
 
 def is_url(address: str) -> bool:
     return ":" in address
+
+
+def _listed(setting: str, address: str) -> str:
+    """A URL as it is, or the one that a name has on the operator's list."""
+    if is_url(address):
+        return address
+    entries = (entry.partition("=") for entry in os.environ.get(setting, "").split())
+    if address not in (listed := {name: url for name, _, url in entries if not is_url(name)}):
+        raise ForbiddenError(f"That is no name in {setting}, which has {', '.join(listed) or 'none'}.")
+    return listed[address]
 
 
 def _http_url(address: str) -> httpx.URL | None:

@@ -83,9 +83,8 @@ class Mirrorer:
             else:
                 self._mirror.replace(update.rows, update.mark)
             changes["delivered_at"] = datetime.now(UTC)
-        if stream.model_copy(update=changes) != stream:
-            self._hub.part(Shelf).note(stream, **changes)
-        self._held, self._check_at = update.mark, time.monotonic() + CHECK_SECONDS
+        if stream.model_copy(update=changes) == stream or self._hub.part(Shelf).note(stream, **changes):
+            self._held, self._check_at = update.mark, time.monotonic() + CHECK_SECONDS
         # Resting for as long as it worked gathers a burst of changes into one write.
         return min(time.monotonic() - start, MOST_REST_SECONDS)
 
@@ -121,13 +120,23 @@ class Mirrorer:
 
 
 def _mark(stream: Stream, reading: Reading) -> Mark:
+    return Mark(stream.id, Position(reading.offset).cursor(reading), shape_of(stream, reading))
+
+
+def shape_of(stream: Stream, reading: Reading) -> str:
     view = reading.view
     shown = None if view.properties is None else (sorted(view.properties), sorted(view.edges or ()))
-    shape = (stream.generation, sorted(view.hidden_sources), shown, _columns(stream, reading))
+    shape = (
+        stream.generation,
+        sorted(view.hidden_sources),
+        sorted(view.veiled_sources),
+        shown,
+        _columns(stream, reading),
+    )
     keyed = hmac.digest(
         stream.secret.encode(), repr(shape).encode(), "sha256"
     )  # so that it confirms no guess
-    return Mark(stream.id, Position(reading.offset).cursor(reading), keyed[:16].hex())
+    return keyed[:16].hex()
 
 
 def _columns(stream: Stream, reading: Reading) -> dict[str, pl.DataType]:

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -18,8 +17,17 @@ from clew.service.opening import AnyPath, OpenHub
 from clew.service.planning import Planner
 from clew.service.streams import targets
 from clew.service.streams.allowed import checked_name
-from clew.service.streams.delivering import DeliveryError
-from clew.service.streams.saved import RECOVERED, Letter, Shelf, Stream, Target, WebhookTarget
+from clew.service.streams.copying import topic_shape
+from clew.service.streams.saved import (
+    RECOVERED,
+    ExchangeTarget,
+    Letter,
+    Shelf,
+    Stream,
+    Target,
+    TopicTarget,
+    WebhookTarget,
+)
 from clew.service.streams.webhook import new_secret
 
 MOST_STREAMS = 100
@@ -62,28 +70,43 @@ class Streams:
         database: str | None = None,
         table: str | None = None,
         folder: AnyPath | None = None,
+        broker: str | None = None,
+        exchange: str | None = None,
+        topic: str | None = None,
         after: str | None = None,
         batch: int | None = None,
         attempts: int | None = None,
     ) -> str | None:
-        """Takes one of `webhook`, `database` and `folder`. Returns a webhook's secret, this once."""
+        """Takes one of `webhook`, `database`, `folder` and `broker`. Returns a webhook's secret, once."""
         hub = self._hub
         hub.principal.require(Right.ADMINISTER)
         name, purpose = checked_name("A stream's name", name), rules.purpose_named(purpose)
+        options = {"webhook": webhook, "database": database, "table": table, "folder": folder}
+        options |= {"broker": broker, "exchange": exchange, "topic": topic, "after": after}
+        given = {
+            key
+            for key, value in {**options, "batch": batch, "attempts": attempts}.items()
+            if value is not None
+        }
         target: Target
-        if webhook is not None and (database, table, folder) == (None,) * 3:
+        if webhook is not None and given <= {"webhook", "after", "batch", "attempts"}:
             target = targets.webhook_target(webhook, batch, attempts)
-        elif database and (webhook, folder, after, batch, attempts) == (None,) * 5:
+        elif database and given <= {"database", "table"}:
             target = targets.table_target(hub, database, name.replace("-", "_") if table is None else table)
-        elif folder and (webhook, database, table, after, batch, attempts) == (None,) * 6:
+        elif folder and given == {"folder"}:
             target = targets.folder_target(hub, folder)
+        elif broker and exchange is not None and given <= {"broker", "exchange", "after"}:
+            target = targets.broker_target(hub, ExchangeTarget(broker=broker, exchange=exchange))
+        elif broker and topic is not None and given == {"broker", "topic"}:
+            target = targets.broker_target(hub, TopicTarget(broker=broker, topic=topic))
         else:
             raise InputError(
-                "A stream has one target: a webhook (which alone takes after, batch and attempts), a "
-                "database (which alone takes a table), or a folder."
+                "A stream has one target: a webhook (which takes after, batch and attempts), a database "
+                "(which takes a table), a folder, a broker and an exchange (which take after), or a broker "
+                "and a topic."
             )
         hub.create()
-        start = after if isinstance(target, WebhookTarget) else START
+        start = after if isinstance(target, WebhookTarget | ExchangeTarget) else START
         type_name, cursor = hub.read(
             lambda planner: (_selected(planner, type, where), _cursor(planner, start))
         )
@@ -100,12 +123,7 @@ class Streams:
             created_at=datetime.now(UTC),
         )
         self._check_room(stream)
-        if not isinstance(target, WebhookTarget):
-            try:
-                with closing(targets.mirror_of(target, stream.id, hub.folder)) as mirror:
-                    mirror.held()
-            except DeliveryError as error:
-                raise InputError(str(error)) from None
+        targets.prepare(stream, hub.folder)
         self._shelf.streams.change(name, lambda _: self._check_room(stream))
         return stream.secret if isinstance(target, WebhookTarget) else None
 
@@ -124,8 +142,8 @@ class Streams:
         return self._change(name, lambda _: {"paused": False, **RECOVERED})
 
     def replay(self, name: str, after: str = START) -> Status:
-        """A webhook gets all that follows the cursor again, under new keys. A mirror is written anew."""
-        if not isinstance(self._named(name).target, WebhookTarget) and after != START:
+        """All that follows the cursor is sent again, under new keys. A mirror or topic is written anew."""
+        if self._named(name).target.kind in ("table", "folder") and after != START:
             raise InputError("A mirror is written anew as a whole, so its replay takes no cursor.")
         anew = {
             "cursor": self._hub.read(lambda planner: _cursor(planner, after)),
@@ -188,7 +206,7 @@ class Streams:
         if len(others) >= MOST_STREAMS:
             raise InputError(f"A hub can have at most {MOST_STREAMS} streams.")
         for other in others.values():
-            if other.target == stream.target and not isinstance(other.target, WebhookTarget):
+            if other.target == stream.target and not isinstance(other.target, WebhookTarget | ExchangeTarget):
                 raise InputError(f"The stream {other.name} writes there already.")
         return stream
 
@@ -202,9 +220,13 @@ class Streams:
         except InputError:
             batches, error = reading.offset, "Its cursor is from before a restore. Replay it."
         oldest = reading.changes.recorded_at(reading.offset - batches + 1) if batches else None
-        sight = Sight.of(replace(reading, view=view_of(stream.principal, state)))
+        its = replace(reading, view=view_of(stream.principal, state))
         behind = (
-            batches or stream.pending or stream.wanted or (stream.sight and stream.sight.contradicts(sight))
+            batches
+            or stream.pending
+            or stream.wanted
+            or (stream.sight and stream.sight.contradicts(Sight.of(its)))
+            or (isinstance(stream.target, TopicTarget) and stream.shape != topic_shape(stream, its))
         )
         shared = {
             "name",

@@ -4,8 +4,6 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any, Literal, Protocol
 
-import orjson
-
 from clew.service import events
 from clew.service.events.changes import ChangeReader
 from clew.service.events.sight import Sight
@@ -24,7 +22,7 @@ Events = list[events.Event[dict[str, Any]]]
 class Sender(Protocol):
     """All that a target of messages has to do."""
 
-    def send(self, key: str, body: bytes) -> None:
+    def send(self, stream: Stream, letter: Letter, found: Events) -> None:
         """Returns once the target has it. A DeliveryError counts as an attempt, and any other does not."""
 
     def close(self) -> None: ...
@@ -61,7 +59,7 @@ class Pusher:
         elif page.events:
             letter = _letter("entities.changed", stream, page.cursor, len(page.events))
             if self._shelf.note(stream, sight=sight, pending=letter):
-                self._deliver(stream, letter, page.events)
+                self._deliver(stream.model_copy(update={"pending": letter}), letter, page.events)
         elif (page.cursor, sight) != (stream.cursor, stream.sight) or stream.failures:
             self._shelf.note(stream, cursor=page.cursor, sight=sight, **RECOVERED)
         else:
@@ -113,12 +111,8 @@ class Pusher:
         return self._hub.read(read)
 
     def _send(self, stream: Stream, letter: Letter, found: Events) -> None:
-        if letter.events and not found:  # they have been hidden since
-            return
-        data = {"stream": stream.name, "cursor": letter.until, "events": list(map(_as_json, found))}
-        self._sender.send(
-            letter.id, orjson.dumps({"type": letter.type, "timestamp": letter.created_at, "data": data})
-        )
+        if found or not letter.events:  # otherwise they have been hidden since
+            self._sender.send(stream, letter, found)
 
 
 def _letter(
@@ -134,7 +128,12 @@ def _tried(letter: Letter, error: DeliveryError) -> Letter:
     return letter.model_copy(update={"attempts": letter.attempts + 1, "error": str(error)})
 
 
-def _as_json(event: events.Event[dict[str, Any]]) -> dict[str, object]:
+def event_id(stream: Stream, event: events.Event[Any]) -> str:
+    """The same each time that it is sent, until a replay."""
+    return f"{stream.id}.{stream.generation}.{event.cursor}"
+
+
+def as_json(event: events.Event[dict[str, Any]]) -> dict[str, object]:
     """With the names that GraphQL has."""
     return {
         "kind": event.kind.name,

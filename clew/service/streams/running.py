@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 import traceback
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 
 from clew.governance.access import Right
@@ -79,16 +79,17 @@ class _Run(threading.Thread):
     def __init__(self, hub: OpenHub, stream: Stream, ending: threading.Event, once: bool) -> None:
         super().__init__(name=f"clew-stream-{stream.name}", daemon=True)
         self._hub, self._stream, self._ending, self._once = hub, stream, ending, once
-        self.news = threading.Event()
+        self.news, self._open = threading.Event(), ExitStack()
+        self._courier: Courier | None = None
 
     def run(self) -> None:
-        with closing(courier_of(self._stream, self._hub)) as courier, suppress(_RemovedError):
+        with self._open, suppress(_RemovedError):
             while True:
                 self.news.clear()
                 if self._ending.is_set():
                     return
                 try:
-                    idle = self._step(courier)
+                    idle = self._step()
                 except ClewError as error:  # the catalogue itself has failed
                     log.error("The stream %s cannot run: %s", self._stream.name, error)
                     idle = RECHECK_SECONDS
@@ -96,7 +97,7 @@ class _Run(threading.Thread):
                     return
                 self.news.wait(idle)
 
-    def _step(self, courier: Courier) -> float:
+    def _step(self) -> float:
         """Returns the seconds for which there is nothing to do, unless something is committed."""
         shelf = self._hub.part(Shelf)
         stream = shelf.streams.get(self._stream.name)
@@ -110,7 +111,9 @@ class _Run(threading.Thread):
         if stream.retry_at and (left := (stream.retry_at - datetime.now(UTC)).total_seconds()) > 0:
             return min(left, RECHECK_SECONDS)
         try:
-            if (rest := courier.step(stream)) is None:
+            if self._courier is None:  # made here, so that a missing driver shows in the stream's status
+                self._courier = self._open.enter_context(closing(courier_of(stream, self._hub)))
+            if (rest := self._courier.step(stream)) is None:
                 return RECHECK_SECONDS
             self._ending.wait(0 if self._once else rest)
         except ClewError as error:

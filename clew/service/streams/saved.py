@@ -32,7 +32,22 @@ class FolderTarget(Document):
     """The owner's absolute path, or a name within the operator's folder."""
 
 
-Target = Annotated[WebhookTarget | TableTarget | FolderTarget, Field(discriminator="kind")]
+class ExchangeTarget(Document):
+    kind: Literal["exchange"] = "exchange"
+    broker: str
+    """The owner's URL, or a name on the operator's list."""
+    exchange: str
+
+
+class TopicTarget(Document):
+    kind: Literal["topic"] = "topic"
+    broker: str
+    topic: str
+
+
+Target = Annotated[
+    WebhookTarget | TableTarget | FolderTarget | ExchangeTarget | TopicTarget, Field(discriminator="kind")
+]
 
 
 class Letter(Document):
@@ -66,6 +81,10 @@ class Stream(Document):
     cursor: str
     """All that comes before has been delivered, or is in a dead letter."""
     sight: Sight | None = None
+    shape: str | None = None
+    """What a topic was last mended to, or who is mending it."""
+    doubts: int = 0
+    """How often a topic may have come to differ from what was recorded."""
     pending: Letter | None = None
     """Saved before it is first sent, so that it goes again with the same key and the same events."""
     wanted: tuple[str, ...] = ()
@@ -93,19 +112,35 @@ class Shelf:
         return Register(self._catalogue, f"dead-letter/{stream.id}", Letter)
 
     def note(self, stream: Stream, settled: str | None = None, /, **changes: object) -> bool:
-        """Records a delivery's progress. False if the stream has been removed or replayed meanwhile.
+        """Records a delivery's progress, unless its view of the stream is stale.
 
+        That is so after a removal or a replay, and when a deliverer has stalled while another went on.
         `settled` is a dead letter that is no longer wanted.
         """
+        accepted = False
 
-        def is_same(held: Stream | None) -> bool:
-            return held is not None and (held.id, held.generation) == (stream.id, stream.generation)
+        def place(of: Stream) -> object:
+            letter = of.pending.id if of.pending and "pending" in changes else None
+            return of.id, of.generation, of.cursor, of.shape, letter
 
         def noted(held: Stream | None) -> Stream | None:
-            if held is None or not is_same(held):
+            nonlocal accepted
+            accepted = held is not None and place(held) == place(stream)
+            if held is None or not accepted:
                 return held
             return held.model_copy(
                 update={"wanted": tuple(id for id in held.wanted if id != settled)} | changes
             )
 
-        return is_same(self.streams.change(stream.name, noted))
+        self.streams.change(stream.name, noted)
+        return accepted
+
+    def doubt(self, stream: Stream) -> None:
+        """Has its topic mended, by whoever delivers it now."""
+
+        def doubted(held: Stream | None) -> Stream | None:
+            if held is None or held.id != stream.id:
+                return held
+            return held.model_copy(update={"doubts": held.doubts + 1})
+
+        self.streams.change(stream.name, doubted)

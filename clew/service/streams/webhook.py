@@ -9,9 +9,12 @@ import time
 from email.utils import parsedate_to_datetime
 
 import httpx
+import orjson
 
 from clew.service.streams.allowed import webhook_url
 from clew.service.streams.delivering import DeliveryError
+from clew.service.streams.pushing import Events, as_json
+from clew.service.streams.saved import Letter, Stream
 
 SECONDS = 15
 MOST_ANSWER_BYTES = 65_536
@@ -32,7 +35,12 @@ class Webhook:
             verify=ssl.create_default_context(), trust_env=False, follow_redirects=False, timeout=None
         )
 
-    def send(self, key: str, body: bytes) -> None:
+    def send(self, stream: Stream, letter: Letter, found: Events) -> None:
+        data = {"stream": stream.name, "cursor": letter.until, "events": list(map(as_json, found))}
+        key, body = (
+            letter.id,
+            orjson.dumps({"type": letter.type, "timestamp": letter.created_at, "data": data}),
+        )
         url, now = webhook_url(self._address), str(int(time.time()))
         signature = hmac.digest(self._key, f"{key}.{now}.".encode() + body, "sha256")
         headers = {
