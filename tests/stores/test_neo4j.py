@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 
 import pytest
@@ -11,7 +11,7 @@ from neo4j import GraphDatabase
 
 from clew.model.errors import InputError, StorageError
 from clew.stores import MovedError
-from clew.stores.graph import layout, reading, writing
+from clew.stores.graph import bolt, layout, reading, writing
 from clew.stores.graph.bolt import Bolt
 from tests.stores.batches import Log, embedded, entity, gone, time_of
 from tests.stores.graphs import IDS, graph_at, random_batches
@@ -133,7 +133,9 @@ def test_other_nodes_are_left_alone(graph, cypher):
     everything = "MATCH (n) WHERE NOT n:Clew_Store|Clew_Generation RETURN n.id, labels(n), n.name"
     before, log = cypher(everything), Log([graph])
     log.add(ANN, FIRM)
+    cypher("MATCH (mine {name: 'Mine'}), (ann {name: 'Ann'}) CREATE (ann)-[:WORKS_FOR]->(mine)")
     log.add(gone("ann"))
+    assert cypher("MATCH (:Clew_Entity)-[:WORKS_FOR]->(far) RETURN far.name") == [("Mine",)]
     with graph.replica() as replica:
         for batch in log.batches:
             replica.apply(batch)
@@ -161,12 +163,12 @@ def test_a_writer_that_stops_before_any_statement_does_no_harm(graph, neo4j, mon
     def interrupted(stop):
         statements = count()
 
-        def running(bolt, statement, **parameters):
-            if bolt is not graph._bolt and next(statements) == stop:
+        def running(own, statement, **parameters):
+            if own is not graph._bolt and next(statements) == stop:
                 take_over()
                 if not comes_back:
                     raise InterruptedError
-            return run(bolt, statement, **parameters)
+            return run(own, statement, **parameters)
 
         return running
 
@@ -254,6 +256,19 @@ def test_tls_checks_the_certificate_and_no_error_shows_a_password(neo4j):
 def test_a_bad_url_is_told_why(rest):
     with pytest.raises(InputError, match="The URL of"):
         graph_at(f"bolt://{rest}")
+
+
+def test_a_frozen_server_is_not_waited_for(neo4j, monkeypatch):
+    monkeypatch.setattr(bolt, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(bolt, "WAIT_SECONDS", 1)
+    with graph_at(neo4j.url) as graph:
+        assert graph.offset() == 0
+        with ThreadPoolExecutor(1) as pool, ExitStack() as frozen:
+            for process in neo4j.server.processes():
+                process.suspend()
+                frozen.callback(process.resume)
+            assert isinstance(pool.submit(graph.offset).exception(timeout=20), StorageError)
+        assert graph.offset() == 0
 
 
 def test_it_fails_while_the_server_is_down_and_works_again_after(graph, neo4j):

@@ -1,6 +1,7 @@
 """Runs Cypher on a Neo4j server, and reports its failures without a password or a value."""
 
 import logging
+import re
 import ssl
 import threading
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from clew.model.errors import InputError, StorageError
 from clew.stores.store import MovedError
 
 WAIT_SECONDS = 5
+# A connection that has lain idle for longer is tried before it is used, so a frozen server is noticed.
+IDLE_SECONDS = 1
 DEFAULT_PORT = 7687
 FETCHED_ROWS = 10_000
 
@@ -49,13 +52,13 @@ class Bolt:
         """Tries twice, since a connection can have ended while it lay in the pool."""
         with self._session() as session:
             try:
-                return list(map(tuple, session.run(statement, parameters)))
+                return list(map(tuple, _sent(session, statement, parameters)))
             except (ServiceUnavailable, SessionExpired):
-                return list(map(tuple, session.run(statement, parameters)))
+                return list(map(tuple, _sent(session, statement, parameters)))
 
     def stream(self, statement: str, **parameters: object) -> Iterator[Any]:
         with self._session() as session:
-            yield from map(tuple, session.run(statement, parameters))
+            yield from map(tuple, _sent(session, statement, parameters))
 
     def close(self) -> None:
         with self._opening:
@@ -82,6 +85,7 @@ class Bolt:
                 ssl_context=self._trust() if self._secure else None,
                 connection_timeout=WAIT_SECONDS,
                 connection_acquisition_timeout=WAIT_SECONDS,
+                liveness_check_timeout=IDLE_SECONDS,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
@@ -92,6 +96,11 @@ class Bolt:
             return ssl.create_default_context(cafile=self._ca_file)
         except OSError:
             raise StorageError(f"Cannot use {self.shown}: its `ca_file` is no readable PEM file.") from None
+
+
+def _sent(session: neo4j.Session, statement: str, parameters: dict[str, object]) -> neo4j.Result:
+    """The parameters go as one map. Neo4j would else plan a statement anew for each mix of their sizes."""
+    return session.run(re.sub(r"\$(?=\w)", "$given.", statement), given=parameters)
 
 
 def _reason(error: BaseException) -> str:

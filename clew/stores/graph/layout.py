@@ -37,6 +37,11 @@ LOCKED = f"MATCH {STORE} SET store.writes = store.writes + 1 WITH *"
 GENERATION = f"{LOCKED} WHERE {IN_USE} MATCH (generation:Clew_Generation {{clew_uid: $generation}})"
 
 
+def nodes_of(label: str) -> str:
+    """Finds each `node` of the generation that has this label."""
+    return f"MATCH (node:{label}) WHERE node.clew_uid STARTS WITH $generation"
+
+
 def present(tie: str) -> str:
     """The test of whether a tie held at `$offset`."""
     return f"{tie}.began <= $offset AND coalesce({tie}.ended > $offset, true)"

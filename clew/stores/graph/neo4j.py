@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import json
 import secrets
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -10,9 +9,9 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 
 from clew.model.errors import ClewError, DamageError, StorageError
 from clew.stores.batch import Batch
-from clew.stores.graph import GraphReader, layout, writing
+from clew.stores.graph import GraphReader, digest, layout, writing
 from clew.stores.graph.bolt import Bolt
-from clew.stores.graph.layout import LOCKED, STORE, Kinds, kinds_uid
+from clew.stores.graph.layout import LOCKED, STORE, Kinds, kinds_uid, nodes_of
 from clew.stores.graph.reading import Neo4jReader
 from clew.stores.sqlite import REBUILD
 from clew.stores.store import MovedError, Owner
@@ -50,29 +49,13 @@ RETIRED = f"""
     WHERE NOT coalesce(generation.clew_uid IN [store.live, store.successor, store.replica], false)
     RETURN generation.clew_uid
 """
-_NODES = "MATCH (node:{}) WHERE node.clew_uid STARTS WITH $generation"
-# Relationships go first, since one node can have more of them than a transaction should hold.
+# Relationships go first, and from their start, since more can lead to one node than a transaction holds.
 REMOVE = [
-    f"{_NODES.format('Clew_Entity')} MATCH (node)-[tie]->() CALL (tie) {{ DELETE tie }} IN TRANSACTIONS",
+    f"{nodes_of('Clew_Entity')} CALL (node) {{ MATCH (node)-[tie]->() DELETE tie }} IN TRANSACTIONS",
     *(
-        f"{_NODES.format(label)} CALL (node) {{ DETACH DELETE node }} IN TRANSACTIONS"
+        f"{nodes_of(label)} CALL (node) {{ DETACH DELETE node }} IN TRANSACTIONS"
         for label in (*layout.DATA_LABELS, "Clew_Generation")
     ),
-]
-# Each gives names that were drawn or are Clew's own, and whatever else there is to compare.
-CONTENTS = [
-    *(
-        f"""
-        {_NODES.format(label)}
-        RETURN labels(node), node {{.*, clew_uid: substring(node.clew_uid, size($generation))}}
-        """
-        for label in layout.DATA_LABELS
-    ),
-    f"""
-    {_NODES.format("Clew_Entity")}
-    MATCH (node)-[tie]->(far:Clew_Entity|Clew_Key)
-    RETURN [type(tie)], [node.id, properties(tie), substring(far.clew_uid, size($generation))]
-    """,
 ]
 
 
@@ -120,15 +103,10 @@ class Neo4jGraph:
         yield Neo4jReader(self._bolt, state.generation, offset, _kinds(state))
 
     def digest(self) -> str:
-        """Adds up a hash of each node and relationship, so that the server need not sort them."""
-        state, total = self._state(), 0
+        state = self._state()
         if state.part_entities:
             raise StorageError("The graph store is partway through a batch. Let it catch up, and try again.")
-        for query in CONTENTS if state.current else ():
-            for names, rest in self._bolt.stream(query, generation=state.generation):
-                names = sorted(n if n in layout.DATA_LABELS else n.removeprefix(self._prefix) for n in names)
-                row = json.dumps([names, rest], sort_keys=True, default=str)
-                total += int.from_bytes(hashlib.sha256(row.encode()).digest())
+        total = digest.total(self._bolt, state.generation, self._prefix) if state.current else 0
         return hashlib.sha256(f"{state.offset} {total}".encode()).hexdigest()
 
     def replica(self) -> AbstractContextManager[Self]:
