@@ -107,6 +107,9 @@ def publish_clues(hub: "Hub", lines: bytes) -> int:
     try:
         clues = lines_of(lines, sys.maxsize)
         batch = read_lines(clues)
+        if not batch.sources:
+            line, reason = batch.strays.sort("line")[["line", "reason"]].row(0)
+            raise InputError(f"no line is a clue. On line {line}, {reason}.")
         messages = deque(cut(batch))
     except InputError as error:
         raise InputError(f"Nothing was published: {str(error).removeprefix(REFUSED)}") from None

@@ -273,6 +273,7 @@ def test_the_commands_publish_and_deal_with_dead_letters(hub):
 
     assert run("publish", "-", input=body(clue("1"), "{", clue("2"))) == "Queued 3 clues.\n"
     assert "Nothing was published: it is empty" in run("publish", "-", input=b"", code=1)
+    assert "no line is a clue" in run("publish", "-", input=b"id,name\n1,Ann\n", code=1)
     drain(hub)
     assert journalled(hub) == ["1", "2"]
     assert "not valid JSON" in run("queue", "dead-letters")
@@ -298,3 +299,12 @@ def test_the_manuals_publisher_runs(hub):
     exec(example, {})
     drain(hub)
     assert journalled(hub, "shop") == ["17"]
+
+
+def test_a_message_too_large_to_encrypt_is_set_aside_by_the_broker(hub):
+    put(hub, clue("1", position=1), b"x" * 16 * 2**20, clue("2", position=1))
+    drain(hub)
+    assert journalled(hub) == ["1", "2"]
+    until(lambda: queue_status(hub.storage).dead_letters)
+    assert "RabbitMQ set it aside" in dead_letters(hub)[0].reason
+    assert discard(hub) == 1
