@@ -17,7 +17,8 @@ from benchmarks.tables import Table
 
 SHARED = ROOT.parent / "shared"
 USUAL = ("people", "peer", "labelled", "latency", "serving")
-SUBSCRIBERS = 500
+UNUSUAL = ("scale", "queue", "servers", "faults")
+SUBSCRIBERS, FAULTS, HEAP_MB = 500, 200, 2048
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 
@@ -30,6 +31,8 @@ class Suite:
     seed: int
     runs: int
     samples: int
+    rate: int
+    seconds: int
     sets: Path
     peer_tools: Path
 
@@ -54,7 +57,29 @@ class Suite:
         yield latency.time_records(self._generated, self.samples, self.runs, self.seed)
 
     def serving(self) -> Iterator[Table | str]:
-        yield from serving.time_serving(self._generated, self.samples, self.runs, SUBSCRIBERS, self.seed)
+        yield from self._served(self.scratch / "served")
+
+    # These three need `make servers`, and the drivers, so they import what they use.
+
+    def queue(self) -> Iterator[Table | str]:
+        from benchmarks import deployment, queue
+
+        with deployment.started(HEAP_MB, ("rabbitmq", "postgres")) as spaces:
+            yield queue.throughput(spaces["rabbitmq"].url, spaces["postgres"].url, self.records // 3)
+
+    def servers(self) -> Iterator[Table | str]:
+        from benchmarks import deployment, sustained
+
+        with deployment.started(HEAP_MB) as spaces, deployment.Deployment(spaces, self.scratch) as deployed:
+            yield from self._served(deployed.hub.folder)
+            yield sustained.time_flow(deployed, self._generated, self.rate, self.seconds, self.seed)
+
+    def faults(self) -> Iterator[Table | str]:
+        from benchmarks import deployment, faults
+
+        (scratch := self.scratch / "faults").mkdir()
+        with deployment.started(512, quick=True) as spaces:
+            yield faults.survive(spaces, scratch, FAULTS, self.seed)
 
     def scale(self) -> Iterator[Table | str]:
         large = own_people(self.scratch / "tenfold", 10 * self.records, self.seed)
@@ -63,6 +88,9 @@ class Suite:
     @cached_property
     def _generated(self) -> Dataset:
         return own_people(self.scratch / "generated", self.records, self.seed)
+
+    def _served(self, folder: Path) -> Iterator[Table]:
+        return serving.time_serving(self._generated, folder, self.samples, self.runs, SUBSCRIBERS, self.seed)
 
     def _beside(self, splink: Contender, title: str, data: Dataset) -> Iterator[Table]:
         yield people.compare(title, data, [splink, *CLEW], self.runs)
@@ -74,7 +102,9 @@ class Suite:
 @click.option("--seed", type=click.IntRange(0), default=1, help="The generators' seed.")
 @click.option("--runs", type=click.IntRange(1), default=3, help="How often to time each whole process.")
 @click.option("--samples", type=click.IntRange(1), default=200, help="How many records and queries to time.")
-@click.option("--only", type=click.Choice([*USUAL, "scale"]), multiple=True, help="Run this. Repeatable.")
+@click.option("--rate", type=click.IntRange(1), default=3000, help="Clues a second, for `servers`.")
+@click.option("--seconds", type=click.IntRange(1), default=300, help="For how long they flow.")
+@click.option("--only", type=click.Choice([*USUAL, *UNUSUAL]), multiple=True, help="Run this. Repeatable.")
 @click.option("--scale", is_flag=True, help="Also run Clew on ten times the records.")
 @click.option("--sets", type=_FOLDER, default=SHARED / "data", help="Labelled sets, listed in a README.md.")
 @click.option(

@@ -3,7 +3,6 @@
 import asyncio
 import random
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
@@ -27,7 +26,7 @@ CONNECTIONS = 16
 STAFF = 20  # of each company
 SUBSIDIARIES = 4
 WARM_UP = 10
-LOOK_UPS_PER_SAMPLE = 50
+LOOK_UPS_PER_SAMPLE = 30
 BY_ID = """query ($id: ID) {
     entity(id: $id) { id type name version ... on Person { givenName familyName birthDate email phone } }
 }"""
@@ -65,27 +64,33 @@ class Prepared:
     names: list[str]
 
 
-def time_serving(data: Dataset, samples: int, runs: int, subscribers: int, seed: int) -> Iterator[Table]:
-    with tempfile.TemporaryDirectory() as scratch:
-        hub = isolated(_prepare, data, Path(scratch), seed)
-        serve = clew("serve", "--hub", hub.folder, "--port", "0")
-        draw = random.Random(seed)
-        with served(serve) as port, served(python("-m", "benchmarks.bare_server")) as bare:
-            reader = Caller(port, hub.reader)
-            yield uvloop.run(_look_ups(reader, Caller(bare, hub.reader), hub, samples, runs, draw))
-            yield uvloop.run(_queries(reader, hub, samples, draw))
-            yield uvloop.run(_changes(reader, Caller(port, hub.loader), hub, samples // 10 + 1, subscribers))
-            with served([*serve, "--workers", "2"]) as two:
-                yield uvloop.run(_workers([reader, Caller(two, hub.reader)], hub, samples, draw))
+def time_serving(
+    data: Dataset, folder: Path, samples: int, runs: int, subscribers: int, seed: int
+) -> Iterator[Table]:
+    """Makes a hub in the folder, on whichever engines are set there."""
+    start = time.perf_counter()
+    hub = isolated(_prepare, data, folder, seed)
+    yield Table(
+        "Loading", ["Step", "Seconds"], [["Three loads, with edges", f"{time.perf_counter() - start:.0f}"]]
+    )
+    serve = clew("serve", "--hub", hub.folder, "--port", "0")
+    draw = random.Random(seed)
+    with served(serve) as port, served(python("-m", "benchmarks.bare_server")) as bare:
+        reader = Caller(port, hub.reader)
+        yield uvloop.run(_look_ups(reader, Caller(bare, hub.reader), hub, samples, runs, draw))
+        yield uvloop.run(_queries(reader, hub, samples, draw))
+        yield uvloop.run(_changes(reader, Caller(port, hub.loader), hub, samples // 5 + 1, subscribers))
+        with served([*serve, "--workers", "2"]) as two:
+            yield uvloop.run(_workers([reader, Caller(two, hub.reader)], hub, samples, draw))
 
 
-def _prepare(data: Dataset, scratch: Path, seed: int) -> Prepared:
+def _prepare(data: Dataset, folder: Path, seed: int) -> Prepared:
     crm = pl.read_csv(data.folder / "crm.csv", infer_schema=False)
     numbers = pl.int_range(max(crm.height // STAFF, 2), eager=True)
     companies = pl.select(id=numbers, name=pl.format("Works {}", numbers), parent=numbers // SUBSIDIARIES)
     employers = np.random.default_rng(seed).integers(len(numbers), size=crm.height)
     crm = crm.with_columns(employer_id=employers)
-    with Hub(scratch / "hub") as hub:
+    with Hub(folder) as hub:
         hub.extend("types: {Company: {extends: Organization, match: identifier}}")
         part_of = Edge(type="partOf", column="parent", to="companies")
         mapping = Mapping.from_data({"type": "Company", "id": "id", "columns": {"name": "name"}}, "")
@@ -187,7 +192,7 @@ async def _changes(reader: Caller, loader: Caller, hub: Prepared, samples: int, 
 async def _workers(callers: Sequence[Caller], hub: Prepared, samples: int, draw: random.Random) -> Table:
     rates = []
     for caller in callers:
-        for count in (samples, 10 * samples):
+        for count in (samples, 4 * samples):
             texts = (_misspelt(name, draw) for name in draw.choices(hub.names, k=count))
             rate = await caller.rate([caller.query(SEARCH, text=text) for text in texts], CONNECTIONS)
         rates.append(rate)

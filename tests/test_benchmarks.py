@@ -40,8 +40,10 @@ def test_a_third_of_the_single_records_match(data):
     assert column(table, "Matched") == ["33%", "33%", ""]
 
 
-def test_every_served_query_is_answered_and_every_subscriber_told(data):
-    look_ups, queries, changes, workers = serving.time_serving(data, samples=2, runs=1, subscribers=3, seed=1)
+def test_every_served_query_is_answered_and_every_subscriber_told(data, tmp_path):
+    _, look_ups, queries, changes, workers = serving.time_serving(
+        data, tmp_path, samples=2, runs=1, subscribers=3, seed=1
+    )
     assert column(look_ups, "Ratio")[0] == "1.00"
     assert "A grouped count" in column(queries, "Query")
     assert column(changes, "Sockets") == ["0", "3", "3"]

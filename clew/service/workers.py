@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import traceback
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,7 @@ ROLES = ("journal", "resolver", *STORES, "streams")
 BUSY_SECONDS, IDLE_SECONDS = 0.005, 0.05
 STANDBY_SECONDS = 0.25
 RETRY_SECONDS = 1
+RECHECK_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -85,13 +87,14 @@ def _lead(hub: Hub, stop: threading.Event) -> None:
 
 
 def _news(hub: Hub, stop: threading.Event, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Yields at once, and then whenever anything has been committed."""
-    seen, rest = None, BUSY_SECONDS
+    """Yields at once, whenever anything has been committed, and now and then, for what had to be put off."""
+    seen, rest, due = None, BUSY_SECONDS, 0.0
     while not stop.is_set():
         meanwhile()
-        if (edition := hub.storage.catalogue.edition()) != seen:
-            seen, rest = edition, BUSY_SECONDS
+        if (edition := hub.storage.catalogue.edition()) != seen or time.monotonic() > due:
+            seen, rest = edition, rest if edition == seen else BUSY_SECONDS
             yield
+            due = time.monotonic() + RECHECK_SECONDS
         else:
             stop.wait(rest)
             rest = min(rest * 1.1, IDLE_SECONDS)
