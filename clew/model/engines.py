@@ -12,6 +12,13 @@ from clew.model.errors import InputError
 
 SETTINGS_FILE = "clew.toml"
 LEASE_SECONDS, MOST_LEASE_SECONDS = 20, 600
+VARIABLES = {
+    "queue": "CLEW_QUEUE_URL",
+    "database": "CLEW_DATABASE_URL",
+    "search": "CLEW_SEARCH_URL",
+    "graph": "CLEW_GRAPH_URL",
+    "columnar": "CLEW_COLUMNAR_URL",
+}
 SCHEMES = {
     "queue": ("amqp", "amqps"),
     "database": ("postgresql", "postgres"),
@@ -36,8 +43,8 @@ class Engines:
         """The environment overrides the file in the hub's folder. An empty variable counts as not set."""
         path, urls = folder / SETTINGS_FILE, {}
         written = _written(path)
-        for role in SCHEMES:
-            if url := os.environ.get(variable := f"CLEW_{role.upper()}_URL"):
+        for role, variable in VARIABLES.items():
+            if url := os.environ.get(variable):
                 urls[role] = checked(role, url, variable)
             elif (key := f"{role}_url") in written:
                 urls[role] = checked(role, written[key], f"`{key}` in {path}")

@@ -68,7 +68,7 @@ def poll(
     selection = Selection.of(planner, type_name, None if where is None else read_filter(where))
     page = read_page(planner, selection, after, first, until, reader)
     events = [
-        event.showing(_as_data(event.entity, planner.vocabulary) if event.entity else None)
+        event.showing(as_data(event.entity, planner.vocabulary) if event.entity else None)
         for event in page.events
     ]
     return Page(events, page.cursor, page.has_more)
@@ -84,7 +84,7 @@ def _runs(
         after, size = stretch.end, min(2 * size, MOST_IN_PAGE)
 
 
-def _as_data(entity: Entity, vocabulary: Vocabulary) -> dict[str, Any]:
+def as_data(entity: Entity, vocabulary: Vocabulary) -> dict[str, Any]:
     declared = vocabulary.types[entity.type].properties if entity.type in vocabulary.types else {}
     data: dict[str, Any] = {"id": entity.id, "type": entity.type, "name": entity.name}
     for name in sorted(entity.values.keys() - {"name"}):

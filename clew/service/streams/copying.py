@@ -17,7 +17,7 @@ from clew.model.filters import read_filter
 from clew.service import events
 from clew.service.events import Position, Selection
 from clew.service.events.changes import PATH, ChangeReader
-from clew.service.events.pages import _as_data
+from clew.service.events.pages import as_data
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.planning.reading import MOST_IN_PAGE, NOW, Reading, When
@@ -115,7 +115,7 @@ class Copier:
             listed = [id for id in ids if id in mending.listed]
             found = planner.entities.load(listed, when=mending.when, path=PATH) if listed else {}
             return [
-                _message(stream, id, _as_data(found[id], planner.vocabulary), kind="COPIED")
+                _message(stream, id, as_data(found[id], planner.vocabulary), kind="COPIED")
                 if id in found
                 else _message(stream, id, None, kind=events.Kind.LEFT.name)
                 for id in ids
