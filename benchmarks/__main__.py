@@ -72,13 +72,13 @@ class Suite:
 
         with deployment.started(HEAP_MB) as spaces, deployment.Deployment(spaces, self.scratch) as deployed:
             yield from self._served(deployed.hub.folder)
-            yield sustained.time_flow(deployed, self._generated, self.rate, self.seconds, self.seed)
+            yield from sustained.time_flow(deployed, self._generated, self.rate, self.seconds, self.seed)
 
     def faults(self) -> Iterator[Table | str]:
         from benchmarks import deployment, faults
 
         (scratch := self.scratch / "faults").mkdir()
-        with deployment.started(512, quick=True) as spaces:
+        with deployment.started(512, faults.SERVERS, quick=True) as spaces:
             yield faults.survive(spaces, scratch, FAULTS, self.seed)
 
     def scale(self) -> Iterator[Table | str]:

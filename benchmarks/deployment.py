@@ -11,13 +11,16 @@ from pathlib import Path
 from pkgutil import resolve_name
 from urllib.parse import urlencode
 
+import psutil
+
 from benchmarks.processes import ROOT, CommandError, clew
 from clew import Hub
 from clew.model.errors import StorageError
 from tests.servers.fixtures import SERVERS
+from tests.servers.s3 import s3_url
 from tests.servers.server import Space
 
-NEEDED = ("postgres", "rabbitmq", "opensearch", "neo4j")
+NEEDED = ("postgres", "rabbitmq", "opensearch", "neo4j", "s3")
 PATIENCE_SECONDS = 180
 
 
@@ -30,10 +33,12 @@ def started(
             name: stack.enter_context(resolve_name(SERVERS[name])(heap_mb=heap_mb, quick=quick))
             for name in names
         }
+        for server in servers.values():
+            server.reused = False
         yield {name: stack.enter_context(server.space()) for name, server in servers.items()}
 
 
-def urls_of(spaces: Mapping[str, Space], volume: Path) -> dict[str, str]:
+def urls_of(spaces: Mapping[str, Space]) -> dict[str, str]:
     """By their keys in clew.toml."""
     search = spaces["opensearch"]
     return {
@@ -41,7 +46,7 @@ def urls_of(spaces: Mapping[str, Space], volume: Path) -> dict[str, str]:
         "queue_url": spaces["rabbitmq"].url,
         "search_url": f"opensearch+{search.url}/{search.name}?{urlencode({'ca_file': search.ca_file})}",
         "graph_url": spaces["neo4j"].url,
-        "columnar_url": volume.as_uri(),
+        "columnar_url": s3_url(spaces["s3"]),
     }
 
 
@@ -63,7 +68,7 @@ def until(condition: Callable[[], object], what: str, seconds: float = PATIENCE_
 class Deployment(ExitStack):
     def __init__(self, spaces: Mapping[str, Space], scratch: Path, lease_seconds: int = 20) -> None:
         super().__init__()
-        self.spaces, self.scratch, self.urls = spaces, scratch, urls_of(spaces, scratch / "volume")
+        self.spaces, self.scratch, self.urls = spaces, scratch, urls_of(spaces)
         self._settings = os.environ | {"CLEW_LEASE_SECONDS": str(lease_seconds)}
         self._key = secrets.token_hex(32)
         self.hub = self.enter_context(Hub(self._folder("owner")))
@@ -99,6 +104,17 @@ class Deployment(ExitStack):
             if status or secret or 'File "' in said:
                 raise CommandError(f"The worker {name} ended with status {status}, and logged:\n{said}")
             del self.workers[name]
+
+    def cpu_seconds(self) -> dict[str, float]:
+        """What each worker and each server has used so far."""
+        groups = {f"{name} worker": [psutil.Process(worker.pid)] for name, worker in self.workers.items()}
+        groups |= {name: space.server.processes() for name, space in self.spaces.items()}
+        used = dict.fromkeys(groups, 0.0)
+        for name, processes in groups.items():
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    used[name] += sum(process.cpu_times()[:4])
+        return used
 
     def stored(self) -> int:
         """The journal offset that every store reflects."""

@@ -20,20 +20,25 @@ from benchmarks.processes import CommandError, clew, run
 from benchmarks.tables import Table
 from clew.ingest.rabbitmq import Publisher, connected
 from clew.service.example import write_example
-from clew.service.queue import QueueStatus, queue_status
-from clew.service.workers import STORES
+from clew.service.queue import QueueStatus, dead_letters, queue_status
+from clew.service.workers import ROLES, STORES
+from tests.histories import listed, reader
 from tests.servers.server import Space
+from tests.streams.topics import compacted
 
 LEASE_SECONDS = 3
 PEOPLE = 600
-CLUES_AT_ONCE, REST_SECONDS = 10, 0.2
-WORKERS = ("journal 1", "journal 2", "resolver 1", "resolver 2", *STORES)
+CLUES_AT_ONCE, REST_SECONDS = 20, 0.1
+SERVERS = (*NEEDED, "kafka")
+STANDBY = "+".join(("resolver", *STORES, "streams"))
+WORKERS = ("journal 1", "journal 2", "resolver", *STORES, "streams", STANDBY)
 FAULTS = (
-    *(("kill", role) for role in ("journal", "resolver", *STORES)),
-    *(("stall", role) for role in ("journal", "resolver")),
-    *(("kill the server", name) for name in NEEDED),
+    *(("kill", role) for role in ROLES),
+    *(("stall", roles) for roles in ("journal", "resolver", "stores and streams", "standby")),
+    *(("kill the server", name) for name in SERVERS),
     ("send", "duplicates"),
     ("send", "malformed messages"),
+    ("rebuild", "a store"),
 )
 MALFORMED = (b"", b"{", b"\xff\xfe\xfd", b"[1, 2]", b'{"source": "feed"}', b'{"id": "1", "values": {}}')
 
@@ -78,6 +83,11 @@ def survive(spaces: Mapping[str, Space], scratch: Path, count: int, seed: int) -
     with Deployment(spaces, scratch, LEASE_SECONDS) as deployment, ThreadPoolExecutor(1) as threads:
         hub, files = deployment.hub, write_example(scratch, PEOPLE, seed)
         hub.ingest(*files)
+        hub.set_purpose("support", "contract")
+        kafka = spaces["kafka"]
+        hub.streams.create(
+            "copy", purpose="support", type="Person", broker=kafka.server.url, topic=kafka.name
+        )
         for name in WORKERS:
             deployment.start(name)
         until(lambda: _queue(deployment).consumers == 2, "the journal writers")
@@ -100,8 +110,10 @@ def survive(spaces: Mapping[str, Space], scratch: Path, count: int, seed: int) -
             "every clue",
         )
         until(lambda: deployment.stored() == hub.storage.journal.state().last_act, "the stores")
+        hub.streams.resume("copy")  # which ends any wait after a failure
+        until(lambda: hub.streams.status("copy").state == "current", "the stream")
         deployment.drain()
-        _account(deployment, feed, faults.count(("send", "malformed messages")))
+        _account(deployment, feed, ("send", "malformed messages") in faults)
         rows = [
             [f"{what} {whom}".capitalize(), str(times)]
             for (what, whom), times in sorted(Counter(faults).items())
@@ -113,18 +125,21 @@ def survive(spaces: Mapping[str, Space], scratch: Path, count: int, seed: int) -
 
 
 def _inflict(what: str, whom: str, deployment: Deployment, feed: Feed, draw: random.Random) -> None:
-    names = [name for name in WORKERS if name.startswith(whom)]
     if what == "kill":
-        # Both of a pair, a moment apart, so that it is sure to hit the one that is at work.
-        for name in draw.sample(names, len(names)):
+        for name in (name for name in WORKERS if name.partition(" ")[0] == whom):
             deployment.kill(name)
-            time.sleep(draw.random() * LEASE_SECONDS / 2)
             deployment.start(name)
     elif what == "stall":
-        for name in draw.sample(names, len(names)):
-            deployment.workers[name].send_signal(signal.SIGSTOP)
-            time.sleep(LEASE_SECONDS + 1)
-            deployment.workers[name].send_signal(signal.SIGCONT)
+        names = {"journal": ["journal 1"], "resolver": ["resolver"], "standby": [STANDBY]}
+        stalled = [deployment.workers[name] for name in names.get(whom, [*STORES, "streams"])]
+        for worker in stalled:
+            worker.send_signal(signal.SIGSTOP)
+        for _ in range(2):  # the first clue may have been on its way already
+            _recover(deployment, f"the stall of {whom}")
+        for worker in stalled:
+            worker.send_signal(signal.SIGCONT)
+    elif what == "rebuild":
+        deployment.hub.rebuild(draw.choice(STORES))
     elif what == "kill the server":
         deployment.spaces[whom].server.kill()
         deployment.spaces[whom].server.start()
@@ -144,7 +159,7 @@ def _recover(deployment: Deployment, when: str) -> None:
     until(recovered, f"a clue to get through, in {when}")
 
 
-def _account(deployment: Deployment, feed: Feed, malformed: int) -> None:
+def _account(deployment: Deployment, feed: Feed, malformed: bool) -> None:
     hub = deployment.hub
     positions = sorted(hub.storage.journal.state().clues("feed")["sequence"])
     if positions != list(range(len(feed.confirmed))):
@@ -154,8 +169,10 @@ def _account(deployment: Deployment, feed: Feed, malformed: int) -> None:
         )
     if {id: values["city"] for _, id, values in hub.records("feed").iter_rows()} != feed.latest:
         raise CommandError("A record is not as its last clue left it.")
-    if (dead := _queue(deployment).dead_letters) < malformed * len(MALFORMED):
-        raise CommandError(f"Only {dead} of the malformed messages are dead letters.")
+    if {letter.body for letter in dead_letters(hub, 10_000)} != set(MALFORMED if malformed else ()):
+        raise CommandError("The dead letters are not just the malformed messages.")
+    if compacted(deployment.spaces["kafka"]) != listed(reader(hub)):
+        raise CommandError("The topic is no copy of the entities.")
     run(clew("verify", "--hub", hub.folder))
 
 

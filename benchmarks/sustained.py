@@ -2,6 +2,7 @@
 
 import time
 from bisect import bisect_left
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ PARTS = 5
 DRAIN_SECONDS = 900
 
 
-def time_flow(deployment: Deployment, data: Dataset, rate: int, seconds: int, seed: int) -> Table:
+def time_flow(deployment: Deployment, data: Dataset, rate: int, seconds: int, seed: int) -> Iterator[Table]:
     """The hub holds the data, which `seed` made. Each second's clues are published at its start."""
     hub, lines = deployment.hub, _clues(data, deployment.scratch, rate * seconds + WARM_UP_CLUES, seed)
     for name in WORKERS:
@@ -27,6 +28,7 @@ def time_flow(deployment: Deployment, data: Dataset, rate: int, seconds: int, se
     hub.publish("\n".join(lines[-WARM_UP_CLUES:]).encode())
     until(lambda: _stored(deployment) == base + WARM_UP_CLUES, "the first clues")
 
+    before = deployment.cpu_seconds()
     start, published, seen = time.monotonic(), 0, [(0, 0.0)]
     while seen[-1][0] < rate * seconds and (now := time.monotonic() - start) < seconds + DRAIN_SECONDS:
         deployment.check()
@@ -36,6 +38,7 @@ def time_flow(deployment: Deployment, data: Dataset, rate: int, seconds: int, se
         else:
             time.sleep(0.2)
         seen.append((_stored(deployment) - base - WARM_UP_CLUES, time.monotonic() - start))
+    used = {name: seconds - before[name] for name, seconds in deployment.cpu_seconds().items()}
     deployment.drain()
 
     def lag(second: int) -> float:
@@ -54,8 +57,11 @@ def time_flow(deployment: Deployment, data: Dataset, rate: int, seconds: int, se
         f"From when a clue was due to be published until every store has it. {MATCHING:.0%} are of people "
         f"whom the hub has. In all, {done:,} clues took {took:,.0f} s, which is {done / took:,.0f} a second."
     )
-    return Table(
+    yield Table(
         f"{rate:,} clues a second into {base:,} records", ["Seconds", "Median lag, s", "Longest"], rows, note
+    )
+    yield Table(
+        "CPU for each clue, in µs", list(used), [[f"{cpu / done * 1e6:,.0f}" for cpu in used.values()]]
     )
 
 

@@ -1,7 +1,9 @@
 """A whole hub on every server: the same answers as embedded, after a move and through faults."""
 
 import json
+import shutil
 import socket
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import psycopg
 import pytest
@@ -9,9 +11,10 @@ import pytest
 from benchmarks import faults
 from benchmarks.deployment import NEEDED, configure, urls_of
 from clew import Hub
-from clew.model.errors import InputError, StorageError
+from clew.model.errors import DamageError, InputError, StorageError
+from clew.service import reaching
 from tests.histories import EDGE_FILTERS, NAMES, Employment, History, load, reader
-from tests.hubs import clew, ids
+from tests.hubs import clew, data, ids, person
 from tests.web.serving import names, search, served
 
 WHOLE = """id type name version records { source id } values { property value chosen records { source id } }
@@ -34,8 +37,8 @@ LISTED = (
 
 
 @pytest.fixture
-def spaces(postgres, rabbitmq, opensearch, neo4j):
-    return dict(zip(NEEDED, (postgres, rabbitmq, opensearch, neo4j), strict=True))
+def spaces(postgres, rabbitmq, opensearch, neo4j, s3):
+    return dict(zip(NEEDED, (postgres, rabbitmq, opensearch, neo4j, s3), strict=True))
 
 
 def answers(hub, known, then):
@@ -52,7 +55,7 @@ def answers(hub, known, then):
     return [(response["data"], response.get("errors")) for response in responses]
 
 
-def test_a_hub_that_moves_to_the_servers_gives_the_same_answers_and_goes_on(hub, spaces, tmp_path):
+def test_a_hub_that_moves_to_the_servers_gives_the_same_answers_and_goes_on(hub, spaces):
     histories, known = (History(hub, 1), Employment(hub, 1)), set()
     for _ in range(6):
         for history in histories[::-1]:
@@ -61,7 +64,7 @@ def test_a_hub_that_moves_to_the_servers_gives_the_same_answers_and_goes_on(hub,
     token, then = hub.tokens.create("app", "steward"), hub.log()["recorded_at"][-5].isoformat()
     before = answers(hub, sorted(known), then)
 
-    configure(hub.folder, urls_of(spaces, tmp_path / "volume"))
+    configure(hub.folder, urls_of(spaces))
     with pytest.raises(InputError, match="clew move"):
         Hub(hub.folder).status()
     for _ in range(2):
@@ -82,7 +85,7 @@ def test_a_hub_that_moves_to_the_servers_gives_the_same_answers_and_goes_on(hub,
     assert hub.verify() == []
     for options in ((), ("--json",)):
         shown = clew("status", "--hub", hub.folder, *options).stdout
-        assert all(scheme in shown for scheme in ("postgresql:", "amqp:", "opensearch+", "bolt:", "file:"))
+        assert all(scheme in shown for scheme in ("postgresql:", "amqp:", "opensearch+", "bolt:", "s3:"))
         assert not any(space.server.password in shown for space in spaces.values())
 
 
@@ -111,7 +114,59 @@ def test_a_server_that_is_down_holds_up_only_what_needs_it_and_another_store_ans
         assert [store.name for store in loaded.status().stores if store.error] == ["search", "graph"]
 
 
+def test_a_store_that_outlived_a_part_of_the_logs_answers_nothing_until_it_is_rebuilt(hub, tmp_path):
+    query = '{ people(where: { city: { eq: "Lostwithiel" } }) { totalCount } }'
+    configure(hub.folder, {"columnar_url": (tmp_path / "volume").as_uri()})
+    load(hub, "crm", {0: "Leeds"})
+    hub.close()
+    shutil.copytree(hub.folder, tmp_path / "copy")
+    load(hub, "crm", {1: "Lostwithiel"})
+    with Hub(tmp_path / "copy") as restored:
+        load(restored, "crm", {2: "York"}, wait="entities")
+        for stand_in in ("columnar", None):
+            response = restored.query(query)
+            assert response["data"] == {"people": {"totalCount": 0}}
+            assert response["extensions"]["plan"][0].get("insteadOf") == stand_in
+            if stand_in:
+                with pytest.raises(DamageError, match="clew rebuild columnar"):
+                    restored.settle()
+                restored.rebuild("columnar")
+
+
+def test_only_a_few_queries_wait_long_for_a_store_that_lags(loaded, tmp_path, monkeypatch):
+    monkeypatch.setattr(reaching, "BRIEF_SECONDS", 0.05)
+    monkeypatch.setattr(reaching, "MOST_PATIENT", 1)
+    loaded.close()
+    configure(loaded.folder, {"columnar_url": (tmp_path / "volume").as_uri()})
+    with ThreadPoolExecutor() as threads:
+        with loaded.storage.catalogue.lease("columnar"):
+            asked = [threads.submit(data, loaded, "{ people { totalCount } }") for _ in range(2)]
+            [refused], [waiting] = wait(asked, return_when=FIRST_COMPLETED)
+            assert "too many queries wait" in str(refused.exception())
+            assert person(loaded, "crm:2", "city") == {"city": "Sheffield"}
+        assert waiting.result() == {"people": {"totalCount": 4}}
+
+
+def test_a_database_that_hangs_does_not_hold_up_the_servers_health(hub, postgres):
+    configure(hub.folder, {"database_url": postgres.url})
+    load(hub, "crm", {0: "Leeds"})
+    token = hub.tokens.create("app", "steward")
+    with served(hub) as server, server.client(token) as client, ThreadPoolExecutor() as threads:
+        assert [names(search(client, "leeds")) for _ in range(2)] == [[NAMES[0]]] * 2
+        frozen = postgres.server.processes()
+        try:
+            for process in frozen:
+                process.suspend()
+            asked = threads.submit(search, client, "leeds")
+            assert wait([asked], 0.5).not_done
+            assert client.get("/healthz", timeout=5).status_code == 200
+        finally:
+            for process in frozen:
+                process.resume()
+        assert names(asked.result()) == [NAMES[0]]
+
+
 @pytest.mark.timeout(900)
-def test_every_confirmed_clue_survives_one_fault_of_each_kind(spaces, tmp_path):
-    table = faults.survive(spaces, tmp_path, len(faults.FAULTS), seed=1)
+def test_every_confirmed_clue_survives_one_fault_of_each_kind(spaces, kafka, tmp_path):
+    table = faults.survive(spaces | {"kafka": kafka}, tmp_path, len(faults.FAULTS), seed=1)
     assert [times for _, times in table.rows] == ["1"] * len(faults.FAULTS)

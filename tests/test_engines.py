@@ -24,6 +24,7 @@ def test_the_environment_overrides_the_file(tmp_path, monkeypatch):
         ("graph_url = 7", "must be a URL"),
         ("graph_url = bolt://me:secret@a", "not valid TOML"),
         ('graph_url = "bolt://me:secret/x@a"', "%2F"),
+        ('graph_url = "bolt://me:x@secret@a"', "%40"),
         ('graph_url = "bolt://me:secret#x@a"', "%2F"),
         ('graph_url = "bolt://me:secret@[a"', "no valid URL"),
     ],
@@ -36,7 +37,7 @@ def test_a_wrong_file_is_refused(tmp_path, text, cause):
 
 
 def test_a_url_is_shown_without_credentials_or_options():
-    assert shown("postgresql://me:p@ss@db:5432/crm?password=x") == "postgresql://db:5432/crm"
+    assert shown("postgresql://me:p%40ss@db:5432/crm?password=x") == "postgresql://db:5432/crm"
 
 
 @pytest.mark.parametrize("text", ["0", "soon", "nan", "601"])

@@ -39,9 +39,13 @@ def worker(hub: "Hub", roles: tuple[str, ...], once: bool) -> None:
                 raise click.exceptions.Exit(1)
         return
     stop = threading.Event()
+
+    def drain(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once, which is just as safe
+        threading.Thread(target=stop.set).start()  # this thread may hold the event's own lock just now
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        # A handler runs on this thread, which may hold the event's own lock just then.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+        signal.signal(number, drain)
     hub.close()
     say(f"Working as {', '.join(named)}. Ctrl-C stops it.", aside=True)
     with api.Hub(hub.folder) as quiet:  # which shows no progress bars

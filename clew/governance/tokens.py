@@ -87,8 +87,8 @@ class Keeper:
         """Whether `caller` can answer without asking a provider."""
         return self._provider is None or bearer.startswith(PREFIX) or _digest(bearer) in self._verified
 
-    def caller(self, bearer: str) -> Principal:
-        digest, edition = _digest(bearer), self._catalogue.edition()
+    def caller(self, bearer: str, *, wait: bool = True) -> Principal:
+        digest, edition = _digest(bearer), self._catalogue.edition(wait=wait)
         then, accepted = self._accepted
         if then != edition or len(accepted) > _VERIFIED:
             self._accepted = _, accepted = edition, {}

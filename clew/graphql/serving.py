@@ -10,11 +10,11 @@ from clew.graphql.execution import check_text, execute, refusal
 from clew.graphql.operations import Operation
 from clew.graphql.requests import Request
 from clew.graphql.schema import Schema, build_schema
-from clew.model.errors import DamageError, InputError, StorageError
+from clew.model.errors import DamageError, InputError, StorageError, WouldWaitError
 from clew.model.vocabulary import Vocabulary
 from clew.service.hub import Hub
 from clew.service.planning import Planner
-from clew.service.present import Present, WouldWaitError
+from clew.service.present import Present
 
 
 class Schemas:

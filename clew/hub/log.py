@@ -58,7 +58,8 @@ class Log(Generic[Entry]):
     def entries(self) -> Sequence[Logged[Entry]]:
         """Everything committed so far, by any process. The entry at offset n is at index n - 1."""
         with self._reading:
-            if rows := self._catalogue.rows(self._name, after=len(self._read)):
+            known = self._read[-1].recorded_at if self._read else None
+            if rows := self._catalogue.rows(self._name, len(self._read), known):
                 self._read = self._read + [
                     Logged(row.offset, row.recorded_at, self._adapter.validate_json(row.body)) for row in rows
                 ]

@@ -4,6 +4,7 @@ Queries take their parameters as $1, $2 and so on.
 """
 
 import logging
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -81,6 +82,11 @@ class Postgres:
                     self._drop(pool)
                 pool.putconn(connection)
 
+    def connect(self) -> Connection:
+        """One outside the pool."""
+        with self.reporting():
+            return psycopg.connect(**self._options)
+
     def select(self, query: str, *parameters: object) -> list[Any]:
         """Tries twice, since a connection can have ended while it lay in the pool."""
         try:
@@ -129,7 +135,7 @@ class Postgres:
 
     def _opened(self) -> ConnectionPool[Connection]:
         # A pool would keep trying, and never say why it fails.
-        psycopg.connect(**self._options).close()
+        self.connect().close()
         with self._opening:
             self._pool = self._pool or ConnectionPool(
                 kwargs=self._options,
@@ -147,5 +153,6 @@ class Postgres:
 
 
 def _reason(error: psycopg.Error) -> str:
-    """Without the details, which can quote a row."""
-    return (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
+    """Without the details, which can quote a row, and without the user's name."""
+    first = (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
+    return re.sub(r'(user|role) "[^"]*"', r"that \1", first)

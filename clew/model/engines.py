@@ -57,8 +57,8 @@ def checked(role: str, url: object, origin: str) -> str:
         raise InputError(f"{origin} must be a URL that starts with {' or '.join(starts)}")
     try:
         parts = urlsplit(url.strip())
-        # A sign in a password has then ended the host early, so a message could show the password's start.
-        if parts.netloc and "@" in parts.path + parts.query + parts.fragment:
+        # A sign in a password would be taken for a part of the host, which messages show.
+        if parts.netloc and url.count("@") > ("@" in parts.netloc):
             raise ValueError
     except ValueError:
         raise InputError(

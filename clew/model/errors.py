@@ -35,3 +35,7 @@ class ForbiddenError(InputError):
 
 class AccessChangedError(InputError):
     """A restriction or a lawful basis has changed, so a subscriber may see more or less than it has."""
+
+
+class WouldWaitError(Exception):
+    """A read that may not wait would have had to."""

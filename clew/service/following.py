@@ -1,19 +1,16 @@
-"""Keeps each store following the change log, rebuilds it from there, and checks it against both logs."""
+"""Keeps each store following the change log, and rebuilds it from there."""
 
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent import futures
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-
-import polars as pl
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
 from clew.hub.disk import LockedError, locked
-from clew.model.errors import ClewError, DamageError, StorageError
+from clew.model.errors import ClewError, DamageError
 from clew.model.progress import Progress, unwatched
-from clew.service.resolving import POLL_SECONDS
 from clew.service.storage import Storage
-from clew.stores import Batch, Store
+from clew.service.vouching import checked_offset, vouch
+from clew.stores import Store
 from clew.stores.feed import Feed
 from clew.stores.sqlite import REBUILD
 
@@ -24,30 +21,37 @@ HEAD_START = 0.02
 
 def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress) -> None:
     """Brings the stores to the head of the change log, side by side."""
-    for failure in follow(storage, stores, progress).values():
-        raise failure
+    _raise_any(follow(storage, stores, progress))
 
 
 def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress) -> None:
     """Builds each store again beside the one that answers queries, which it then replaces."""
     with storage.catalogue.lease("rebuild"), ExitStack() as locks, ExitStack() as successors:
         built = [successors.enter_context(store.successor()) for store in stores]
-        for failure in follow(storage, built, progress, alone=True).values():
-            raise failure
-        for store in stores:
-            locks.enter_context(_lock(storage, store))
-        for failure in follow(storage, built, progress, alone=True).values():
-            raise failure
+        _raise_any(follow(storage, built, progress, alone=True))
+        # A server fences the writers of the store that is replaced, and can take long to remove it.
+        for store in (store for store in stores if not store.server):
+            locks.enter_context(lock(storage, store))
+        _raise_any(follow(storage, built, progress, alone=True))
+        reached = {store: own.offset() for store, own in zip(stores, built, strict=True)}
+        for store, offset in reached.items():
+            with suppress(DamageError):  # then it is only vouched for once it has been replaced
+                checked_offset(storage, store)
+                vouch(storage, store, offset)
+        successors.close()
+        for store, offset in reached.items():
+            vouch(storage, store, offset)
 
 
-def reach(storage: Storage, store: Store, offset: int) -> None:
-    """Waits for whoever is writing to the store to get that far, or else takes it there."""
-    while store.offset() < offset:
-        try:
-            for failure in follow(storage, [store], unwatched, wait=False).values():
-                raise failure
-        except LockedError:
-            time.sleep(POLL_SECONDS)
+def advance(
+    storage: Storage, store: Store, until: int | None = None, stop: threading.Event | None = None
+) -> bool:
+    """Takes one store to an offset, or to the head. False if someone else is writing to it."""
+    try:
+        _raise_any(follow(storage, [store], unwatched, until=until, wait=False, stop=stop))
+    except LockedError:
+        return False
+    return True
 
 
 def follow(
@@ -56,12 +60,13 @@ def follow(
     progress: Progress,
     *,
     alone: bool = False,
+    until: int | None = None,
     wait: bool = True,
     stop: threading.Event | None = None,
 ) -> dict[str, ClewError]:
     """As `catch_up`, but returns why each store that failed did so. `alone`: nobody else writes to them."""
     head = len(storage.changes.entries())
-    offsets = {store: _offset(store) for store in stores}
+    offsets = {store: _offset(storage, store, alone) for store in stores}
     behind = [store for store, offset in offsets.items() if offset != head]
     if not behind:
         return {}
@@ -69,16 +74,16 @@ def follow(
     stopping = threading.Event()
 
     def bring(store: Store) -> None:
-        with feed.serving(store.name), nullcontext() if alone else _lock(storage, store, wait=wait):
-            with _mendable(store):
-                start, end = store.offset(), len(storage.changes.entries())
-                if start > end:
-                    raise DamageError(f"The {store.name} store is ahead of the change log.")
+        with feed.serving(store.name), nullcontext() if alone else lock(storage, store, wait=wait):
+            with mendable(store):
+                start = store.offset() if alone else checked_offset(storage, store)
+            if (end := until or len(storage.changes.entries())) > start and not alone:
+                vouch(storage, store, end)
             for offset in range(start + 1, end + 1):
                 if stopping.is_set() or (stop and stop.is_set()):
                     return
                 batch = feed.take(store.name, offset)
-                with _mendable(store):
+                with mendable(store):
                     store.apply(batch)
                 progress(f"Storing: {store.name}", (offset - start) / (end - start))
 
@@ -100,67 +105,27 @@ def follow(
     return down
 
 
-def find_faults(storage: Storage, progress: Progress) -> list[str]:
-    """Checks the catalogue and every segment, the change log against the journal, and then each store."""
-    progress("Checking the logs", 0)
-    storage.catalogue.check()
-    faults = storage.journal.check() + storage.changes.check()
-    if faults:
-        return faults
-    faults += _unresolved_records(storage)
-    progress("Checking the logs", 1)
-
-    with storage.catalogue.lease("verify"):
-        for store in storage.stores:
-            faults += _store_faults(storage, store, progress)
-    return faults
+def _raise_any(failures: dict[str, ClewError]) -> None:
+    for failure in failures.values():
+        raise failure
 
 
-def _offset(store: Store) -> int | None:
+def _offset(storage: Storage, store: Store, alone: bool) -> int | None:
     try:
-        return store.offset()
+        return checked_offset(storage, store) if store.server and not alone else store.offset()
     except ClewError:  # which its follower will report, without holding up the others
         return None
 
 
-def _unresolved_records(storage: Storage) -> list[str]:
-    with storage.changes.draft():  # holds the resolver still
-        links, resolved = storage.changes.head().links, storage.changes.totals().resolved
-    state = storage.journal.state().at(resolved)
-    faults = []
-    for source in sorted({*state.sources, *links["source"].unique()}):
-        journalled = state.records(source).select("id", "clue").sort("id")
-        if not links.filter(pl.col("source") == source).select("id", "clue").sort("id").equals(journalled):
-            faults.append(f"The change log does not hold the same records of {source} as the journal.")
-    return faults
-
-
-def _store_faults(storage: Storage, store: Store, progress: Progress) -> list[str]:
-    """Compares a store with a replica that is built from the change log, up to the same offset."""
-    try:
-        with _lock(storage, store), _mendable(store):
-            offset, digest = store.offset(), store.digest()
-    except (DamageError, StorageError) as error:
-        return [str(error)]
-    if offset <= len(storage.changes.entries()):
-        with store.replica() as replica:
-            for batch in storage.changes.batches(0, offset):
-                replica.apply(Batch.of(batch))
-                progress(f"Checking: {store.name}", batch.offset / offset)
-            if replica.digest() == digest:
-                return []
-    return [f"The {store.name} store differs from the change log. Run `clew rebuild {store.name}`."]
-
-
 @contextmanager
-def _mendable(store: Store) -> Iterator[None]:
+def mendable(store: Store) -> Iterator[None]:
     try:
         yield
     except DamageError as error:
         raise DamageError(f"{str(error).removesuffix(REBUILD)} Run `clew rebuild {store.name}`.") from error
 
 
-def _lock(storage: Storage, store: Store, *, wait: bool = True) -> AbstractContextManager[object]:
+def lock(storage: Storage, store: Store, *, wait: bool = True) -> AbstractContextManager[object]:
     if store.server:
         return storage.catalogue.lease(store.name, wait=wait)
     return locked(storage.folder / "locks" / store.name, wait=wait)

@@ -19,7 +19,17 @@ from clew.model.filters import read_filter
 from clew.model.mapping import Mapping
 from clew.model.progress import unwatched
 from clew.model.vocabulary import Vocabulary
-from clew.service import clues, evaluation, events, exports, following, queue, resolving, stewardship
+from clew.service import (
+    clues,
+    evaluation,
+    events,
+    exports,
+    following,
+    queue,
+    resolving,
+    stewardship,
+    verifying,
+)
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.lookup import Found, find_entity
@@ -325,7 +335,7 @@ class Hub(OpenHub):
     def verify(self) -> list[str]:
         """Checks both logs, and each store against them. Returns what is wrong, if anything."""
         self.principal.require(Right.OWN)
-        return following.find_faults(self.storage, self._progress)
+        return verifying.find_faults(self.storage, self._progress)
 
     def rebuild(self, *names: str) -> None:
         """Builds the named stores, or all of them, again from the change log. Queries go on meanwhile."""

@@ -1,32 +1,25 @@
 """Brings the entities and the stores up to date for a read, and remembers for how long they stay so."""
 
-import time
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from clew.governance.access import Principal
 from clew.governance.gate import view_of
 from clew.hub.disk import LockedError
 from clew.hub.journal import JournalState
-from clew.model.errors import ClewError, InputError, StorageError
+from clew.model.engines import Engines
+from clew.model.errors import ClewError, InputError, WouldWaitError
 from clew.model.visibility import View
 from clew.model.vocabulary import Vocabulary
 from clew.service import following, resolving
 from clew.service.planning.reading import Reading, When
+from clew.service.reaching import Reaching
 from clew.service.storage import Storage
+from clew.service.vouching import vouched
 from clew.stores import MovedError
 from clew.stores.relational import Entity
-from clew.stores.store import ReadableStore
-
-SHUNNED_SECONDS = 10  # at most
-WOULD_WAIT = "The store would have to be waited for."
-
-
-class WouldWaitError(Exception):
-    """A read that may not wait would have had to."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +30,7 @@ class _Moment:
     offset: int
     resolved: int
     down: dict[str, ClewError]
+    vouched: dict[str, int]
     views: dict[tuple[str, str | None], View] = field(default_factory=dict)
 
     def view(self, principal: Principal) -> View:
@@ -49,7 +43,7 @@ class Present:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._settled: _Moment | None = None
-        self._failures: dict[str, tuple[float, str]] = {}
+        self._reaching = Reaching(storage)
 
     @contextmanager
     def reading(
@@ -62,7 +56,9 @@ class Present:
         storage = self._storage
         while True:
             moment = self._moment(at_least, wait)
-            with storage.stores.snapshot(moment.offset, moment.down, partial(self._opened, wait)) as stores:
+            with storage.stores.snapshot(
+                moment.offset, moment.down, partial(self._reaching.opened, moment.vouched, wait)
+            ) as stores:
                 if pinned and not stores.pin():
                     self._settled = None
                     continue
@@ -85,41 +81,11 @@ class Present:
                 return
 
     def vocabulary(self, *, wait: bool = True) -> Vocabulary:
-        if (settled := self._settled) and settled.edition == self._storage.catalogue.edition():
+        if (settled := self._settled) and settled.edition == self._storage.catalogue.edition(wait=wait):
             return settled.state.vocabulary
         if not wait:
             raise WouldWaitError
         return self._storage.journal.state().vocabulary
-
-    def _opened(self, wait: bool, store: ReadableStore[Any], offset: int) -> AbstractContextManager[Any]:
-        return self._on_server(store, offset, wait) if store.server else store.reading(offset)
-
-    @contextmanager
-    def _on_server(self, store: ReadableStore[Any], offset: int, wait: bool) -> Iterator[Any]:
-        """It is waited for only when it is read, so one that is slow or down holds up no other query."""
-        start, (until, failure) = time.monotonic(), self._failures.get(store.name, (0, ""))
-        if start < until:
-            raise StorageError(failure)
-        # A read that may not wait has the database's answer already, but another server could hang.
-        if not wait and store.server != self._storage.catalogue.place:
-            raise StorageError(WOULD_WAIT)
-        with ExitStack() as stack:
-            try:
-                try:
-                    reader = stack.enter_context(store.reading(offset))
-                except MovedError:
-                    if not wait:
-                        raise StorageError(WOULD_WAIT) from None
-                    following.reach(self._storage, store, offset)
-                    reader = stack.enter_context(store.reading(offset))
-            except StorageError as error:
-                if wait:  # it is left alone for as long as it took to fail
-                    self._failures[store.name] = (
-                        min(2 * time.monotonic() - start, time.monotonic() + SHUNNED_SECONDS),
-                        str(error),
-                    )
-                raise
-            yield reader
 
     def _valid_at(self, offset: int, entities: Collection[Entity], when: When) -> dict[str, Entity]:
         from clew.service.validity import valid_at  # which brings in the cleaners
@@ -128,7 +94,7 @@ class Present:
 
     def _moment(self, at_least: int, wait: bool) -> _Moment:
         storage, settled = self._storage, self._settled
-        edition = storage.catalogue.edition()
+        edition = storage.catalogue.edition(wait=wait)
         fresh = settled and settled.edition == edition and not settled.state.is_overdue()
         if settled and fresh and at_least <= len(settled.state.entries):
             return settled
@@ -152,6 +118,13 @@ class Present:
         state = storage.journal.state()
         if resolved < state.last_restriction:
             return self._moment(at_least, wait)
-        moment = _Moment(edition, state, len(entries), resolved, down)
+        moment = _Moment(
+            edition,
+            state,
+            len(entries),
+            resolved,
+            down,
+            vouched(storage) if storage.engines != Engines() else {},
+        )
         self._settled = moment if resolved == state.last_act and not down else None
         return moment

@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 from clew.governance.access import Right
 from clew.governance.tokens import LIFETIME, Keeper, Token, new_token
+from clew.model.errors import WouldWaitError
 from clew.service.opening import OpenHub
-from clew.service.present import WouldWaitError
 from clew.service.storage import Storage
 
 AnyHub = TypeVar("AnyHub", bound=OpenHub)
@@ -39,7 +39,7 @@ class Tokens(Generic[AnyHub]):
         keeper = self.hub.part(_keeper)
         if not wait and not keeper.is_at_hand(bearer):
             raise WouldWaitError
-        return self.hub.acting_as(keeper.caller(bearer))
+        return self.hub.acting_as(keeper.caller(bearer, wait=wait))
 
 
 def _keeper(storage: Storage) -> Keeper:

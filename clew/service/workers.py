@@ -12,7 +12,6 @@ from functools import partial
 from clew.governance.access import Right
 from clew.hub.disk import LockedError
 from clew.model.errors import ClewError, InputError
-from clew.model.progress import unwatched
 from clew.service import following, queue, resolving
 from clew.service.hub import Hub
 from clew.service.sql_views import refresh_views
@@ -61,11 +60,10 @@ def _work(hub: Hub, role: str, stop: threading.Event, *, once: bool) -> None:
     elif role == "journal":
         queue.run_journal_writer(hub, stop, once=once)
     elif role in STORES:
+        store = getattr(storage.stores, role)
         for _ in [None] if once else _news(hub, stop):
-            for failure in following.follow(
-                storage, [getattr(storage.stores, role)], unwatched, stop=stop
-            ).values():
-                raise failure
+            while not (following.advance(storage, store, stop=stop) or stop.wait(IDLE_SECONDS)):
+                pass
             if role == "relational":
                 refresh_views(storage)
     elif once:

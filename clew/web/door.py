@@ -11,8 +11,7 @@ from starlette.requests import HTTPConnection
 
 from clew.api import Hub
 from clew.model.engines import Engines
-from clew.model.errors import UnauthenticatedError
-from clew.service.present import WouldWaitError
+from clew.model.errors import UnauthenticatedError, WouldWaitError
 from clew.web.limits import Rate, Settings, Slots
 from clew.web.refusals import CHALLENGE, FAILURES, RefusalError, refusal_of, too_many
 

@@ -8,7 +8,7 @@ from typing import Any
 from graphql import OperationType
 
 from clew.graphql.serving import prepare
-from clew.service.present import WouldWaitError
+from clew.model.errors import WouldWaitError
 from clew.web.door import Caller, Door
 from clew.web.refusals import RefusalError
 

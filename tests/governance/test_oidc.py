@@ -11,8 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from clew.governance.access import Role
 from clew.governance.oidc import ProviderError
-from clew.model.errors import InputError, UnauthenticatedError
-from clew.service.present import WouldWaitError
+from clew.model.errors import InputError, UnauthenticatedError, WouldWaitError
 
 KEY, OTHER_KEY = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
 

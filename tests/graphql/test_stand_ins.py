@@ -8,9 +8,8 @@ import pytest
 
 from clew import Hub
 from clew.governance.access import Principal, Role
-from clew.model.errors import DamageError
+from clew.model.errors import DamageError, WouldWaitError
 from clew.model.mapping import Mapping
-from clew.service.present import WouldWaitError
 from clew.stores import stand_ins
 from tests.hubs import data
 

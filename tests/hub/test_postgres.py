@@ -119,6 +119,25 @@ def test_a_standby_takes_over_from_a_stalled_leader_who_then_cannot_write(catalo
     assert [logged.entry.who for logged in journal.entries()] == ["standby"]
 
 
+def test_a_writer_that_stalls_in_the_middle_of_a_statement_is_ended(catalogue, postgres):
+    with closing(psycopg.connect(postgres.url, application_name="clew", autocommit=True)) as stalled:
+        stalled.pgconn.enter_pipeline_mode()
+        stalled.pgconn.send_query_params(b"UPDATE clew.hub SET edition = edition + 1", None)
+        stalled.pgconn.send_flush_request()
+        stalled.pgconn.flush()
+        assert stalled.pgconn.get_result().command_tuples == 1
+        assert Journal(catalogue).append(note("next")) == 1
+
+
+def test_a_process_notices_that_the_database_has_gone_back_in_time(catalogue, postgres):
+    (journal := Journal(catalogue)).append(note("lost"))
+    journal.entries()
+    sql(postgres, "DELETE FROM clew.entry")
+    Journal(catalogue).append(note("other"))
+    with pytest.raises(DamageError, match="Start the process again"):
+        journal.entries()
+
+
 def test_it_goes_on_after_the_server_is_killed_and_never_shows_the_password(catalogue, postgres):
     journal = Journal(catalogue)
     journal.append(note("before"))

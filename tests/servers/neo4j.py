@@ -66,11 +66,15 @@ class Neo4j(Server):
         try:
             yield self.url, self.tls_url
         finally:
-            with self._session(self.password) as session:
-                session.run("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS").consume()
-                for kind, listing in (
-                    ("CONSTRAINT", "CONSTRAINTS"),
-                    ("INDEX", "INDEXES WHERE type <> 'LOOKUP'"),
-                ):
-                    for found in session.run(f"SHOW {listing}").value("name"):
-                        session.run(f"DROP {kind} $name", name=found).consume()
+            if self.reused:
+                self._empty()
+
+    def _empty(self) -> None:
+        with self._session(self.password) as session:
+            session.run("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS").consume()
+            for kind, listing in (
+                ("CONSTRAINT", "CONSTRAINTS"),
+                ("INDEX", "INDEXES WHERE type <> 'LOOKUP'"),
+            ):
+                for found in session.run(f"SHOW {listing}").value("name"):
+                    session.run(f"DROP {kind} $name", name=found).consume()

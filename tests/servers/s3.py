@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import minio
 import urllib3
 
-from tests.servers.server import HOST, Command, HttpServer
+from tests.servers.server import HOST, Command, HttpServer, Space
 
 
 class S3(HttpServer):
@@ -53,3 +53,9 @@ class S3(HttpServer):
             for found in list(client.list_objects(bucket_name=name, recursive=True)):
                 client.remove_object(bucket_name=name, object_name=found.object_name)
             client.remove_bucket(bucket_name=name)
+
+
+def s3_url(space: Space) -> str:
+    server = space.server
+    options = f"endpoint=https://127.0.0.1:{server.port}&ca_file={space.ca_file}"
+    return f"s3://{server.user}:{server.password}@{space.name}/hub?{options}"

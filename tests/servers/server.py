@@ -57,6 +57,8 @@ class Server(ABC):
     java_versions: ClassVar[range | None] = None
     stop_signal: ClassVar[int] = signal.SIGTERM
     user = "clew"
+    reused = True
+    """Whether a space must be emptied for the next, which can take minutes."""
 
     def __init__(self, *, heap_mb: int = 512, quick: bool = False) -> None:
         self.programs = packages.installed(self.package)

@@ -9,6 +9,7 @@ import pytest
 from clew.stores import Owner, on_server
 from clew.stores.columnar import manifests
 from clew.stores.columnar.objects import objects_at
+from tests.servers.s3 import s3_url
 
 PLACES = ["volume", pytest.param("s3", marks=pytest.mark.servers)]
 
@@ -17,12 +18,6 @@ def shared(url, hub="ours"):
     return on_server(
         "columnar", url, Owner(hub, lambda name: hashlib.sha256(f"{hub}/{name}".encode()).digest())
     )
-
-
-def s3_url(space):
-    server = space.server
-    options = f"endpoint=https://127.0.0.1:{server.port}&ca_file={space.ca_file}"
-    return f"s3://{server.user}:{server.password}@{space.name}/hub?{options}"
 
 
 def place_of(request, tmp_path):

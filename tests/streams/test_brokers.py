@@ -5,7 +5,6 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource
 
 from clew.governance.access import Principal, Role
@@ -17,6 +16,7 @@ from clew.service.streams.targets import courier_of
 from tests.histories import LEEDS, History, listed, load, reader
 from tests.hubs import clew, data, ids
 from tests.streams.receiving import deliver, running, until
+from tests.streams.topics import compacted, messages
 
 
 def secure(space):
@@ -45,26 +45,6 @@ def taken(space, queue):
         SimpleNamespace(key=found["routing_key"], body=json.loads(found["payload"]), **found["properties"])
         for found in space.server.manage("POST", f"queues/{space.name}/{queue}/get", asked)
     ]
-
-
-def messages(space, topic):
-    settings = {"group.id": "test", "enable.partition.eof": True, "enable.auto.commit": False}
-    with closing(Consumer(space.server.client_settings() | settings | {"fetch.wait.max.ms": 10})) as consumer:
-        left = set(consumer.list_topics(topic, 60).topics[topic].partitions)
-        consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in left])
-        found = []
-        while left:
-            if (message := consumer.poll(60)).error():
-                left.discard(message.partition())
-            else:
-                found.append(message)
-        return found
-
-
-def compacted(space, topic=None):
-    last = {message.key().decode(): message.value() for message in messages(space, topic or space.name)}
-    entities = {id: json.loads(value) for id, value in last.items() if value is not None}
-    return {id: (entity["name"], entity.get("city")) for id, entity in entities.items()}
 
 
 def copy_to(hub, space, topic=None, **options):

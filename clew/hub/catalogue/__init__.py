@@ -75,17 +75,24 @@ class Catalogue(ABC):
                 self.note_rule(transaction, last + len(bodies))
         return int(last) + len(bodies)
 
-    def rows(self, log: str, after: int) -> list[Row]:
-        query = (
-            'SELECT "offset", recorded_at, key, body FROM entry WHERE log = $1 AND "offset" > $2 ORDER BY 1'
-        )
+    def rows(self, log: str, after: int, known: datetime | None = None) -> list[Row]:
+        """`known` is when the entry at `after` was recorded, for a reader who has it."""
+        query = """
+            SELECT "offset", recorded_at, key, CASE WHEN "offset" > $1 THEN body END
+            FROM entry WHERE "offset" >= $1 AND log = $2 ORDER BY 1
+        """
+        found = self.select(query, after, log)
+        if known and (not found or (found[0][0], _moment(found[0][1])) != (after, known)):
+            raise DamageError(
+                f"{self.place} has lost entries that this process has read. Start the process again."
+            )
         rows: list[Row] = []
-        for offset, microseconds, wrapped, sealed in self.select(query, log, after):
+        for offset, microseconds, wrapped, sealed in found[1:] if known else found:
             label = _entry_label(log, due := after + len(rows) + 1)
             if offset != due:
                 raise DamageError(f"{self.place} is damaged: entry {due} of the {log} is missing.")
             body = unseal(unseal(self._master_key, wrapped, label), sealed, label)
-            rows.append(Row(offset, _EPOCH + timedelta(microseconds=microseconds), body))
+            rows.append(Row(offset, _moment(microseconds), body))
         return rows
 
     def key(self, name: str) -> bytes:
@@ -108,8 +115,8 @@ class Catalogue(ABC):
         """For readers that cannot open the journal, if the engine has any."""
 
     @abstractmethod
-    def edition(self) -> int:
-        """Differs after any thread or process has committed anything."""
+    def edition(self, *, wait: bool = True) -> int:
+        """Differs after anyone has committed anything. Unless it may `wait`, it can raise WouldWaitError."""
 
     @abstractmethod
     def documents(self, kind: str, name: str | None = None) -> dict[str, bytes]:
@@ -155,6 +162,10 @@ class Catalogue(ABC):
         transaction.executemany(
             _KEEP_KEY, [(name, seal(self._master_key, keys[name], name)) for name in keys]
         )
+
+
+def _moment(microseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=microseconds)
 
 
 def _entry_label(log: str, offset: int) -> str:

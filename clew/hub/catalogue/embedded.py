@@ -39,7 +39,7 @@ class EmbeddedCatalogue(Catalogue):
         self._watcher: apsw.Connection | None = None
         self._edition = 0
 
-    def edition(self) -> int:
+    def edition(self, *, wait: bool = True) -> int:
         if (edition := int(self._watch("PRAGMA data_version")[0][0])) != self._edition:
             self._check_in_use(self._watch(_IS_RETIRED))
             self._edition = edition

@@ -23,6 +23,14 @@ _KEY = "hashtextextended('clew lease ' || $1, 0)"
 _TAKE = f"SELECT {_SILENCE}, pg_advisory_lock({_KEY}) IS NOT NULL"
 _TRY = f"SELECT {_SILENCE}, pg_try_advisory_lock({_KEY})"
 _GIVE_UP = "SELECT set_config('idle_session_timeout', '0', false), pg_advisory_unlock_all()"
+# The server's own limits do not cover a client that stalls in the middle of sending a statement.
+_END_STALLED = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user
+        AND application_name = current_setting('application_name')
+        AND state = 'active' AND wait_event = 'ClientRead' AND query NOT LIKE 'COPY%'
+        AND query_start < clock_timestamp() - make_interval(secs => $1)
+"""
 
 
 class Session(Lease):
@@ -68,11 +76,13 @@ class Leases:
         self._database, self._seconds = database, lease_seconds()
         self._held: set[Session] = set()
         self._closed = threading.Event()
-        threading.Thread(target=self._beat, name="clew-leases", daemon=True).start()
+        self._turns: dict[str, threading.Lock] = {}
+        for work in (self._beat, self._end_stalled):
+            threading.Thread(target=work, name="clew-leases", daemon=True).start()
 
     @contextmanager
     def held(self, name: str, *, wait: bool) -> Iterator[Session]:
-        with self._database.connection() as connection:
+        with self._turn(name, wait), self._database.connection() as connection:
             session = Session(name, connection)
             try:
                 [(_, taken)] = connection.execute(
@@ -88,6 +98,21 @@ class Leases:
 
     def close(self) -> None:
         self._closed.set()
+
+    @contextmanager
+    def _turn(self, name: str, wait: bool) -> Iterator[None]:
+        """So that this process's threads take one connection between them, however many wait."""
+        if not (turn := self._turns.setdefault(name, threading.Lock())).acquire(wait):
+            raise LockedError
+        try:
+            yield
+        finally:
+            turn.release()
+
+    def _end_stalled(self) -> None:
+        while not self._closed.wait(self._seconds / 2):
+            with suppress(StorageError):
+                self._database.select(_END_STALLED, self._seconds)
 
     def _beat(self) -> None:
         while not self._closed.wait(self._seconds / BEATS):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from clew.hub.catalogue import Catalogue, Lease, Transaction
 from clew.hub.catalogue.leases import Leases, Session
+from clew.hub.catalogue.prompt import Prompt
 from clew.hub.encryption import seal, unseal
 from clew.model.errors import DamageError, StorageError
 
@@ -38,6 +39,7 @@ _SWEEP = """
     WHERE segment.name > ended.name AND segment.name < ended.name || '~'
         AND NOT EXISTS (SELECT FROM key WHERE key.name = segment.name)
 """
+_EDITION = "SELECT edition FROM clew.hub"
 _BETWEEN = b"\0"
 
 
@@ -45,14 +47,18 @@ class PostgresCatalogue(Catalogue):
     def __init__(self, database: "Postgres", key: bytes, master_key: bytes) -> None:
         super().__init__(master_key)
         self._database, self._key, self.place = database, key, database.shown
-        self._leases = Leases(database)
+        self._leases, self._prompt = Leases(database), Prompt(database, _EDITION)
 
     def note_rule(self, transaction: Transaction, offset: int) -> None:
         """The analysts' views show nothing until they have been made again for this offset."""
         transaction.execute("UPDATE hub SET rules = $1", (offset,))
 
-    def edition(self) -> int:
-        return int(self.select("SELECT edition FROM hub")[0][0])
+    def edition(self, *, wait: bool = True) -> int:
+        if not wait:
+            return self._prompt.answer()
+        [(edition,)] = self.select(_EDITION)
+        self._prompt.mend()
+        return int(edition)
 
     def documents(self, kind: str, name: str | None = None) -> dict[str, bytes]:
         if name is None:
@@ -120,6 +126,7 @@ class PostgresCatalogue(Catalogue):
 
     def close(self) -> None:
         self._leases.close()
+        self._prompt.close()
         self._database.close()
 
     def select(self, query: str, *parameters: str | int) -> list[Any]:

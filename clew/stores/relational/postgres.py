@@ -76,6 +76,8 @@ class PostgresRelational:
         self._beside: int | None = None
         """Its generation, if it is not the live store."""
         self._last_written: int | None = None
+        self.last_seen = Position(0, -1)
+        """A generation only moves on, so this holds for as long as its tables are there."""
 
     def offset(self) -> int:
         return self.position().applied
@@ -134,7 +136,7 @@ class PostgresRelational:
 
     def reached(self, offset: int) -> int:
         """The generation that can show the offset."""
-        generation, applied = self.position()
+        generation, applied = self.last_seen = self.position()
         if applied < offset:
             raise MovedError(f"The relational store is at offset {applied}, and the query at {offset}.")
         return generation
@@ -153,6 +155,7 @@ class PostgresRelational:
     @contextmanager
     def _another(self, role: Role) -> Iterator[Self]:
         other = copy(self)
+        other.last_seen = Position(0, -1)
         other._beside = other._last_written = generation = self.generations.create(role)
         try:
             yield other
@@ -177,7 +180,8 @@ class _Reader(PagedReader):
 
     def __init__(self, store: PostgresRelational, offset: int) -> None:
         self._store, self._offset, self._end = store, offset, (offset + 1) << ROW_BITS
-        self._generation = store.reached(offset)
+        generation, applied = store.last_seen
+        self._generation = generation if applied >= offset else store.reached(offset)
 
     def _latest(self, name: str, keys: Collection[str], as_of: datetime | None) -> dict[str, int]:
         if not keys:

@@ -1,0 +1,54 @@
+"""Checks both logs, and each store against them."""
+
+import polars as pl
+
+from clew.model.errors import DamageError, StorageError
+from clew.model.progress import Progress
+from clew.service.following import lock, mendable
+from clew.service.storage import Storage
+from clew.stores import Batch, Store
+
+
+def find_faults(storage: Storage, progress: Progress) -> list[str]:
+    """Checks the catalogue and every segment, the change log against the journal, and then each store."""
+    progress("Checking the logs", 0)
+    storage.catalogue.check()
+    faults = storage.journal.check() + storage.changes.check()
+    if faults:
+        return faults
+    faults += _unresolved_records(storage)
+    progress("Checking the logs", 1)
+
+    with storage.catalogue.lease("verify"):
+        for store in storage.stores:
+            faults += _store_faults(storage, store, progress)
+    return faults
+
+
+def _unresolved_records(storage: Storage) -> list[str]:
+    with storage.changes.draft():  # holds the resolver still
+        links, resolved = storage.changes.head().links, storage.changes.totals().resolved
+    state = storage.journal.state().at(resolved)
+    faults = []
+    for source in sorted({*state.sources, *links["source"].unique()}):
+        journalled = state.records(source).select("id", "clue").sort("id")
+        if not links.filter(pl.col("source") == source).select("id", "clue").sort("id").equals(journalled):
+            faults.append(f"The change log does not hold the same records of {source} as the journal.")
+    return faults
+
+
+def _store_faults(storage: Storage, store: Store, progress: Progress) -> list[str]:
+    """Compares a store with a replica that is built from the change log, up to the same offset."""
+    try:
+        with lock(storage, store), mendable(store):
+            offset, digest = store.offset(), store.digest()
+    except (DamageError, StorageError) as error:
+        return [str(error)]
+    if offset <= len(storage.changes.entries()):
+        with store.replica() as replica:
+            for batch in storage.changes.batches(0, offset):
+                replica.apply(Batch.of(batch))
+                progress(f"Checking: {store.name}", batch.offset / offset)
+            if replica.digest() == digest:
+                return []
+    return [f"The {store.name} store differs from the change log. Run `clew rebuild {store.name}`."]
