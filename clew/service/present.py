@@ -76,6 +76,7 @@ class Present:
                         moment.state.sources,
                     )
                 except MovedError:
+                    self._reaching.forget()
                     self._settled = None
                     raise
                 return

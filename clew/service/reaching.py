@@ -3,8 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from clew.model.errors import ClewError, StorageError
@@ -15,6 +14,8 @@ from clew.service.vouching import checked_offset, is_apart
 from clew.stores import MovedError
 from clew.stores.store import ReadableStore
 
+# Queries at one offset share a view for this long, which saves each of them a round trip.
+SHARED_SECONDS = 1
 SHUNNED_SECONDS = 10  # at most
 # Only so many queries wait for one store for longer than this, or they would take all a server's threads.
 BRIEF_SECONDS, MOST_PATIENT = 2, 8
@@ -25,6 +26,7 @@ class Reaching:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._failures: dict[str, tuple[float, str]] = {}
+        self._views: dict[str, tuple[float, int, Any]] = {}
         self._patience: dict[str, threading.Semaphore] = defaultdict(
             lambda: threading.Semaphore(MOST_PATIENT)
         )
@@ -34,35 +36,36 @@ class Reaching:
     ) -> AbstractContextManager[Any]:
         if not store.server:
             return store.reading(offset)
-        apart = is_apart(self._storage, store)
+        apart, start = is_apart(self._storage, store), time.monotonic()
         until, failure = self._failures.get(store.name, (0, ""))
         # A read that may not wait has just had an answer from the database, but another server could hang.
-        if time.monotonic() < until or (apart and not wait):
+        if start < until or (apart and not wait):
             raise StorageError(failure or _WOULD_WAIT)
-        return self._reading(store, offset, wait, doubtful=apart and offset > vouched.get(store.name, 0))
-
-    @contextmanager
-    def _reading(
-        self, store: ReadableStore[Any], offset: int, wait: bool, *, doubtful: bool
-    ) -> Iterator[Any]:
-        start = time.monotonic()
-        with ExitStack() as stack:
+        until, shown, view = self._views.get(store.name, (0, 0, None))
+        if start > until or shown != offset:
             try:
-                if doubtful:
-                    self._reach(store, offset)
-                try:
-                    reader = stack.enter_context(store.reading(offset))
-                except MovedError:
-                    if not wait:
-                        raise StorageError(_WOULD_WAIT) from None
-                    self._reach(store, offset)
-                    reader = stack.enter_context(store.reading(offset))
+                view = self._view(store, offset, wait, doubtful=apart and offset > vouched.get(store.name, 0))
             except StorageError as error:
                 if wait:  # it is left alone for as long as it took to fail
                     now = time.monotonic()
                     self._failures[store.name] = now + min(now - start, SHUNNED_SECONDS), str(error)
                 raise
-            yield reader
+            self._views[store.name] = start + SHARED_SECONDS, offset, view
+        return nullcontext(view)
+
+    def forget(self) -> None:
+        """After a view has turned out to be of a store that was replaced."""
+        self._views.clear()
+
+    def _view(self, store: ReadableStore[Any], offset: int, wait: bool, *, doubtful: bool) -> Any:
+        if not doubtful:
+            with suppress(MovedError), store.reading(offset) as view:
+                return view
+        if not wait:
+            raise StorageError(_WOULD_WAIT)
+        self._reach(store, offset)
+        with store.reading(offset) as view:
+            return view
 
     def _reach(self, store: ReadableStore[Any], offset: int) -> None:
         """Waits for whoever is writing to the store to get that far, or else takes it there."""

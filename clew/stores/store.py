@@ -61,5 +61,6 @@ class ReadableStore(Store, Protocol[Reader_co]):
         """A view that later writes do not change. Raises MovedError if it cannot show that offset.
 
         An embedded store shows only the one that it is at. One on a server also shows those that it has
-        passed lately, since other machines keep writing to it.
+        passed lately, since other machines keep writing to it. Its view holds nothing open, so threads may
+        share it, also after the block.
         """

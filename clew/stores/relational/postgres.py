@@ -1,7 +1,7 @@
 """The relational store on PostgreSQL. Its versions only ever grow, so it can show any past offset."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from datetime import datetime
@@ -13,6 +13,7 @@ from psycopg import errors
 from clew.hub.postgres import Connection, Postgres
 from clew.model.errors import DamageError, StorageError
 from clew.stores.batch import Batch
+from clew.stores.cache import DECODED
 from clew.stores.frames import Integers
 from clew.stores.relational import RelationalReader, tables
 from clew.stores.relational.generations import LOCKS, Generations, Position, Role, hold
@@ -26,6 +27,8 @@ from clew.stores.store import MovedError, Owner
 # Up to this many entities go in one statement. COPY takes two round trips for each table.
 FEW_ENTITIES = 64
 PAGES_AT_ONCE = 256
+# A look-up of so few keys brings their pages along, which saves a round trip.
+FEW_KEYS = 10
 
 _ADVANCE = """
     UPDATE relational SET applied = $1::bigint
@@ -53,6 +56,11 @@ _LATEST = f"""
         ORDER BY number DESC LIMIT 1
     ) latest
 """
+_LATEST_WITH_PAGES = f"""
+    SELECT wanted, number, content, recorded_at, properties, restricted FROM ({_LATEST}) found
+    LEFT JOIN pages_{{g}} ON page = number / {PAGE_ENTITIES}
+    LEFT JOIN batches_{{g}} ON position = number >> {ROW_BITS}
+"""
 _VERSIONS = f"SELECT number FROM unnest($1::bytea[]) wanted JOIN ids_{{g}} ON {_MATCHING} WHERE number < $2"
 _LATEST_OF_ALL = """
     SELECT string_agg(int8send(number), '')
@@ -76,8 +84,8 @@ class PostgresRelational:
         self._beside: int | None = None
         """Its generation, if it is not the live store."""
         self._last_written: int | None = None
-        self.last_seen = Position(0, -1)
-        """A generation only moves on, so this holds for as long as its tables are there."""
+        self.mark = object()
+        """Names its pages in the cache."""
 
     def offset(self) -> int:
         return self.position().applied
@@ -136,7 +144,7 @@ class PostgresRelational:
 
     def reached(self, offset: int) -> int:
         """The generation that can show the offset."""
-        generation, applied = self.last_seen = self.position()
+        generation, applied = self.position()
         if applied < offset:
             raise MovedError(f"The relational store is at offset {applied}, and the query at {offset}.")
         return generation
@@ -155,7 +163,6 @@ class PostgresRelational:
     @contextmanager
     def _another(self, role: Role) -> Iterator[Self]:
         other = copy(self)
-        other.last_seen = Position(0, -1)
         other._beside = other._last_written = generation = self.generations.create(role)
         try:
             yield other
@@ -180,14 +187,17 @@ class _Reader(PagedReader):
 
     def __init__(self, store: PostgresRelational, offset: int) -> None:
         self._store, self._offset, self._end = store, offset, (offset + 1) << ROW_BITS
-        generation, applied = store.last_seen
-        self._generation = generation if applied >= offset else store.reached(offset)
+        self._generation = store.reached(offset)
 
     def _latest(self, name: str, keys: Collection[str], as_of: datetime | None) -> dict[str, int]:
         if not keys:
             return {}
-        found = self._select(_LATEST.replace("{index}", name), _encoded(keys), self._end, microseconds(as_of))
-        return {key.decode(): number for key, number in found}
+        query = _LATEST_WITH_PAGES if len(keys) <= FEW_KEYS else _LATEST
+        found = self._select(query.replace("{index}", name), _encoded(keys), self._end, microseconds(as_of))
+        for _, number, *page in found:
+            if page and page[0] is not None:
+                self._kept(number // PAGE_ENTITIES, page)
+        return {key.decode(): number for key, number, *_ in found}
 
     def _latest_of_all(self) -> Integers:
         [(numbers,)] = self._select(_LATEST_OF_ALL, self._end)
@@ -198,10 +208,20 @@ class _Reader(PagedReader):
 
     def _pages(self, wanted: list[int]) -> Iterator[Page]:
         for start in range(0, len(wanted), PAGES_AT_ONCE):
-            numbers = wanted[start : start + PAGES_AT_ONCE]
-            if len(found := self._select(_PAGES, numbers)) != len(numbers):
-                raise _damage(self._store)
-            yield from (Page(content, written(*batch)) for content, *batch in found)
+            pages: dict[int, Any] = {
+                n: DECODED.get(self._key(n)) for n in wanted[start : start + PAGES_AT_ONCE]
+            }
+            if missing := [number for number, page in pages.items() if page is None]:
+                if len(found := self._select(_PAGES, missing)) != len(missing):
+                    raise _damage(self._store)
+                pages |= {n: self._kept(n, page) for n, page in zip(missing, found, strict=True)}
+            yield from (Page(content, written(*batch)) for content, *batch in pages.values())
+
+    def _key(self, page: int) -> Hashable:
+        return self._store.mark, self._generation, page
+
+    def _kept(self, number: int, page: Sequence[Any]) -> Sequence[Any]:
+        return DECODED.keep(self._key(number), page, len(page[0]))
 
     def _select(self, query: str, *parameters: object) -> list[Any]:
         self._generation, rows = self._store.select(self._generation, self._offset, query, *parameters)
