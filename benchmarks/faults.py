@@ -3,6 +3,7 @@
 import csv
 import random
 import signal
+import sys
 import threading
 import time
 from collections import Counter
@@ -28,7 +29,7 @@ from tests.streams.topics import compacted
 
 LEASE_SECONDS = 3
 PEOPLE = 600
-CLUES_AT_ONCE, REST_SECONDS = 20, 0.1
+CLUES_AT_ONCE, REST_SECONDS = 50, 1
 SERVERS = (*NEEDED, "kafka")
 STANDBY = "+".join(("resolver", *STORES, "streams"))
 WORKERS = ("journal 1", "journal 2", "resolver", *STORES, "streams", STANDBY)
@@ -97,7 +98,8 @@ def survive(spaces: Mapping[str, Space], scratch: Path, count: int, seed: int) -
             )
         feeding = threads.submit(feed.run, stop)
         try:
-            for fault in faults:
+            for number, fault in enumerate(faults, 1):
+                print(f"{time.strftime('%X')} Fault {number}:", *fault, file=sys.stderr)
                 _recover(deployment, f"the time before the fault {fault}")
                 time.sleep(draw.random() * REST_SECONDS)
                 _inflict(*fault, deployment, feed, draw)

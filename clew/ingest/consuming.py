@@ -21,6 +21,8 @@ FIRST_PREFETCH, MOST_PREFETCH = 64, 16_000
 COMMIT_BYTES = 16 * 2**20
 HELD_BYTES = 8 * COMMIT_BYTES
 _LINGER_SECONDS, _LULL_SECONDS, _IDLE_SECONDS = 0.5, 0.02, 0.1
+# Every commit costs each store a batch, so a trickle must not make them faster than a store can follow.
+_SPACING_SECONDS = 0.5
 _LARGE_BYTES = 2**20
 
 
@@ -43,7 +45,7 @@ class Consumer:
         self._inbox: deque[_Delivery] = deque()
         self._bytes_in = self._bytes_out = 0  # each is written by one thread
         self._overflowed = self._cancelled = False
-        self._arrived = threading.Event()
+        self._arrived, self._due = threading.Event(), 0.0
         self._channel = connection.channel()
         self._channel.add_on_cancel_callback(self._cancel)
         self._channel.basic_qos(prefetch_count=prefetch)
@@ -92,6 +94,9 @@ class Consumer:
         seen, deadline = 0, time.monotonic() + _LINGER_SECONDS
         while seen < (seen := len(self._inbox)) < self.prefetch // 2 and time.monotonic() < deadline:
             time.sleep(_LULL_SECONDS)
+        while time.monotonic() < self._due and len(self._inbox) < self.prefetch // 2:
+            time.sleep(_LULL_SECONDS)
+        self._due = time.monotonic() + _SPACING_SECONDS
         return self._taken()
 
     def _taken(self) -> list[_Delivery]:
