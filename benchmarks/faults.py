@@ -84,6 +84,7 @@ def survive(spaces: Mapping[str, Space], scratch: Path, count: int, seed: int) -
     with Deployment(spaces, scratch, LEASE_SECONDS) as deployment, ThreadPoolExecutor(1) as threads:
         hub, files = deployment.hub, write_example(scratch, PEOPLE, seed)
         hub.ingest(*files)
+        hub.retrain(pin=True)  # or so small a hub would do little else than learn its model again
         hub.set_purpose("support", "contract")
         kafka = spaces["kafka"]
         hub.streams.create(
