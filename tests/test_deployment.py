@@ -89,6 +89,14 @@ def test_a_hub_that_moves_to_the_servers_gives_the_same_answers_and_goes_on(hub,
         assert not any(space.server.password in shown for space in spaces.values())
 
 
+def test_a_server_that_a_move_left_behind_is_not_ready(loaded, postgres):
+    with served(loaded) as server, server.client() as client:
+        assert client.get("/readyz").status_code == 200
+        configure(loaded.folder, {"database_url": postgres.url})
+        loaded.move()
+        assert client.get("/readyz").status_code == 503
+
+
 def test_a_move_never_overwrites_another_hub(loaded, postgres, tmp_path):
     for folder in (tmp_path / "other", loaded.folder):
         configure(folder, {"database_url": postgres.url})
@@ -112,6 +120,7 @@ def test_a_server_that_is_down_holds_up_only_what_needs_it_and_another_store_ans
         assert response["data"]["search"]["nodes"] == [{"name": "Annabel Okonkwo", "edges": []}]
         assert {step.get("insteadOf") for step in response["extensions"]["plan"]} == {None, "search", "graph"}
         assert [store.name for store in loaded.status().stores if store.error] == ["search", "graph"]
+        assert clew("status", "--hub", loaded.folder).returncode == 1
 
 
 def test_a_store_that_outlived_a_part_of_the_logs_answers_nothing_until_it_is_rebuilt(hub, tmp_path):

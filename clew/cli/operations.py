@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clew.cli import summaries
-from clew.cli.session import say, with_hub
+from clew.cli.session import date_the_log, say, with_hub
 
 if TYPE_CHECKING:
     from clew.api import Hub
@@ -35,9 +35,11 @@ _port = click.option(
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @with_hub
 def status(hub: "Hub", as_json: bool) -> None:
-    """Show the sources, the entities, and how current each store is."""
+    """Show the sources, the entities, and how current each store is. Exits with 1 if a part is down."""
     found = hub.status()
     say(json.dumps(asdict(found), default=str, indent=2) if as_json else summaries.status_summary(found))
+    if found.queue_error or any(store.error for store in found.stores):
+        raise click.exceptions.Exit(1)
 
 
 @click.command()
@@ -117,6 +119,7 @@ def _serve(
         say(f"Serving GraphQL at {url}/graphql (Ctrl-C stops it)")
         then(url)
 
+    date_the_log()
     hub.settle("entities")
     hub.close()
     with api.Hub(hub.folder) as quiet:  # which shows no progress bars for each write that it serves

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import logging
 import os
 import sys
 import threading
@@ -70,6 +71,11 @@ def say(text: str, *, aside: bool = False) -> None:
     """Prints a result, or with `aside` a remark on stderr, once the bars are out of the way."""
     click.get_current_context().obj.clear()
     click.echo(text, err=aside)
+
+
+def date_the_log() -> None:
+    """For the commands that keep running."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
 
 
 def json_object(text: str | None, option: str) -> dict[str, Any] | None:

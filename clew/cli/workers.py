@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clew.cli import summaries
-from clew.cli.session import say, with_hub
+from clew.cli.session import date_the_log, say, with_hub
 from clew.cli.streams import streams_table
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def worker(hub: "Hub", roles: tuple[str, ...], once: bool) -> None:
     from clew import api
     from clew.service import workers
 
-    logging.basicConfig(format="%(asctime)s %(message)s")
+    date_the_log()
     workers.log.setLevel(logging.INFO)
     named = workers.checked_roles(hub, roles)
     if once:
@@ -57,10 +57,12 @@ def worker(hub: "Hub", roles: tuple[str, ...], once: bool) -> None:
 def move(hub: "Hub") -> None:
     """Take an embedded hub, with its ids and history, to CLEW_DATABASE_URL and the other servers."""
     hub.move()
-    say(
-        f"The hub has moved. {summaries.totals(hub.status())}\nOnce `clew verify` agrees, delete the old "
-        f"logs, which no later change reaches: catalogue.db*, journal and changes, in {hub.folder}."
-    )
+    say(f"The hub is on the servers. {summaries.totals(hub.status())}")
+    if (hub.folder / "catalogue.db").exists():
+        say(
+            "Once `clew verify` agrees, delete the old logs, which no later change reaches: catalogue.db*, "
+            f"journal and changes, in {hub.folder}."
+        )
 
 
 COMMANDS: list[click.Command] = [worker, move]

@@ -31,7 +31,10 @@ AHEAD_SECONDS = 10
 
 REFUSED = "Nothing of the batch was loaded: "
 _NO_SOURCE = f"`source` must have 1 to {MAX_SOURCE_LENGTH} bytes, no colon and no space at either end"
-_NO_ORDER = "it has no `position` or `observedAt`, and its message no header `clew-time` in microseconds"
+_NO_ORDER = (
+    "it has no `position` or `observedAt`, and its message's header `clew-time` is missing, or is not "
+    "microseconds since 1970, which have 16 digits"
+)
 _AHEAD = f"it has no `position`, and its `observedAt` or `clew-time` is over {AHEAD_SECONDS} seconds ahead"
 _ID = pl.col("id").str.strip_chars()
 _ID_BYTES = _ID.str.len_bytes().fill_null(0).alias("bytes")

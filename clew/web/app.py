@@ -89,5 +89,5 @@ async def _alive(door: Door, request: Request) -> Response:
 
 
 async def _ready(hub: Hub, door: Door, request: Request) -> Response:
-    await door.for_health.run(hub.offset)
+    await door.for_health.run(lambda: (hub.storage.catalogue.edition(), hub.offset()))
     return PlainTextResponse("ready\n", headers=PRIVATE)

@@ -97,6 +97,7 @@ def _stop_with_parent() -> None:
 
 
 def _main(folder: str, listener: str) -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         threading.Thread(target=_stop_with_parent, daemon=True).start()

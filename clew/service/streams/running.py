@@ -32,6 +32,7 @@ def run_streams(hub: OpenHub, stop: threading.Event, *, once: bool = False) -> N
     With `once`, it returns when each stream is current, paused, or waiting after a failure.
     """
     hub.principal.require(Right.OWN)
+    last = None
     while not stop.is_set():
         try:
             with hub.storage.catalogue.lease("streams", wait=False) as lease:
@@ -42,7 +43,8 @@ def run_streams(hub: OpenHub, stop: threading.Event, *, once: bool = False) -> N
         except ClewError as error:  # as when the disk is full for a while
             if once:
                 raise
-            log.error("Streams cannot run: %s", error)
+            if str(error) != last:
+                log.error("Streams cannot run: %s", last := str(error))
         stop.wait(RECHECK_SECONDS)
     return None
 
