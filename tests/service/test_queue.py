@@ -293,7 +293,6 @@ def test_without_a_queue_nothing_is_made(tmp_path):
     assert not hub.exists()
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_manuals_publisher_runs(hub, monkeypatch):
     monkeypatch.setenv("AMQP_URL", hub.storage.engines.queue)
     (example,) = blocks("docs/queue.md", "python")
