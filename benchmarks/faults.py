@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
@@ -77,10 +77,16 @@ class Feed:
         return orjson.dumps({"source": "feed", "id": row["id"], "position": position, "values": values})
 
 
-def survive(spaces: Mapping[str, Space], scratch: Path, count: int, seed: int) -> Table:
+def survive(
+    spaces: Mapping[str, Space],
+    scratch: Path,
+    count: int,
+    seed: int,
+    kinds: Sequence[tuple[str, str]] = FAULTS,
+) -> Table:
     """Raises CommandError if a clue is lost or doubled, a store differs, or anything fails to recover."""
     draw, stop = random.Random(seed), threading.Event()
-    faults = list(islice((fault for _ in range(count) for fault in draw.sample(FAULTS, len(FAULTS))), count))
+    faults = list(islice((fault for _ in range(count) for fault in draw.sample(kinds, len(kinds))), count))
     with Deployment(spaces, scratch, LEASE_SECONDS) as deployment, ThreadPoolExecutor(1) as threads:
         hub, files = deployment.hub, write_example(scratch, PEOPLE, seed)
         hub.ingest(*files)

@@ -176,6 +176,13 @@ def test_a_database_that_hangs_does_not_hold_up_the_servers_health(hub, postgres
 
 
 @pytest.mark.timeout(900)
-def test_every_confirmed_clue_survives_one_fault_of_each_kind(spaces, kafka, tmp_path):
-    table = faults.survive(spaces | {"kafka": kafka}, tmp_path, len(faults.FAULTS), seed=1)
-    assert [times for _, times in table.rows] == ["1"] * len(faults.FAULTS)
+def test_every_confirmed_clue_survives_a_short_run_of_faults(spaces, kafka, tmp_path):
+    """The Java servers are slow to start again, and each is killed in its own store's tests."""
+    kinds = [
+        *(("kill", role) for role in ("journal", "resolver", "search")),
+        ("stall", "resolver"),
+        *(("kill the server", name) for name in ("postgres", "rabbitmq")),
+        *(("send", what) for what in ("duplicates", "malformed messages")),
+    ]
+    table = faults.survive(spaces | {"kafka": kafka}, tmp_path, len(kinds), seed=1, kinds=kinds)
+    assert [times for _, times in table.rows] == ["1"] * len(kinds)
