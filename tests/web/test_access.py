@@ -25,7 +25,7 @@ class Failing(clew.Hub):
     def query(self, query, *arguments, **options):
         raise KeyError(query) if "Annabel" in query else StorageError(f"Cannot write {self.folder}.")
 
-    def status(self):
+    def offset(self):
         raise StorageError(f"Cannot read {self.folder}.")
 
 clew.web.serve(Failing(sys.argv[1]), "127.0.0.1", 0, lambda url: print(url, flush=True))
