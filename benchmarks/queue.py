@@ -73,7 +73,7 @@ def _clues(records: pl.DataFrame, turn: int) -> list[bytes]:
 def _measured(title: str, hub: Hub, clues: int, publish: Callable[[], object]) -> list[str]:
     before = hub.storage.journal.state()
     start, used = time.perf_counter(), time.process_time()
-    with _writing(hub):
+    with writing(hub):
         publish()
         seen, moved = 0, time.monotonic()
         while (done := (state := hub.storage.journal.state()).turnover_since(before).total()) < clues:
@@ -88,7 +88,7 @@ def _measured(title: str, hub: Hub, clues: int, publish: Callable[[], object]) -
 
 
 @contextmanager
-def _writing(hub: Hub) -> Iterator[None]:
+def writing(hub: Hub) -> Iterator[None]:
     writer = threading.Thread(target=run_journal_writer, args=(hub, stop := threading.Event()))
     writer.start()
     try:

@@ -8,13 +8,13 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pika
 import pytest
 from click.testing import CliRunner
 
+from benchmarks.queue import writing
 from clew import Hub
 from clew.cli import main
 from clew.ingest import consuming, queues
@@ -46,17 +46,6 @@ def hub(tmp_path, rabbitmq, monkeypatch):
 
 def drain(hub):
     run_journal_writer(hub, threading.Event(), once=True)
-
-
-@contextmanager
-def writing(hub):
-    writer = threading.Thread(target=run_journal_writer, args=(hub, stop := threading.Event()))
-    writer.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        writer.join()
 
 
 def put(hub, *messages, headers=None, **properties):

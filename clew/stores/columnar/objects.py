@@ -79,11 +79,7 @@ class Volume:
             finally:
                 partial.unlink(missing_ok=True)
             # So that no power cut keeps a manifest and loses its segment.
-            entries = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(entries)
-            finally:
-                os.close(entries)
+            disk.sync_folder(path.parent)
             return True
 
     def listed(self, folder: str, most: int | None = None) -> list[Listed]:
