@@ -73,12 +73,14 @@ class Deployment(ExitStack):
         self._key = secrets.token_hex(32)
         self.hub = self.enter_context(Hub(self._folder("owner")))
         self.workers: dict[str, subprocess.Popen[bytes]] = {}
+        self._begun: dict[str, int] = {}  # where the log of each one's last start begins
         self.callback(self._kill_all)
 
     def start(self, name: str) -> None:
         """The name is the worker's roles, with + between, and then anything after a space."""
         command = clew("worker", *name.partition(" ")[0].split("+"), "--hub", self._folder(name))
         with self._log(name).open("ab") as log:
+            self._begun[name] = log.tell()
             self.workers[name] = subprocess.Popen(
                 command, cwd=ROOT, env=self._settings, stdout=log, stderr=log
             )
@@ -95,7 +97,7 @@ class Deployment(ExitStack):
 
     def drain(self) -> None:
         """Ends the workers as an operator would, and checks what they have logged."""
-        self.check()
+        until(self._all_working, "the workers to start")
         for worker in self.workers.values():
             worker.send_signal(signal.SIGTERM)
         for name in list(self.workers):
@@ -120,6 +122,12 @@ class Deployment(ExitStack):
         """The journal offset that every store reflects."""
         offset = min(store.offset() for store in self.hub.storage.stores)
         return self.hub.storage.changes.entries()[offset - 1].entry.totals.resolved if offset else 0
+
+    def _all_working(self) -> bool:
+        self.check()
+        return all(
+            b"Working as" in self._log(name).read_bytes()[self._begun[name] :] for name in self.workers
+        )
 
     def _folder(self, name: str) -> Path:
         configure(folder := self.scratch / name, self.urls)

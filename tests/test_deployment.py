@@ -3,18 +3,19 @@
 import json
 import shutil
 import socket
+import subprocess
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import psycopg
 import pytest
 
 from benchmarks import faults
-from benchmarks.deployment import NEEDED, configure, urls_of
+from benchmarks.deployment import NEEDED, configure, until, urls_of
 from clew import Hub
 from clew.model.errors import DamageError, InputError, StorageError
 from clew.service import reaching
 from tests.histories import EDGE_FILTERS, NAMES, Employment, History, load, reader
-from tests.hubs import clew, data, ids, person
+from tests.hubs import clew, command, data, ids, person
 from tests.web.serving import names, search, served
 
 WHOLE = """id type name version records { source id } values { property value chosen records { source id } }
@@ -173,6 +174,24 @@ def test_a_database_that_hangs_does_not_hold_up_the_servers_health(hub, postgres
             for process in frozen:
                 process.resume()
         assert names(asked.result()) == [NAMES[0]]
+
+
+def test_a_worker_that_starts_while_the_database_is_down_waits_for_it(hub, postgres):
+    configure(hub.folder, {"database_url": postgres.url})
+    load(hub, "crm", {0: "Leeds"}, wait="entities")
+    postgres.server.kill()
+    with subprocess.Popen(
+        command("worker", "--hub", hub.folder), stderr=subprocess.PIPE, text=True
+    ) as worker:
+        try:
+            try:
+                assert any("keeps trying. Cannot use postgresql:" in said for said in worker.stderr)
+            finally:
+                postgres.server.start()
+            until(lambda: all(store.offset for store in hub.status().stores), "the stores", 60)
+        finally:
+            worker.terminate()
+    assert worker.returncode == 0
 
 
 @pytest.mark.timeout(900)

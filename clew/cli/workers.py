@@ -46,6 +46,7 @@ def worker(hub: "Hub", roles: tuple[str, ...], once: bool) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, drain)
+    workers.check_hub(hub)
     hub.close()
     say(f"Working as {', '.join(named)}. Ctrl-C stops it.", aside=True)
     with api.Hub(hub.folder) as quiet:  # which shows no progress bars

@@ -11,7 +11,8 @@ from functools import partial
 
 from clew.governance.access import Right
 from clew.hub.disk import LockedError
-from clew.model.errors import ClewError, InputError
+from clew.model.engines import Engines
+from clew.model.errors import ClewError, InputError, StorageError
 from clew.service import following, queue, resolving
 from clew.service.hub import Hub
 from clew.service.sql_views import refresh_views
@@ -31,12 +32,18 @@ log = logging.getLogger(__name__)
 def checked_roles(hub: Hub, named: Collection[str]) -> list[str]:
     """In the order in which a clue meets them. None named means all that the hub has."""
     hub.principal.require(Right.OWN)
-    wanted, queued = {name.lower() for name in named}, hub.storage.engines.queue is not None
+    wanted, queued = {name.lower() for name in named}, Engines.of(hub.folder).queue is not None
     if unknown := wanted.difference(ROLES):
         raise InputError(f"There is no role {min(unknown)!r}. The roles are {', '.join(ROLES)}.")
     if "journal" in wanted and not queued:
         raise InputError("The journal writer takes clues from a queue. Set CLEW_QUEUE_URL.")
     return [role for role in ROLES if role in wanted or (not wanted and (queued or role != "journal"))]
+
+
+def check_hub(hub: Hub) -> None:
+    """Raises what waiting would not mend, such as a wrong key. Roles wait for a database that is down."""
+    with suppress(StorageError):
+        hub.offset()
 
 
 def run_roles(hub: Hub, roles: Collection[str], stop: threading.Event) -> None:

@@ -117,3 +117,9 @@ def test_once_does_what_is_due_and_a_wrong_role_is_named(loaded):
     for role, cause in (("serch", "The roles are"), ("journal", "CLEW_QUEUE_URL")):
         with pytest.raises(InputError, match=cause):
             workers.checked_roles(loaded, [role])
+
+
+def test_a_worker_without_a_hub_ends_at_once(tmp_path):
+    ended = clew("worker", "--hub", tmp_path / "nothing")
+    assert ended.returncode == 1
+    assert "There is no hub" in ended.stderr
