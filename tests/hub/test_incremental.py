@@ -9,6 +9,7 @@ import pytest
 from clew import Hub
 from clew.hub import resolver
 from clew.hub.grouping import group_records
+from clew.hub.matching import reforming
 from clew.hub.records import read_records
 from clew.model.progress import unwatched
 from clew.service.example import write_example
@@ -90,7 +91,11 @@ def altered(hub, source, frame, chance, step):
 @pytest.mark.parametrize(
     ("seed", "example"), [(0, False), (1, False), (2, False), (3, True)], indirect=["example"]
 )
-def test_any_run_of_changes_and_decisions_gives_the_groups_of_matching_everything(fresh, rows, seed):
+def test_any_run_of_changes_and_decisions_gives_the_groups_of_matching_everything(
+    fresh, rows, seed, monkeypatch
+):
+    if seed % 2:  # as in a large change, where each step encodes just its own records
+        monkeypatch.setattr(reforming, "SPARE_RECORDS", 0)
     hub, chance = fresh(), random.Random(seed)
     made = []
     for step in range(16):

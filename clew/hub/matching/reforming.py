@@ -11,6 +11,9 @@ from clew.hub.matching.index import Fetch, Index
 from clew.hub.matching.subsets import Subset
 from clew.hub.rows import among, distinct
 
+# Carrying this many records along costs about what it does to encode even one.
+SPARE_RECORDS = 1_000
+
 
 def reform(index: Index, seeds: Subset, fetch: Fetch, decided: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
     """The records of every component that holds a seed, in rising order, and a label for each one's group.
@@ -19,15 +22,20 @@ def reform(index: Index, seeds: Subset, fetch: Fetch, decided: Callable[[Ints], 
     """
     model = index.model
     subset, inside, frontier = seeds, seeds.numbers, seeds.numbers
+
+    def holding(wanted: Ints) -> Subset:
+        """A small subset grows, and serves every step. A large one would be encoded again for each."""
+        if len(both := distinct(np.append(subset.numbers, wanted))) <= len(wanted) + SPARE_RECORDS:
+            wanted = both
+        return subset if np.array_equal(wanted, subset.numbers) else index.subset(wanted, fetch(wanted))
+
     pairs, bits = np.empty(0, np.int64), np.empty(0, np.float32)
     while len(frontier):
-        candidates, bound = index.neighbours(subset, frontier)
+        candidates, bound = index.neighbours(subset := holding(frontier), frontier)
         met = Pairs.unpacked(candidates[~among(candidates, np.sort(pairs))])
         reached = [bound, decided(frontier)]
-        wanted = distinct(np.concatenate([subset.numbers, met.left, met.right, *reached]))
-        if len(wanted) > len(subset.numbers):
-            subset = index.subset(wanted, fetch(wanted))
         if model and len(met):
+            subset = holding(distinct(np.concatenate([met.left, met.right, *reached])))
             scores = subset.scorer(model).score(subset.pairs(met.left, met.right))
             pairs, bits = np.append(pairs, met.packed()), np.append(bits, scores)
             reached += [met.left[scores > model.threshold], met.right[scores > model.threshold]]
@@ -37,10 +45,11 @@ def reform(index: Index, seeds: Subset, fetch: Fetch, decided: Callable[[Ints], 
 
     if len(inside) == 1:
         return inside, np.zeros(1, np.int32)
+    subset = holding(inside)
     if model is None:
         return inside, subset.settled.groups[subset.ranked(inside)]
-    scored = Pairs.unpacked(pairs)
-    ranked = subset.pairs(scored.left, scored.right)
+    links = Pairs.unpacked(pairs[likely := bits > model.threshold])
+    ranked = subset.pairs(links.left, links.right)
     identical = copies(subset.encoded, model.commonest)
-    groups = cluster(identical, ranked, bits, subset.settled, subset.scorer(model))
+    groups = cluster(identical, ranked, bits[likely], subset.settled, subset.scorer(model))
     return inside, groups[subset.ranked(inside)]
