@@ -37,11 +37,18 @@ def throughput(queue_url: str, database_url: str | None = None, people: int = 30
         records = pl.read_csv(write_example(Path(scratch), people, seed=1)[0], infer_schema=False)
         hub.send_clues(b"\n".join(_clues(records.head(_WARM_UP), 0)))
         run_journal_writer(hub, threading.Event(), once=True)
-        backlog, stream, batches = (_clues(records, turn) for turn in (1, 2, 3))
+        backlog, shared, stream, batches = (_clues(records, turn) for turn in (1, 2, 3, 4))
 
         pool.submit(_publish_singly, queue_url, backlog).result()
-        rows = [
-            _measured("One clue a message, from a backlog", hub, len(backlog), lambda: None),
+        rows = [_measured("One clue a message, from a backlog", hub, len(backlog), lambda: None)]
+        pool.submit(_publish_singly, queue_url, shared).result()
+        rows += [
+            _measured(
+                "The same, with a second writer",
+                hub,
+                len(shared),
+                lambda: pool.submit(_write, folder).result(),
+            ),
             _measured(
                 "One clue a message, while they are published",
                 hub,
@@ -59,7 +66,7 @@ def throughput(queue_url: str, database_url: str | None = None, people: int = 30
         "From the queue into the journal",
         ["Messages", "Clues", "Clues a second", "Writer's CPU µs a clue", "Commits"],
         rows,
-        f"Generated people, one writer, and the journal {'on PostgreSQL' if database_url else 'embedded'}. "
+        f"Generated people, with the journal {'on PostgreSQL' if database_url else 'embedded'}. "
         "Messages are persistent and confirmed. Each time runs until the last clue is committed.",
     )
 
@@ -70,11 +77,12 @@ def _clues(records: pl.DataFrame, turn: int) -> list[bytes]:
     return records.select(clue.struct.json_encode().cast(pl.Binary)).to_series().to_list()
 
 
-def _measured(title: str, hub: Hub, clues: int, publish: Callable[[], object]) -> list[str]:
+def _measured(title: str, hub: Hub, clues: int, meanwhile: Callable[[], float | None]) -> list[str]:
+    """`meanwhile` returns the CPU seconds of any other writer."""
     before = hub.storage.journal.state()
     start, used = time.perf_counter(), time.process_time()
     with writing(hub):
-        publish()
+        used -= meanwhile() or 0
         seen, moved = 0, time.monotonic()
         while (done := (state := hub.storage.journal.state()).turnover_since(before).total()) < clues:
             if done > seen:
@@ -96,6 +104,13 @@ def writing(hub: Hub) -> Iterator[None]:
     finally:
         stop.set()
         writer.join()
+
+
+def _write(folder: Path) -> float:
+    used = time.process_time()
+    with Hub(folder) as hub:
+        run_journal_writer(hub, threading.Event(), once=True)
+    return time.process_time() - used
 
 
 def _publish_singly(url: str, clues: list[bytes]) -> None:
