@@ -9,7 +9,7 @@ from clew.hub.disk import LockedError, locked
 from clew.model.errors import ClewError, DamageError
 from clew.model.progress import Progress, unwatched
 from clew.service.storage import Storage
-from clew.service.vouching import checked_offset, vouch
+from clew.service.vouching import checked_offset, is_apart, vouch, vouched
 from clew.stores import Store
 from clew.stores.feed import Feed
 from clew.stores.sqlite import REBUILD
@@ -52,6 +52,20 @@ def advance(
     except LockedError:
         return False
     return True
+
+
+def is_backed_up(storage: Storage) -> bool:
+    """Whether a store on a server of its own is being written, and has yet to start on the last batch."""
+    if not (apart := [store for store in storage.stores if is_apart(storage, store)]):
+        return False
+    begun, head = vouched(storage), len(storage.changes.entries())
+    try:
+        for store in (store for store in apart if begun.get(store.name, 0) < head):
+            with lock(storage, store, wait=False):
+                pass
+    except LockedError:
+        return True
+    return False
 
 
 def follow(

@@ -16,6 +16,7 @@ from clew.model.errors import ClewError, InputError, StorageError
 from clew.service import following, queue, resolving
 from clew.service.hub import Hub
 from clew.service.sql_views import refresh_views
+from clew.service.storage import Storage
 from clew.service.streams import run_streams
 
 STORES = ("relational", "search", "graph", "columnar")
@@ -25,6 +26,8 @@ BUSY_SECONDS, IDLE_SECONDS = 0.005, 0.05
 STANDBY_SECONDS = 0.25
 RETRY_SECONDS = 1
 RECHECK_SECONDS = 2
+# The resolver rests for at most this many times as long as its last round took, however slow a store is.
+MOST_REST = 3
 
 log = logging.getLogger(__name__)
 
@@ -87,8 +90,18 @@ def _lead(hub: Hub, stop: threading.Event) -> None:
             for _ in _news(hub, stop, storage.journal.tick):
                 lease.check()
                 if storage.changes.totals().resolved < storage.journal.state().last_act:
+                    began = time.monotonic()
                     storage.resolver.resolve()
+                    _rest(storage, stop, MOST_REST * (time.monotonic() - began))
         stop.wait(STANDBY_SECONDS)
+
+
+def _rest(storage: Storage, stop: threading.Event, seconds: float) -> None:
+    """Lets clues gather while a store is still writing earlier rounds. Larger rounds cost everyone less."""
+    deadline = time.monotonic() + seconds
+    while following.is_backed_up(storage) and (left := deadline - time.monotonic()) > 0:
+        if stop.wait(min(left, STANDBY_SECONDS)):
+            return
 
 
 def _news(hub: Hub, stop: threading.Event, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:

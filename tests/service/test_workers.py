@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -89,6 +90,27 @@ def test_a_failing_store_holds_up_no_other_and_is_logged_once(loaded, monkeypatc
             until(lambda: len(attempts) > 3 and loaded.status().stores[-1].offset == attempts[0])
         until(lambda: is_current(loaded))
     assert caplog.text.count("The disk is full.") == 1
+
+
+def test_clues_gather_into_one_round_while_a_store_is_backed_up(loaded, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "MOST_REST", 100_000)
+    loaded.close()
+    (loaded.folder / "clew.toml").write_text(f'columnar_url = "{(tmp_path / "volume").as_uri()}"')
+
+    def sent(number):
+        loaded.send_clues(b'{"source": "crm", "id": "%d", "values": {"first_name": "Esme"}}' % number)
+
+    with working(loaded, "resolver"):
+        with loaded.storage.catalogue.lease("columnar"):
+            sent(10)
+            until(lambda: loaded.status().resolved)
+            rounds = loaded.status().change_offset
+            for number in range(11, 14):
+                sent(number)
+                time.sleep(0.2)
+            assert loaded.status().change_offset == rounds
+        until(lambda: loaded.status().resolved)
+    assert loaded.status().change_offset == rounds + 1
 
 
 def test_a_store_answers_while_it_is_rebuilt(loaded, monkeypatch):
