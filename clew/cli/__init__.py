@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from clew.cli import (
+    erasure,
     governance,
     loading,
     matching,
@@ -20,7 +21,19 @@ from clew.cli import (
 )
 from clew.model.errors import ClewError
 
-_PARTS = (loading, reading, stewardship, matching, operations, governance, tokens, streams, queue, workers)
+_PARTS = (
+    loading,
+    reading,
+    stewardship,
+    matching,
+    operations,
+    governance,
+    erasure,
+    tokens,
+    streams,
+    queue,
+    workers,
+)
 
 
 class _Commands(click.Group):

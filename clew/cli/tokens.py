@@ -26,9 +26,9 @@ def token() -> None:
 @with_hub
 def create(hub: "Hub", name: str, role: str, purpose: str | None, expires: str) -> None:
     """Print a new token, which cannot be shown again. The log calls its holder NAME."""
-    from clew.governance.tokens import read_lifetime
+    from clew.model.durations import read_duration
 
-    say(hub.tokens.create(name, role, purpose, read_lifetime(expires)))
+    say(hub.tokens.create(name, role, purpose, read_duration(expires)))
     if purpose and hub.rests_on_consent(purpose):
         say(summaries.without_personal_values(purpose, "token"), aside=True)
 

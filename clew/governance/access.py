@@ -23,7 +23,7 @@ class Right(StrEnum):
     READ = "read entities"
     LOAD = "load clues"
     DECIDE = "act as a steward"
-    GOVERN = "set purposes"
+    GOVERN = "act as a privacy officer"
     ADMINISTER = "administer the hub"
     OWN = "use the hub's own files"
 

@@ -11,10 +11,17 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 
 
 def purpose_named(spelling: str) -> str:
-    """The same name in any letter case, so that no slip of the shift key makes another purpose."""
-    if not _NAME.fullmatch(name := spelling.strip().lower()):
-        raise InputError("A purpose's name has up to 64 letters, digits, dots, hyphens and underscores.")
-    return name
+    return _named(spelling, "purpose")
+
+
+def hold_named(spelling: str) -> str:
+    return _named(spelling, "hold")
+
+
+def source_named(spelling: str) -> str:
+    if not spelling.strip() or ":" in spelling:
+        raise InputError(f"{spelling!r} cannot name a source.")
+    return spelling.strip()
 
 
 def purpose(name: str, basis: str, description: str, who: str, why: str) -> Purpose:
@@ -25,7 +32,12 @@ def purpose(name: str, basis: str, description: str, who: str, why: str) -> Purp
 
 
 def restriction(source: str, roles: Iterable[str] | None, who: str, why: str) -> Restrict:
-    if not source.strip() or ":" in source:
-        raise InputError(f"{source!r} cannot name a source.")
     named = None if roles is None else tuple(sorted({role_named(role).value for role in roles}))
-    return Restrict(source=source.strip(), roles=named, who=who, why=why)
+    return Restrict(source=source_named(source), roles=named, who=who, why=why)
+
+
+def _named(spelling: str, what: str) -> str:
+    """The same name in any letter case, so that no slip of the shift key makes another."""
+    if not _NAME.fullmatch(name := spelling.strip().lower()):
+        raise InputError(f"A {what}'s name has up to 64 letters, digits, dots, hyphens and underscores.")
+    return name

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from clew.governance.access import Principal, Role, role_named
+from clew.governance.ledger import Ledger, Revocation
 from clew.governance.rules import purpose_named
 from clew.hub.catalogue import Catalogue
 from clew.hub.register import Register
@@ -25,7 +26,6 @@ MOST_CHARACTERS = 16_000
 _ID_LENGTH = 8
 _VERIFIED = 10_000
 _NAME = re.compile(r"\w[\w .@+-]{0,99}")
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 class Token(Document):
@@ -70,18 +70,27 @@ class Keeper:
     def all(self) -> list[Token]:
         return sorted(self._tokens.all().values(), key=lambda token: (token.name, token.created_at))
 
-    def revoke(self, name: str) -> int:
+    def revoke(self, name: str, ledger: Ledger) -> int:
         """Takes a name or an id, and returns how many tokens were valid until now."""
+        names = [name]
+        if not name.startswith("oidc:"):
+            if not (named := [own for own in self.all() if name in (own.name, own.id)]):
+                raise NotFoundError(f"There is no token {name!r}. `clew token list` shows them.")
+            names = [token.id for token in named if token.state == "valid"]
+        for revocation in (Revocation(name=own, at=_now()) for own in names):
+            self.enforce(revocation)  # first, since it must not wait for a ledger that is out of reach
+            ledger.add(revocation)
+        return len(names)
+
+    def enforce(self, revocation: Revocation) -> None:
+        name, at = revocation.name, revocation.at
         if name.startswith("oidc:"):
-            self._revocations.change(name, lambda _: _Revocation(until=_now()))
-            return 1
-        named = {digest: own for digest, own in self._tokens.all().items() if name in (own.name, own.id)}
-        if not named:
-            raise NotFoundError(f"There is no token {name!r}. `clew token list` shows them.")
-        valid = {digest: token for digest, token in named.items() if token.state == "valid"}
-        for digest in valid:
-            self._tokens.change(digest, lambda held: held and held.model_copy(update={"revoked_at": _now()}))
-        return len(valid)
+            self._revocations.change(
+                name, lambda held: _Revocation(until=max(at, held.until if held else at))
+            )
+        for digest, token in self._tokens.all().items():
+            if token.id == name and not token.revoked_at:
+                self._tokens.change(digest, lambda held: held and held.model_copy(update={"revoked_at": at}))
 
     def is_at_hand(self, bearer: str) -> bool:
         """Whether `caller` can answer without asking a provider."""
@@ -141,12 +150,6 @@ def new_token(name: str, role: str, purpose: str | None, lifetime: timedelta, wh
         expires_at=now + lifetime,
     )
     return token, PREFIX + secrets.token_urlsafe(32)
-
-
-def read_lifetime(text: str) -> timedelta:
-    if not (found := re.fullmatch(r"([0-9]{1,8}) ?([smhdw])", text.strip().lower())):
-        raise InputError("Write a lifetime as a number and one of s, m, h, d and w, as in 30d.")
-    return timedelta(**{_UNITS[found[2]]: int(found[1])})
 
 
 def _provider() -> "Provider | None":

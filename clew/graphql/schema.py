@@ -9,14 +9,24 @@ import strawberry
 from graphql import DirectiveLocation
 from strawberry.schema.config import StrawberryConfig
 
-from clew.graphql import entities, governance, lists, matching, stewardship, streams, subscriptions, tokens
+from clew.graphql import (
+    entities,
+    erasure,
+    governance,
+    lists,
+    matching,
+    stewardship,
+    streams,
+    subscriptions,
+    tokens,
+)
 from clew.graphql.filters import Filters
 from clew.graphql.operations import Operations
 from clew.graphql.scalars import SCALARS
 from clew.model.errors import InputError
 from clew.model.vocabulary import GENERAL_TYPE, Vocabulary
 
-_ADMINISTRATION = (stewardship, governance, tokens)
+_ADMINISTRATION = (stewardship, governance, erasure, tokens)
 _SUFFIXES = ("", "Filter", "Connection", "OrderBy", "SortKey", subscriptions.EVENT_SUFFIX)
 
 

@@ -85,11 +85,11 @@ class HubPreview:
 
 def _log(info: Info, first: int = LISTED, before: int | None = None) -> object:
     acts = info.context.hub.log().reverse()
-    return _rows(acts if before is None else acts.filter(pl.col("offset") < before), first)
+    return rows_of(acts if before is None else acts.filter(pl.col("offset") < before), first)
 
 
 def _review(info: Info, first: int = LISTED) -> object:
-    return _rows(info.context.hub.review(), first)
+    return rows_of(info.context.hub.review(), first)
 
 
 def _preview(info: Info, threshold: float | None = None, first: int = LISTED) -> object:
@@ -97,8 +97,8 @@ def _preview(info: Info, threshold: float | None = None, first: int = LISTED) ->
     return SimpleNamespace(
         merge_count=found.merges.height,
         split_count=found.splits.height,
-        merges=_rows(found.merges.with_columns(parts=None), first),
-        splits=_rows(found.splits, first),
+        merges=rows_of(found.merges.with_columns(parts=None), first),
+        splits=rows_of(found.splits, first),
     )
 
 
@@ -110,7 +110,7 @@ def _extension(info: Info) -> str:
     return info.context.hub.extension()
 
 
-def _rows(frame: pl.DataFrame, first: int) -> list[SimpleNamespace]:
+def rows_of(frame: pl.DataFrame, first: int) -> list[SimpleNamespace]:
     check_range("first", first, MOST_IN_PAGE)
     return [SimpleNamespace(**row) for row in frame.head(first).iter_rows(named=True)]
 
@@ -156,17 +156,17 @@ def _written(info: Info, offset: int, *subjects: str) -> Written:
     return Written(info.context.wrote(offset), next(iter(subjects), None))
 
 
-def _field(resolver: Callable[..., Any], graphql_type: Any, description: str) -> Any:
+def field_of(resolver: Callable[..., Any], graphql_type: Any, description: str) -> Any:
     return strawberry.field(resolver, graphql_type=graphql_type, description=description)
 
 
 def hub_fields() -> dict[str, Any]:
     return {
-        "log": _field(_log, list[HubLogEntry], "Loads and decisions, latest first."),
-        "review": _field(_review, list[HubReviewItem], "What needs a steward, most useful first."),
-        "preview": _field(_preview, HubPreview, "The merges and splits that `retrain` would cause."),
-        "mapping": _field(_mapping, str, "A source's mapping, as YAML."),
-        "extension": _field(_extension, str, "The hub's additions to the core vocabulary, as YAML."),
+        "log": field_of(_log, list[HubLogEntry], "Loads and decisions, latest first."),
+        "review": field_of(_review, list[HubReviewItem], "What needs a steward, most useful first."),
+        "preview": field_of(_preview, HubPreview, "The merges and splits that `retrain` would cause."),
+        "mapping": field_of(_mapping, str, "A source's mapping, as YAML."),
+        "extension": field_of(_extension, str, "The hub's additions to the core vocabulary, as YAML."),
     }
 
 
@@ -181,4 +181,4 @@ def mutations() -> dict[str, Any]:
         "remap": (_remap, "Replaces a source's mapping, for all its past and future clues."),
         "extend": (_extend, "Replaces the hub's additions to the core vocabulary."),
     }
-    return {name: _field(run, HubWrite | None, text) for name, (run, text) in described_resolvers.items()}
+    return {name: field_of(run, HubWrite | None, text) for name, (run, text) in described_resolvers.items()}

@@ -128,6 +128,7 @@ def _open(
             light=plan.light,
             behind=behind,
             sight=Sight.of(planner.reading),
+            by_edges=plan.selection.has(Related),
             query=query,
             variables=variables,
             plan=plan,

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import strawberry
 
-from clew.governance.tokens import read_lifetime
 from clew.graphql.requests import Info, described
+from clew.model.durations import read_duration
 
 
 @strawberry.type(description="A bearer token, without its secret.")
@@ -32,7 +32,7 @@ def _create(
     purpose: str | None = None,
     expires: Annotated[str, strawberry.argument(description="As in 30m, 12h, 30d or 8w.")] = "90d",
 ) -> str | None:
-    return info.context.hub.tokens.create(name, role, purpose, read_lifetime(expires))
+    return info.context.hub.tokens.create(name, role, purpose, read_duration(expires))
 
 
 def _revoke(info: Info, name: str) -> int | None:

@@ -53,7 +53,7 @@ class EntityChoice:
 @strawberry.type(description="One change to an entity, with its differences from the version before.")
 class EntityVersion:
     version: int
-    change: str = described("created, updated, merged, split or deleted.")
+    change: str = described("created, updated, merged, split, deleted or erased.")
     recorded_at: datetime = described("When the hub learnt of it.")
     merged_into: strawberry.ID | None = described("The entity that took this one's place, if one did.")
 

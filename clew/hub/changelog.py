@@ -1,7 +1,8 @@
 """The change log: every version of every entity, in batches that the stores follow."""
 
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -25,6 +26,7 @@ _FRAMES = {
     "identifiers": changes.IDENTIFIERS,
     "edges": changes.EDGES,
 }
+ERASURES = pl.Schema({"id": pl.String(), "type": pl.String(), "source": pl.String()})  # sorted
 
 
 class Totals(Document):
@@ -40,18 +42,22 @@ class Totals(Document):
     """By type, the journal offset of the model that its records were matched under."""
     restricted: tuple[str, ...] = ()
     """The restricted sources."""
+    purged: int = 0
+    """The journal offset of the last purge that the whole log has been redacted for."""
 
 
 class BatchEntry(Document):
     segments: dict[str, Segments]
     properties: dict[str, dict[str, Property]]
     totals: Totals
+    erasures: Segments = ()
+    """If a purge made the batch: each entity that lost something, now or in its past (ERASURES)."""
 
 
 class ChangeLog(Log[BatchEntry]):
     def __init__(self, catalogue: Catalogue) -> None:
         super().__init__("changes", catalogue, TypeAdapter(BatchEntry))
-        self._folded = 0
+        self._folded = self._purged = 0
         self._versions = Versions()
         self._folding = threading.Lock()
 
@@ -67,7 +73,16 @@ class ChangeLog(Log[BatchEntry]):
 
     def changed_ids(self, offset: int) -> list[str]:
         """The entities of one batch, in order."""
-        return self._part(self.entries()[offset - 1].entry, "entities")["id"].to_list()
+        if (erasures := self.erasures(offset)) is not None:
+            return erasures["id"].unique(maintain_order=True).to_list()
+        return self.part(offset, "entities")["id"].to_list()
+
+    def erasures(self, offset: int) -> pl.DataFrame | None:
+        segments = self.entries()[offset - 1].entry.erasures
+        return self.frame(segments, ERASURES) if segments else None
+
+    def part(self, offset: int, name: str) -> pl.DataFrame:
+        return self._part(self.entries()[offset - 1].entry, name)
 
     def recorded_at(self, offset: int) -> datetime:
         """The batches of one run share a time, and every later run has a later one."""
@@ -79,6 +94,10 @@ class ChangeLog(Log[BatchEntry]):
     def head(self) -> Head:
         with self._current() as versions:
             return versions.head()
+
+    def every_version(self) -> Head:
+        with self._current() as versions:
+            return versions.every()
 
     def head_near(self, origins: pl.DataFrame) -> Head:
         """The ids that hold these records, or are tied to one of them."""
@@ -100,14 +119,28 @@ class ChangeLog(Log[BatchEntry]):
             return self._part(logged.entry, "entities"), self._part(logged.entry, "records")
 
         with self._folding:
-            news = self.entries()[self._folded :]
+            entries = self.entries()
+            if entries and (purged := entries[-1].entry.totals.purged) != self._purged:
+                self._versions, self._folded, self._purged = Versions(), 0, purged
+            news = entries[self._folded :]
             for logged, (entities, records) in zip(news, ahead(read, news), strict=True):
                 self._versions.add(entities, records, logged.offset, logged.entry.totals.resolved)
                 self._folded = logged.offset
             yield self._versions
 
     def _part(self, entry: BatchEntry, name: str) -> pl.DataFrame:
-        return self.frame(entry.segments[name], _FRAMES[name])
+        frame = self.frame(entry.segments[name], _FRAMES[name])
+        if name == "entities" and frame["change"].dtype != changes.CHANGE:  # as before format 4
+            return frame.with_columns(frame["change"].cast(pl.String).cast(changes.CHANGE))
+        return frame
+
+    def _redacts(self, news: Sequence[Logged[BatchEntry]]) -> bool:
+        return news[-1].entry.totals.purged != self._read[-1].entry.totals.purged
+
+
+def recounted(counts: dict[str, int], old: pl.Series, new: pl.Series) -> dict[str, int]:
+    gone, come = (Counter(dict(names.value_counts().iter_rows())) for names in (old, new))
+    return dict(sorted((Counter(counts) + come - gone).items()))
 
 
 def stage_batch(

@@ -162,6 +162,55 @@ class Undo(Act):
     offset: int
 
 
+class Final(Act):
+    """An act that cannot be undone."""
+
+
+PurgeKind = Literal["entity", "record", "clue", "source", "retention"]
+
+
+class Purge(Final):
+    """It is committed together with the redaction of every earlier entry."""
+
+    kind: Literal["purge"] = "purge"
+    id: str
+    """Also that of its receipt, and of its copy in the ledger."""
+    of: PurgeKind
+    position: int
+    """When it was first made, in microseconds."""
+    sources: tuple[str, ...]
+    """Those that go wholly."""
+    records: int
+    clues: int
+    fates: Segments = ()
+    marks: Segments = ()
+    needles: Segments = ()
+    """What to look for in dead letters. That is personal, so their keys are destroyed once it is done."""
+
+
+class Hold(Final):
+    """A legal hold. The next one of its name replaces it, and one that covers nothing releases it."""
+
+    kind: Literal["hold"] = "hold"
+    name: str
+    records: tuple[Origin, ...] = ()
+    sources: tuple[str, ...] = ()
+
+
+class Lift(Final):
+    """Ends what earlier purges suppress for these subjects, which are ids of entities or of purges."""
+
+    kind: Literal["lift"] = "lift"
+    id: str
+    subjects: tuple[str, ...]
+
+
+class Redacted(Final):
+    """Stands where a decision was of which a purge has left nothing."""
+
+    kind: Literal["redacted"] = "redacted"
+
+
 class Tick(Document):
     """A time has passed at which some clue begins or ceases to hold. Records change only with an entry."""
 
@@ -181,6 +230,21 @@ class Training(Document):
 
 
 JournalEntry = Annotated[
-    Load | Remap | Extend | Edit | Merge | Split | Retrain | Restrict | Purpose | Undo | Tick | Training,
+    Load
+    | Remap
+    | Extend
+    | Edit
+    | Merge
+    | Split
+    | Retrain
+    | Restrict
+    | Purpose
+    | Undo
+    | Tick
+    | Training
+    | Purge
+    | Hold
+    | Lift
+    | Redacted,
     Field(discriminator="kind"),
 ]

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clew.hub.catalogue import Transaction
+from clew.hub.catalogue import LOGS, Transaction
 from clew.hub.catalogue.embedded import RETIRED, EmbeddedCatalogue
 from clew.hub.catalogue.postgres import MIGRATIONS, PART, PostgresCatalogue
 from clew.hub.journal import Journal
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from clew.hub.postgres import Postgres
 
 _STAMP = "INSERT INTO hub (format, catalogue_key) VALUES ($1, $2) ON CONFLICT DO NOTHING"
-_LOGS = ("journal", "changes")
 _TABLES = {"entry": "$1, $2, $3, $4, $5", "key": "$1, $2"}
 
 
@@ -67,7 +66,7 @@ def move(source: EmbeddedCatalogue, stamp: Stamp, folder: Path, url: str, progre
     database = _connect(url)
     with closing(PostgresCatalogue(database, *stamp.keys(folder, str(folder)))) as target:
         database.migrate(PART, MIGRATIONS)
-        with source.lease(_LOGS[0]), source.lease(_LOGS[1]), source.writing() as retiring:
+        with source.lease(LOGS[0]), source.lease(LOGS[1]), source.writing() as retiring:
             with database.connection() as connection, connection.transaction():
                 copying = connection.execute("LOCK hub")
                 # A hub that has never been written to is the copy that an earlier attempt made.
@@ -90,7 +89,7 @@ def _copy(
         copying.executemany(f"INSERT INTO {table} VALUES ({places})", source.select(f"SELECT * FROM {table}"))
     for kind, name, body in source.select("SELECT * FROM document"):
         target.put_document(copying, kind, name, body)
-    names = sorted(name for log in _LOGS for name in source.key_names(f"{log}/"))
+    names = sorted(name for log in LOGS for name in source.key_names(f"{log}/"))
     for done, name in enumerate(names, 1):
         copying.execute("INSERT INTO segment VALUES ($1, $2)", (name, source.segment(name)[0]))
         progress("Moving the logs", done / len(names))

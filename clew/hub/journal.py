@@ -21,9 +21,12 @@ from clew.hub.entries import (
     Decision,
     Delivery,
     Extend,
+    Hold,
     JournalEntry,
+    Lift,
     Load,
     Part,
+    Purge,
     Purpose,
     Remap,
     Restrict,
@@ -32,6 +35,7 @@ from clew.hub.entries import (
     Training,
     Undo,
 )
+from clew.hub.erasure.traces import MARKS
 from clew.hub.log import Log, Logged, Segments
 from clew.hub.outline import Loads, Outline, is_rule, parts_of
 from clew.hub.schedule import Schedule
@@ -47,32 +51,60 @@ Parts = Sequence[Logged[Part]]
 
 _EARLIER_STATES = 16
 _NO_CLUES = pl.Schema({**CLUES, "load": pl.Int64(), "stands": pl.Boolean()}).to_frame()
+_NO_MARKS = pl.Schema({**MARKS, "purge": pl.Int64(), "position": pl.Int64(), "id": pl.String()}).to_frame()
 
 
 class Journal(Log[JournalEntry]):
     def __init__(self, catalogue: Catalogue) -> None:
         super().__init__("journal", catalogue, TypeAdapter(JournalEntry), is_rule)
         self._latest = JournalState((), Outline(), self)
-        self._earlier: dict[tuple[int, ...], JournalState] = {}
-        self.clues = Directory(self.frames, attrgetter("clues"), "id")
-        self.confirmed = Directory(self.frames, attrgetter("confirmed"), "clue")
-        self.schedule = Schedule(self.frames)
         self._deliveries: dict[tuple[str, str], Logged[Delivery]] = {}
         self._indexed = 0
         self._indexing = threading.Lock()
+        self._marks: tuple[object, pl.DataFrame] = (), _NO_MARKS
+        self._forget()
 
     def state(self) -> "JournalState":
         state = self._latest
         entries = self.entries()
         if news := entries[len(state.entries) :]:
-            self._remember(state)
-            state = self._latest = JournalState(entries, state.outline.extended(news), self)
+            if purges := [logged.offset for logged in news if isinstance(logged.entry, Purge)]:
+                self._forget()
+                state = JournalState(entries, Outline().extended(entries), self, redacted=purges[-1])
+            else:
+                self._remember(state)
+                state = JournalState(entries, state.outline.extended(news), self, redacted=state.redacted)
+            self._latest = state
         return state
+
+    @cached_property
+    def hashing_key(self) -> bytes:
+        """For what purges leave behind."""
+        return self._catalogue.derived_key("suppression")
+
+    def marks(self, acts: Sequence[Logged[Purge | Lift]]) -> pl.DataFrame:
+        """Those that the acts leave in force, with their purge's offset (`purge`), `position` and `id`."""
+        if (known := self._marks)[0] != (offsets := tuple(logged.offset for logged in acts)):
+            frames = [_NO_MARKS]
+            for logged in acts:
+                if isinstance(act := logged.entry, Purge):
+                    made = {
+                        "purge": pl.lit(logged.offset, pl.Int64),
+                        "position": pl.lit(act.position, pl.Int64),
+                    }
+                    frames.append(self.frame(act.marks, MARKS).with_columns(**made, id=pl.lit(act.id)))
+                else:
+                    lifted = pl.any_horizontal(pl.col("subject", "id").is_in(act.subjects))
+                    frames = [pl.concat(frames).filter(~lifted)]
+            known = self._marks = offsets, pl.concat(frames).rechunk()
+        return known[1]
 
     def earlier(self, state: "JournalState", offset: int, later: Written) -> "JournalState":
         """The few earlier states that are in use are kept, with all that they have worked out."""
-        known = self._earlier.get((offset, *(logged.offset for logged in later)))
-        found = known or JournalState(state.entries[:offset], state.outline.until(offset), self, later)
+        known = self._earlier.get((state.redacted, offset, *(logged.offset for logged in later)))
+        found = known or JournalState(
+            state.entries[:offset], state.outline.until(offset), self, later, state.redacted
+        )
         self._remember(found)
         return found
 
@@ -91,8 +123,17 @@ class Journal(Log[JournalEntry]):
         if self.state().is_overdue():
             self.append(Tick())
 
+    def _redacts(self, news: Written) -> bool:
+        return any(isinstance(logged.entry, Purge) for logged in news)
+
+    def _forget(self) -> None:
+        self._earlier: dict[tuple[int, ...], JournalState] = {}
+        self.clues = Directory(self.frames, attrgetter("clues"), "id")
+        self.confirmed = Directory(self.frames, attrgetter("confirmed"), "clue")
+        self.schedule = Schedule(self.frames)
+
     def _remember(self, state: "JournalState") -> None:
-        key = (len(state.entries), *(logged.offset for logged in state.later))
+        key = (state.redacted, len(state.entries), *(logged.offset for logged in state.later))
         others = [item for item in list(self._earlier.items()) if item[0] != key]
         self._earlier = dict(others[-_EARLIER_STATES:]) | {key: state}
 
@@ -107,6 +148,8 @@ class JournalState:
     """None before the hub exists."""
     later: Written = ()
     """Models that were learnt for this state, and so follow it in the journal."""
+    redacted: int = 0
+    """The offset of the last purge that its entries have been through, which can lie after them."""
 
     @classmethod
     def empty(cls) -> "JournalState":
@@ -122,7 +165,9 @@ class JournalState:
     def supposing(self, act: JournalEntry) -> "JournalState":
         """As it would be if the act came next."""
         logged = Logged(len(self.entries) + 1, datetime.now(UTC), act)
-        return JournalState([*self.entries, logged], self.outline.extended([logged]), self.journal)
+        return JournalState(
+            [*self.entries, logged], self.outline.extended([logged]), self.journal, (), self.redacted
+        )
 
     def frames(self, segments: Segments) -> Iterable[pl.DataFrame]:
         return self.journal.frames(segments) if self.journal else ()
@@ -249,6 +294,30 @@ class JournalState:
         last = {logged.entry.source.casefold(): logged.entry.roles for logged in self.standing(Restrict)}
         return {name: roles for name, roles in last.items() if roles is not None}
 
+    @cached_property
+    def purges(self) -> list[Logged[Purge]]:
+        return self.standing(Purge)
+
+    @property
+    def last_purge(self) -> int:
+        return self.purges[-1].offset if self.purges else 0
+
+    @cached_property
+    def marks(self) -> pl.DataFrame:
+        if not (self.purges and self.journal):
+            return _NO_MARKS
+        return self.journal.marks(sorted([*self.purges, *self.standing(Lift)], key=attrgetter("offset")))
+
+    @cached_property
+    def holds(self) -> dict[str, Hold]:
+        last = {logged.entry.name: logged.entry for logged in self.standing(Hold)}
+        return {name: hold for name, hold in sorted(last.items()) if hold.records or hold.sources}
+
+    def holds_on(self, source: str) -> list[str]:
+        """The names of those that cover it wholly. As a restriction, one holds for a workbook's sheets."""
+        names = {source.casefold(), source.casefold().partition(".")[0]}
+        return [name for name, hold in self.holds.items() if names & {s.casefold() for s in hold.sources}]
+
     def roles_for(self, source: str) -> tuple[str, ...] | None:
         """None unless the source is restricted."""
         name = source.casefold()
@@ -278,6 +347,8 @@ class JournalState:
         )
         both = (source for source in self.mappings if source in earlier.mappings)
         flipped = self.restricted ^ earlier.restricted
+        if self.standing(Lift) != earlier.standing(Lift):  # which lets edges lead to their subjects again
+            flipped |= {source for source, mapping in self.mappings.items() if mapping.edges}
         return [s for s in both if redeclared or s in flipped or self.mappings[s] != earlier.mappings[s]]
 
     @property

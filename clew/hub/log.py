@@ -3,7 +3,7 @@
 import io
 import secrets
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ import polars as pl
 import pyarrow.ipc
 from pydantic import TypeAdapter
 
-from clew.hub.catalogue import Catalogue, Lease
+from clew.hub.catalogue import Catalogue, Lease, Redaction
 from clew.hub.encryption import new_key, seal, unseal
-from clew.model.errors import DamageError
+from clew.model.errors import DamageError, RedactedError, StorageError
 from clew.model.threads import each, pool
 
 Body = TypeVar("Body", covariant=True)
@@ -59,10 +59,11 @@ class Log(Generic[Entry]):
         """Everything committed so far, by any process. The entry at offset n is at index n - 1."""
         with self._reading:
             known = self._read[-1].recorded_at if self._read else None
-            if rows := self._catalogue.rows(self._name, len(self._read), known):
-                self._read = self._read + [
-                    Logged(row.offset, row.recorded_at, self._adapter.validate_json(row.body)) for row in rows
-                ]
+            if news := self._parsed(len(self._read), known):
+                if self._read and self._redacts(news):
+                    self._read, self.at_hand = self._parsed(0, None), {}
+                else:
+                    self._read = self._read + news
             return self._read
 
     def append(
@@ -71,11 +72,24 @@ class Log(Generic[Entry]):
         keys: dict[str, bytes] | None = None,
         small: dict[str, bytes] | None = None,
         lease: Lease | None = None,
+        replacing: Mapping[int, Entry] | None = None,
+        dropping: Sequence[str] = (),
     ) -> int:
-        """Commits the entries together, durably, and returns the last one's offset."""
+        """Commits the entries together, durably, and returns the last one's offset.
+
+        Only a purge is `replacing` earlier entries, by offset, and `dropping` keys with their segments.
+        """
         bodies = [self._adapter.dump_json(entry) for entry in entries]
-        rule = self._is_rule(entries[-1])
-        return self._catalogue.append(self._name, bodies, keys or {}, small or {}, lease, rule=rule)
+        replaced = {offset: self._adapter.dump_json(entry) for offset, entry in (replacing or {}).items()}
+        return self._catalogue.append(
+            self._name,
+            bodies,
+            keys or {},
+            small or {},
+            lease,
+            rule=self._is_rule(entries[-1]),
+            redaction=Redaction(replaced, dropping) if replaced or dropping else None,
+        )
 
     @contextmanager
     def draft(self, *, wait: bool = True) -> Iterator["Draft[Entry]"]:
@@ -110,10 +124,25 @@ class Log(Generic[Entry]):
                 self._unsealed(segment)
             except DamageError as error:
                 faults.append(str(error))
+            except RedactedError:
+                continue
         return faults
 
+    def _redacts(self, news: Sequence[Logged[Entry]]) -> bool:
+        """Whether entries that were read before these may have been rewritten."""
+        return False
+
+    def _parsed(self, after: int, known: datetime | None) -> list[Logged[Entry]]:
+        rows = self._catalogue.rows(self._name, after, known)
+        return [Logged(row.offset, row.recorded_at, self._adapter.validate_json(row.body)) for row in rows]
+
     def _unsealed(self, segment: str) -> bytes:
-        (sealed, place), key = self._catalogue.segment(segment), self._catalogue.key(segment)
+        try:
+            (sealed, place), key = self._catalogue.segment(segment), self._catalogue.key(segment)
+        except (DamageError, StorageError):
+            if any(segment.encode() in self._adapter.dump_json(logged.entry) for logged in self.entries()):
+                raise
+            raise RedactedError("A purge has just rewritten what was being read. Try again.") from None
         try:
             return unseal(key, sealed, segment)
         except DamageError:
@@ -152,10 +181,14 @@ class Draft(Generic[Entry]):
             self._finish(leaving=_AT_ONCE)
         return tuple(segments)
 
-    def commit(self, *entries: Entry) -> int:
+    def commit(
+        self, *entries: Entry, replacing: Mapping[int, Entry] | None = None, dropping: Sequence[str] = ()
+    ) -> int:
         self._finish(leaving=0)
         small = {name: _sealed(name, frame, self._keys[name], None) for name, frame in self._small.items()}
-        offset = self._log.append(*entries, keys=self._keys, small=small, lease=self.lease)
+        offset = self._log.append(
+            *entries, keys=self._keys, small=small, lease=self.lease, replacing=replacing, dropping=dropping
+        )
         # Among large segments, a small one may share, and so would keep, the memory of them all.
         self._log.at_hand = self._small if len(self._small) == len(self._keys) else self._needed
         return offset

@@ -13,9 +13,11 @@ from pathlib import Path
 import polars as pl
 from pydantic import ValidationError
 
+from clew.hub.catalogue import Catalogue
 from clew.hub.disk import write_durably
 from clew.hub.encryption import seal, unseal
-from clew.hub.journal import JournalState
+from clew.hub.erasure.traces import MATCHING_KEY
+from clew.hub.journal import Journal, JournalState
 from clew.hub.log import pieces
 from clew.hub.memory import Memory
 from clew.hub.postings import Postings
@@ -43,12 +45,18 @@ class _Contents(Document):
 class MemoryFiles:
     """They need no lock: the contents come last and name random files, so a reader finds all or none."""
 
-    def __init__(self, folder: Path, key: bytes) -> None:
-        self._folder = folder
-        self._key = key
+    def __init__(self, hub_folder: Path, catalogue: Catalogue, journal: Journal) -> None:
+        self._folder, self._catalogue, self._journal = hub_folder / "stores" / "matching", catalogue, journal
 
     def save(self, memory: Memory) -> None:
         self.clear()
+        # In this order, since a purge destroys the key: what it has erased is never written under the next.
+        key = self._catalogue.lasting_key(MATCHING_KEY)
+        if memory.state.redacted != self._journal.state().redacted:
+            return
+
+        def write(name: str, content: bytes | memoryview) -> None:
+            write_durably(self._folder / name, seal(key, content, name))
 
         def written(frame: pl.DataFrame) -> list[str]:
             names = []
@@ -56,7 +64,7 @@ class MemoryFiles:
                 names.append(secrets.token_hex(12))
                 buffer = io.BytesIO()
                 piece.write_ipc(buffer, compression="uncompressed" if piece.width == 1 else "lz4")
-                self._write(names[-1], buffer.getbuffer())
+                write(names[-1], buffer.getbuffer())
             return names
 
         def filed(postings: Postings) -> list[str]:
@@ -75,21 +83,25 @@ class MemoryFiles:
                     t: {n: filed(p) for n, p in index.postings.items()} for t, index in memory.indexes.items()
                 },
             )
-            self._write(_CONTENTS, contents.model_dump_json().encode())
+            write(_CONTENTS, contents.model_dump_json().encode())
         except StorageError:  # the room is better left to the logs
             self.clear()
 
     def load(self, journal: JournalState) -> Memory | None:
         """The saved memory, at whichever earlier state of the journal it reflects."""
+        key = self._catalogue.lasting_key(MATCHING_KEY)
+
+        def opened(name: str) -> bytes:
+            return unseal(key, (self._folder / name).read_bytes(), name)
 
         def read(names: list[str]) -> pl.DataFrame:
-            return pl.concat(each(lambda name: pl.read_ipc(self._read(name)), names))
+            return pl.concat(each(lambda name: pl.read_ipc(opened(name)), names))
 
         def filed(names: list[str]) -> Postings:
             return Postings(read(names)["entry"].to_numpy())
 
         try:
-            contents = _Contents.model_validate_json(self._read(_CONTENTS))
+            contents = _Contents.model_validate_json(opened(_CONTENTS))
             if contents.versions != _versions() or max(contents.offset, *contents.models, 0) > len(
                 journal.entries
             ):
@@ -106,12 +118,6 @@ class MemoryFiles:
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _write(self, name: str, content: bytes | memoryview) -> None:
-        write_durably(self._folder / name, seal(self._key, content, name))
-
-    def _read(self, name: str) -> bytes:
-        return unseal(self._key, (self._folder / name).read_bytes(), name)
 
 
 def _versions() -> tuple[str, ...]:

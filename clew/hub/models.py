@@ -29,6 +29,7 @@ def training_in_force(state: JournalState, type_name: str) -> Logged[Training] |
         for source, clues in state.turnover_since(then).items()
         if source in mappings and type_name in mappings[source].types
     )
+    turnover += sum(purge.entry.records for purge in state.purges if purge.offset > training.entry.basis)
     return training if turnover <= MATERIAL_CHANGE * training.entry.records else None
 
 

@@ -7,7 +7,19 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import attrgetter
 
-from clew.hub.entries import Extend, JournalEntry, Load, Part, Purpose, Remap, Restrict, Retrain, Tick, Undo
+from clew.hub.entries import (
+    Extend,
+    JournalEntry,
+    Load,
+    Part,
+    Purge,
+    Purpose,
+    Remap,
+    Restrict,
+    Retrain,
+    Tick,
+    Undo,
+)
 from clew.hub.log import Body, Logged
 
 _OFFSET = attrgetter("offset")
@@ -84,7 +96,7 @@ def is_rule(entry: JournalEntry) -> bool:
     """Whether it can change what the gate shows of the same entities."""
     if isinstance(entry, Load | Retrain):
         return bool(entry.mappings)
-    return isinstance(entry, Purpose | Restrict | Extend | Remap | Undo)
+    return isinstance(entry, Purpose | Restrict | Extend | Remap | Undo | Purge)
 
 
 def parts_of(logged: Logged[JournalEntry]) -> list[Logged[Part]]:

@@ -1,6 +1,5 @@
 """Turns groups of records into the next versions of entities, and commits those that say something new."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from clew.hub.assembly import Assembled, Assembly
-from clew.hub.changelog import BatchEntry, ChangeLog, Totals, stage_batch
+from clew.hub.changelog import BatchEntry, ChangeLog, Totals, recounted, stage_batch
 from clew.hub.edits import edited_values
 from clew.hub.entries import Edit
 from clew.hub.fingerprints import fingerprints, only
@@ -41,14 +40,18 @@ def publish(
 ) -> None:
     progress(STAGE, 0)
     state, records, head = reformed.state, reformed.records, reformed.head
-    identities = identify(records.origins, reformed.groups, _restated(records, before, state), head)
+    restated = _restated(records, before, state)
+    if state.last_purge > before.last_act:
+        restated |= _redacted(records, head, log)
+    identities = identify(records.origins, reformed.groups, restated, head)
     versions, last = identities.versions, log.totals()
     totals = Totals(
         resolved=state.last_act,
-        records=_recounted(last.records, head.links["source"], records.origins["source"]),
-        entities=_recounted(last.entities, head.known["type"].filter(head.known["live"]), identities.types),
+        records=recounted(last.records, head.links["source"], records.origins["source"]),
+        entities=recounted(last.entities, head.known["type"].filter(head.known["live"]), identities.types),
         models=reformed.models,
         restricted=tuple(sorted(state.restricted)),
+        purged=last.purged,
     )
     edits = edited_values(state, records)
     assembly = Assembly(versions, identities.owners, records, edits, state.vocabulary, state.restricted)
@@ -63,11 +66,6 @@ def publish(
     progress(STAGE, 1)
 
 
-def _recounted(counts: dict[str, int], old: pl.Series, new: pl.Series) -> dict[str, int]:
-    gone, come = (Counter(dict(names.value_counts().iter_rows())) for names in (old, new))
-    return dict(sorted((Counter(counts) + come - gone).items()))
-
-
 def _restated(records: Records, before: JournalState, state: JournalState) -> Flags:
     """Whether each record's entity could read differently with the very same clues."""
     # An edit moves on when its record goes, so any record that an edit names can be affected.
@@ -78,6 +76,13 @@ def _restated(records: Records, before: JournalState, state: JournalState) -> Fl
     if sources := state.restated_since(before):
         restated |= records.origins["source"].is_in(sources).to_numpy()
     return restated
+
+
+def _redacted(records: Records, head: Head, log: ChangeLog) -> Flags:
+    """Whether each record is in a version that a purge made, without choosing its values again."""
+    offsets = [logged.offset for logged in log.entries() if logged.entry.erasures]
+    clues = head.links["clue"].filter(head.known["offset"].is_in(offsets).to_numpy()[head.holders])
+    return records.origins["clue"].is_in(clues.implode()).to_numpy()
 
 
 def _really_changed(

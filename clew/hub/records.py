@@ -8,6 +8,7 @@ from functools import reduce
 import polars as pl
 
 from clew.clean import clean_records
+from clew.hub.erasure.traces import key_digests
 from clew.hub.journal import JournalState
 from clew.hub.rows import Numbers
 from clew.hub.timeline import is_timed
@@ -88,7 +89,7 @@ def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalSta
         for name, frame in clean.values.items():
             values[name].append(_renumbered(frame, first))
         identifiers.append(_renumbered(clean.identifiers, first))
-        edges.append(_renumbered(clean.edges, first))
+        edges.append(_renumbered(_uncut(clean.edges, clues, state), first))
         seen = pl.min_horizontal("observed", "position") if is_timed(clues) else pl.col("position")
         origins.append(
             clues.select_seq(
@@ -107,6 +108,19 @@ def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalSta
         _joined(identifiers),
         _joined(edges),
     )
+
+
+def _uncut(edges: pl.DataFrame, clues: pl.DataFrame, state: JournalState) -> pl.DataFrame:
+    """Without those that led to someone who has been purged since their clue came."""
+    if edges.is_empty() or not state.journal or not state.purges:
+        return edges
+    if (keys := state.marks.filter(kind="key")).is_empty():
+        return edges
+    last = keys.group_by("digest").agg(pl.col("position").max())
+    purged = key_digests(state.journal.hashing_key, edges).replace_strict(
+        last["digest"], last["position"], default=0
+    )
+    return edges.filter(clues["position"].gather(edges["record"]) > purged)
 
 
 def _renumbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:

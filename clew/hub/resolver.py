@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
 from clew.hub.catalogue import Lease
 from clew.hub.changelog import ChangeLog
+from clew.hub.erasure.following import follow_purges
 from clew.hub.grouping import group_records
 from clew.hub.journal import Journal, JournalState
 from clew.hub.memory import Memory, Turnover
@@ -16,6 +17,7 @@ from clew.hub.models import training_in_force
 from clew.hub.publishing import Reformed, publish
 from clew.hub.records import read_records
 from clew.model.clues import ORIGIN, origins_in
+from clew.model.errors import RedactedError
 from clew.model.progress import Progress
 
 # Following a change costs about a hundred times what its record costs in matching everything (measured at a
@@ -39,11 +41,22 @@ class Resolver:
 
     def resolve(self, *, wait: bool = True) -> None:
         """Brings the change log up to the journal, in one commit. The log's draft is the resolver's lease."""
+        while True:
+            with suppress(RedactedError):
+                if self._resolved(wait):
+                    return
+
+    def _resolved(self, wait: bool) -> bool:
+        """False if it had to follow a purge first."""
         with self._log.draft(wait=wait) as draft, self._turn:
             state = self._journal.state()
+            if self._log.totals().purged < state.last_purge:
+                self._memory = None
+                follow_purges(self._journal, state, self._log, draft)
+                return False
             before = self.resolved()
             if before.last_act == state.last_act:
-                return
+                return True
             turnover = self._turnover(before, state)
             reformed = (
                 self._everything(state, draft.lease)
@@ -51,6 +64,7 @@ class Resolver:
                 else self._touched(before, state, turnover)
             )
             publish(reformed, before, self._log, draft, self._progress)
+            return True
 
     @contextmanager
     def remembering(self) -> Iterator[Memory]:
@@ -68,6 +82,7 @@ class Resolver:
         """Whether resolving up to that state is so quick that a reader may as well wait for it."""
         before = self.resolved()
         unsettled = state.restated_since(before) or state.retraining != before.retraining
+        unsettled = unsettled or state.last_purge != before.last_purge
         changed = state.turnover_since(before).total()
         return self._size + changed < SAVED_RECORDS or (not unsettled and changed <= FEW_RECORDS)
 
@@ -77,6 +92,8 @@ class Resolver:
 
     def _turnover(self, before: JournalState, state: JournalState) -> Turnover | None:
         """What has changed, if that is little and everything else is read and matched as it was."""
+        if state.last_purge != before.last_purge:
+            return None
         changed = state.turnover_since(before).total() + sum(map(len, state.due_since(before).values()))
         if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
             return None
@@ -127,6 +144,8 @@ class Resolver:
 
     def _caught_up(self, memory: Memory, state: JournalState) -> bool:
         """Moves the memory on, over what other processes have resolved, if that is little."""
+        if memory.state.redacted != state.redacted:
+            return False
         if memory.state.last_act < state.last_act and (turnover := self._turnover(memory.state, state)):
             memory.advance(state, turnover)
         return memory.state.last_act == state.last_act

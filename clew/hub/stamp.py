@@ -8,10 +8,11 @@ from clew.hub.disk import write_durably
 from clew.hub.encryption import KEY_BYTES, new_key, seal, unseal
 from clew.model.errors import DamageError, InputError
 
-FORMAT = 3
+FORMAT = 4
 """Each format allows all that the earlier ones wrote, so only the stamp has to change.
 
 Format 2 keeps small segments in the catalogue. Format 3 has batches, and clues with positions and times.
+Format 4 has purges.
 """
 KEY_FILE = "clew.key"
 _CATALOGUE_KEY = "The catalogue's key"

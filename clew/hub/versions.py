@@ -61,6 +61,10 @@ class Versions:
     def head(self) -> Head:
         return self._head(_last(self._versions.whole))
 
+    def every(self) -> Head:
+        """With every version, oldest first, where a head has just the last."""
+        return self._head(self._versions.whole)
+
     def of(self, ids: pl.Series) -> Head:
         self._file()
         return self._head(self._last_of(ids).filter(pl.col("id").is_in(ids.implode())))

@@ -16,8 +16,9 @@ from clew.ingest.arrivals import Arrival
 from clew.ingest.likeness import Marks, cells, lives, paired
 from clew.ingest.periods import has_periods, lacking, withdrawals
 from clew.ingest.repeats import all_further, repeated, table_rows, without_echoes
+from clew.ingest.suppression import Sieve
 from clew.ingest.times import timed
-from clew.model.clues import CLUES, RAW, TIMED, raw_columns, raw_rows
+from clew.model.clues import CLUES, RAW, TIMED, raw_columns, raw_rows, row_texts
 from clew.model.mapping import Mapping
 from clew.model.tables import REJECTS
 
@@ -61,15 +62,21 @@ def admit(
     marks: Marks,
     *,
     snapshot: bool,
+    sieve: Sieve | None,
 ) -> list[Admitted]:
     """`rows` is what `identified` gave, and `earlier` the journal's clues: for a snapshot, all of them."""
     if "deleted" not in rows.columns:
         rows = rows.hstack([pl.Series("deleted", np.zeros(rows.height, bool))])
+    arrived = rows
+    if sieve and rows.height:
+        rows = where(rows, ~sieve.rows(rows, earlier["id"]))
+    passed = rows
     rows, repeats, refused = _sifted(rows, arrivals)
     standing = where(earlier, earlier["stands"])
     rows = rows.hstack([_repeated(rows, standing, position).alias("clue")])
     kept = ["id", "line", "deleted", *(TIMED if is_timed(rows) else ())]
-    rejects = [a.rejects.vstack(_of_arrival(refused, n)[REJECTS.names()]) for n, a in enumerate(arrivals)]
+    unread = [a.rejects.filter(~sieve.lines(a.rejects["text"])) if sieve else a.rejects for a in arrivals]
+    rejects = [own.vstack(_of_arrival(refused, n)[REJECTS.names()]) for n, own in enumerate(unread)]
 
     outcomes = []
     for number, arrival in enumerate(arrivals):
@@ -78,14 +85,16 @@ def admit(
         accepted, confirmed = where(own, new), own["clue"].filter(~new)
         stated = accepted[[*kept, *raw_columns(arrival.rows)]]
         clues = [_NO_CLUES, stated.hstack([lives(accepted, earlier, marks)])]
+        received = arrival.rows.height + arrival.rejects.height
         counts = Counts(
-            received=arrival.rows.height + arrival.rejects.height,
+            received=received,
+            suppressed=received - _of_arrival(passed, number).height - unread[number].height if sieve else 0,
             accepted=accepted.height,
             unchanged=len(confirmed) + _of_arrival(repeats, number).height,
             quarantined=rejects[number].height,
         )
         if snapshot and number == len(arrivals) - 1:
-            absent = latest(standing, position).join(rows, on="id", how="anti")
+            absent = latest(standing, position).join(arrived, on="id", how="anti")
             clues.append(deletes := _deletes(upserts(absent), pl.concat(rejects)))
             confirmed = pl.concat([confirmed, absent.filter("deleted")["clue"]])
             counts += Counts(deleted=deletes.height)
@@ -229,11 +238,7 @@ def _digests(rows: pl.DataFrame) -> pl.Series:
     """
     import duckdb
 
-    def stated(column: str) -> pl.Expr:
-        name, value = column.removeprefix(RAW), pl.col(column).replace("", None)
-        return pl.concat_str(pl.lit(f"{len(name)}:{name}"), value.str.len_chars(), pl.lit(":"), value)
-
-    texts = rows.select(text=pl.concat_str(map(stated, sorted(raw_columns(rows))), ignore_nulls=True))
+    texts = row_texts(rows).to_frame("text")
     with duckdb.connect(config={"temp_directory": ""}) as connection:
         digests: pl.DataFrame = (
             connection.from_arrow(texts.to_arrow()).select(f"sha256(text)[:{DIGEST_LENGTH}] AS id").pl()

@@ -1,6 +1,6 @@
 """Lists, redelivers and discards the messages that were set aside."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -54,6 +54,28 @@ def removed(queues: Queues, ids: Collection[str] | None, *, redeliver: bool, as_
                 found.append(name)
         channel.close()
     return found
+
+
+def redact(queues: Queues, mentioning: Callable[[list[str]], list[bool]]) -> None:
+    """Takes the lines that it flags out of every letter, or the whole letter if it is not JSON Lines."""
+    with queues.declared() as connection:
+        publisher, channel = Publisher(connection), connection.channel()
+        for tag, properties, body in _held(queues, connection, channel):
+            try:
+                message = queues.opened(properties, body)
+            except DamageError:
+                continue
+            lines = [line for line in message.body.split(b"\n") if line.strip()]
+            if not all(line.startswith(b"{") for line in lines):
+                lines = [message.body]
+            flags = mentioning([line.replace(b"\0", b"").decode(errors="replace") for line in lines])
+            if any(flags):
+                if rest := b"\n".join(line for line, flag in zip(lines, flags, strict=True) if not flag):
+                    headers = {name: (properties.headers or {}).get(name) for name in (REASON, RECEIVED)}
+                    queues.put(publisher, queues.dead, message._replace(body=rest), headers)
+                    publisher.confirm()
+                channel.basic_ack(tag)
+        channel.close()
 
 
 def _held(

@@ -16,6 +16,7 @@ from clew.ingest.admission import Admitted, admit, identified
 from clew.ingest.arrivals import Arrival, by_source, column_named
 from clew.ingest.inference import Source, infer_mappings, with_twins
 from clew.ingest.likeness import Marks
+from clew.ingest.suppression import Sieve
 from clew.ingest.times import dated
 from clew.model.clues import raw_rows
 from clew.model.errors import InputError
@@ -185,7 +186,8 @@ class LoadPlan:
         earlier = self._state.clues(source, None if snapshot else rows["id"])
         if self._options.source is None:
             strangers.check_rows(source, arrivals, rows, earlier, marks, self._state, snapshot=snapshot)
-        return admit(arrivals, rows, earlier, self._position, marks, snapshot=snapshot)
+        sieve = Sieve.of(source, mapping, self._state)
+        return admit(arrivals, rows, earlier, self._position, marks, snapshot=snapshot, sieve=sieve)
 
     def _is_news(self, source: str, arrival: Arrival, admitted: Admitted) -> bool:
         if not admitted.clues.is_empty():

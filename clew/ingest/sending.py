@@ -19,6 +19,7 @@ from clew.ingest.files.limits import MAX_COLUMNS
 from clew.ingest.inference import Source, infer_mappings
 from clew.ingest.likeness import Marks
 from clew.ingest.loading import check_mapping, next_position, present_sources, staged
+from clew.ingest.suppression import Sieve
 from clew.ingest.times import dated
 from clew.model.clues import RAW, raw_columns, raw_rows
 from clew.model.errors import InputError
@@ -41,13 +42,19 @@ class BatchPlan:
                 self._arrivals[source] = arrival
             else:
                 strays.append(arrival.rejects)
-        self._strays = pl.concat(strays)
+        self._strays = arrived = pl.concat(strays)
+        if arrived.height and (sieve := Sieve.of("", None, state)):
+            self._strays = arrived.filter(~sieve.lines(arrived["text"]))
+        suppressed = arrived.height - self._strays.height
+        self._stray_counts = Counts(
+            received=arrived.height, quarantined=self._strays.height, suppressed=suppressed
+        )
         self.remapped = self._inferred(hidden)
         self._outcomes = {source: self._admit(source) for source in self._arrivals}
 
     def commit(self, draft: Draft[JournalEntry], who: str, delivery: Delivery, *, blind: bool) -> int:
         """`blind`: the sender may not read, so is not told that a line equals what someone else loaded."""
-        parts, counts = [], Counts(received=self._strays.height, quarantined=self._strays.height)
+        parts, counts = [], self._stray_counts
         for source, (arrival, admitted, earlier) in self._outcomes.items():
             parts.append(staged(draft, source, arrival, admitted, self._position))
             others = self._of_others(admitted, earlier, who) if blind else 0
@@ -129,7 +136,9 @@ class BatchPlan:
         rows = arrival.rows.hstack([pl.Series("arrival", np.zeros(arrival.rows.height, np.uint32))])
         earlier = state.clues(source, rows["id"])
         marks = Marks.of(mapping, state.declared) if mapping else Marks()
-        return arrival, admit([arrival], rows, earlier, self._position, marks, snapshot=False)[0], earlier
+        sieve = Sieve.of(source, mapping, state)
+        [admitted] = admit([arrival], rows, earlier, self._position, marks, snapshot=False, sieve=sieve)
+        return arrival, admitted, earlier
 
     def _of_others(self, admitted: Admitted, earlier: pl.DataFrame, who: str) -> int:
         """How many lines are unchanged, of the records for which some line repeats another's clue."""

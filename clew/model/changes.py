@@ -8,7 +8,7 @@ import polars as pl
 from clew.model import cleaned
 from clew.model.vocabulary import Property
 
-CHANGE = pl.Enum(["created", "updated", "merged", "split", "deleted"])
+CHANGE = pl.Enum(["created", "updated", "merged", "split", "deleted", "erased"])
 
 # Sorted by id, with each id at most once.
 ENTITIES = pl.Schema(
@@ -18,9 +18,9 @@ ENTITIES = pl.Schema(
         "change": CHANGE,
         "type": pl.String(),
         "name": pl.String(),  # null if the entity has none
-        "live": pl.Boolean(),  # false once merged away or deleted: then no other frame has rows for it
+        "live": pl.Boolean(),  # false once merged away, deleted or erased, and then in no other frame
         "merged_into": pl.String(),  # for an entity merged away, the id that took its founding record
-        "founder_source": pl.String(),  # the record that the id is tied to
+        "founder_source": pl.String(),  # the record that the id is tied to, or blank if that was erased
         "founder_id": pl.String(),
         "founder_life": pl.UInt32(),
     }

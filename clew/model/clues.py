@@ -77,3 +77,14 @@ def raw_columns(clues: pl.DataFrame) -> list[str]:
 def raw_rows(clues: pl.DataFrame) -> pl.DataFrame:
     """The source's own columns, under their own names."""
     return pl.DataFrame([clues[name].alias(name.removeprefix(RAW)) for name in raw_columns(clues)])
+
+
+def row_texts(clues: pl.DataFrame) -> pl.Series:
+    """Each row as one text, in any order of its columns. Hubs keep hashes of it, so it never changes."""
+
+    def stated(column: str) -> pl.Expr:
+        name, value = column.removeprefix(RAW), pl.col(column).replace("", None)
+        return pl.concat_str(pl.lit(f"{len(name)}:{name}"), value.str.len_chars(), pl.lit(":"), value)
+
+    parts = pl.repeat("", pl.len()), *map(stated, sorted(raw_columns(clues)))
+    return clues.select(pl.concat_str(parts, ignore_nulls=True)).to_series()

@@ -21,6 +21,10 @@ class StorageError(ClewError):
     """The disk refused a read or a write, as a full one does. Trying again can succeed."""
 
 
+class RedactedError(StorageError):
+    """A purge has rewritten a log under its reader."""
+
+
 class DamageError(ClewError):
     """Stored data is missing or fails its authentication."""
 
@@ -31,6 +35,10 @@ class UnauthenticatedError(ClewError):
 
 class ForbiddenError(InputError):
     """The caller's role or purpose does not allow it."""
+
+
+class HeldError(InputError):
+    """A legal hold covers what would be erased."""
 
 
 class AccessChangedError(InputError):

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from clew.hub.disk import LockedError, locked
 from clew.model.errors import ClewError, DamageError
 from clew.model.progress import Progress, unwatched
+from clew.service.scrubbing import note_built
 from clew.service.storage import Storage
 from clew.service.vouching import checked_offset, is_apart, vouch, vouched
 from clew.stores import Store
@@ -27,6 +28,7 @@ def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress) -> N
 def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress) -> None:
     """Builds each store again beside the one that answers queries, which it then replaces."""
     with storage.catalogue.lease("rebuild"), ExitStack() as locks, ExitStack() as successors:
+        purged = storage.changes.totals().purged
         built = [successors.enter_context(store.successor()) for store in stores]
         _raise_any(follow(storage, built, progress, alone=True))
         # A server fences the writers of the store that is replaced, and can take long to remove it.
@@ -41,6 +43,7 @@ def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress) -> No
         successors.close()
         for store, offset in reached.items():
             vouch(storage, store, offset)
+            note_built(storage, store, purged)
 
 
 def advance(
@@ -79,7 +82,7 @@ def follow(
     stop: threading.Event | None = None,
 ) -> dict[str, ClewError]:
     """As `catch_up`, but returns why each store that failed did so. `alone`: nobody else writes to them."""
-    head = len(storage.changes.entries())
+    head, purged = len(storage.changes.entries()), storage.changes.totals().purged
     offsets = {store: _offset(storage, store, alone) for store in stores}
     behind = [store for store, offset in offsets.items() if offset != head]
     if not behind:
@@ -91,6 +94,8 @@ def follow(
         with feed.serving(store.name), nullcontext() if alone else lock(storage, store, wait=wait):
             with mendable(store):
                 start = store.offset() if alone else checked_offset(storage, store)
+            if not (start or alone or store.server):
+                note_built(storage, store, purged)
             if (end := until or len(storage.changes.entries())) > start and not alone:
                 vouch(storage, store, end)
             for offset in range(start + 1, end + 1):

@@ -43,6 +43,7 @@ from clew.service.typed_columns import typed
 if TYPE_CHECKING:
     from clew.ingest.loading import LoadOptions, LoadReport
     from clew.service.explanations import Explanation
+    from clew.service.purging.operations import Erasure
     from clew.service.streams import Streams
     from clew.service.tokens import Tokens
 
@@ -149,22 +150,23 @@ class Hub(OpenHub):
     def edit(self, entity: str, values: dict[str, str], *, why: str = "") -> int:
         """Sets properties, over whatever the sources say. An empty text clears one."""
         self._steward()
-        edit = stewardship.edit(self._state, self._changes(), self._find, entity, values, self._who, why)
-        return self._decide(edit)
+        return self._decide(
+            lambda: stewardship.edit(self._state, self._changes(), self._find, entity, values, self._who, why)
+        )
 
     def merge(self, *entities: str, why: str = "") -> int:
         self._steward()
-        return self._decide(stewardship.merge(self._find, entities, self._who, why))
+        return self._decide(lambda: stewardship.merge(self._find, entities, self._who, why))
 
     def split(self, *records: str, why: str = "") -> int:
         """Moves the records, together, out of their entity."""
         self._steward()
-        return self._decide(stewardship.split(self._find, records, self._who, why))
+        return self._decide(lambda: stewardship.split(self._find, records, self._who, why))
 
     def answer(self, one: str, other: str, *, same: bool, why: str = "") -> int:
         """Says of two records, as `review` lists them, that they are one entity or that they are not."""
         self._steward()
-        return self._decide(stewardship.answer(self._find, (one, other), same, self._who, why))
+        return self._decide(lambda: stewardship.answer(self._find, (one, other), same, self._who, why))
 
     def retrain(self, *, threshold: float | None = None, pin: bool | None = None) -> int:
         """Applies edited mapping files, and learns every model again. Both settings hold until changed."""
@@ -296,6 +298,12 @@ class Hub(OpenHub):
 
         return Streams(self)
 
+    @property
+    def erasure(self) -> "Erasure":
+        from clew.service.purging.operations import Erasure
+
+        return Erasure(self)
+
     def purposes(self) -> dict[str, Purpose]:
         """Those that are declared. Any other rests on consent."""
         self.principal.require(Right.GOVERN)
@@ -354,6 +362,7 @@ class Hub(OpenHub):
         self.close()
         move_hub(self.folder, self._progress)
         self.settle()
+        self.erasure.resume()
 
     def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Lets an interface refuse a vocabulary that it could not serve."""
@@ -410,8 +419,10 @@ class Hub(OpenHub):
         self._resolve()
         return self.storage.changes
 
-    def _decide(self, decision: JournalEntry) -> int:
-        offset = self.storage.journal.append(decision)
+    def _decide(self, decision: Callable[[], JournalEntry]) -> int:
+        self._resolve()  # beforehand, so that nobody waits for the lease meanwhile
+        with self.storage.catalogue.lease(resolving.DECIDING) as lease:
+            offset = self.storage.journal.append(decision(), lease=lease)
         self._settle_written()
         return offset
 

@@ -36,6 +36,10 @@ class MappingFiles:
             if self._text(source) != text and (source in applied or not self._is_edited(source)):
                 write_durably(self.path(source), text.encode())
 
+    def remove(self, source: str) -> None:
+        with reporting("remove", self.path(source)):
+            self.path(source).unlink(missing_ok=True)
+
     def _as_text(self, source: str, mapping: Mapping) -> str:
         """Every load saves every source's mapping, and nearly always the one that it saved last time."""
         last, text = self._written.get(source, (None, ""))

@@ -12,6 +12,7 @@ from clew.governance.access import Principal, Right, Role
 from clew.governance.gate import view_of
 from clew.hub.folder import create_hub, is_hub
 from clew.hub.journal import JournalState
+from clew.model.errors import RedactedError
 from clew.model.progress import Progress, unwatched
 from clew.model.visibility import View
 from clew.service.planning import Planner
@@ -99,7 +100,7 @@ class OpenHub:
             try:
                 with present.reading(self.principal, at_least=at_least, wait=wait, pinned=pinned) as reading:
                     return question(Planner(reading, self._likely_records))
-            except MovedError:
+            except (MovedError, RedactedError):
                 pinned = True
 
     @contextmanager

@@ -10,16 +10,18 @@ from clew.governance.gate import view_of
 from clew.hub.disk import LockedError
 from clew.hub.journal import JournalState
 from clew.model.engines import Engines
-from clew.model.errors import ClewError, InputError, WouldWaitError
+from clew.model.errors import ClewError, InputError, RedactedError, WouldWaitError
 from clew.model.visibility import View
 from clew.model.vocabulary import Vocabulary
-from clew.service import following, resolving
+from clew.service import following, resolving, scrubbing
 from clew.service.planning.reading import Reading, When
 from clew.service.reaching import Reaching
 from clew.service.storage import Storage
 from clew.service.vouching import vouched
 from clew.stores import MovedError
+from clew.stores.cache import DECODED
 from clew.stores.relational import Entity
+from clew.stores.stand_ins import drop_stand_ins
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class _Moment:
     resolved: int
     down: dict[str, ClewError]
     vouched: dict[str, int]
+    unscrubbed: frozenset[str]
     views: dict[tuple[str, str | None], View] = field(default_factory=dict)
 
     def view(self, principal: Principal) -> View:
@@ -44,6 +47,7 @@ class Present:
         self._storage = storage
         self._settled: _Moment | None = None
         self._reaching = Reaching(storage)
+        self._purged = 0
 
     @contextmanager
     def reading(
@@ -74,8 +78,10 @@ class Present:
                         moment.resolved,
                         partial(self._valid_at, moment.offset),
                         moment.state.sources,
+                        moment.state.last_purge,
+                        moment.unscrubbed,
                     )
-                except MovedError:
+                except (MovedError, RedactedError):
                     self._reaching.forget()
                     self._settled = None
                     raise
@@ -105,6 +111,11 @@ class Present:
         state = storage.journal.state()
         if not 0 <= at_least <= len(state.entries):
             raise InputError(f"The journal has no offset {at_least}. It ends at {len(state.entries)}.")
+        if (purged := state.last_purge) != self._purged:
+            resolving.follow_purges(storage, purged)
+            DECODED.clear()
+            drop_stand_ins(storage.changes)
+            self._purged = purged
         # Stores tell restricted values from others by how they were written, so those must be written again.
         needed = max(min(at_least, state.last_act), state.last_restriction)
         if (resolved := storage.changes.totals().resolved) < state.last_act:
@@ -116,8 +127,11 @@ class Present:
         entries = storage.changes.entries()
         resolved = entries[-1].entry.totals.resolved if entries else 0
         down = following.follow(storage, [s for s in storage.stores if not s.server], storage.progress)
+        unscrubbed = (
+            frozenset(store.name for store in scrubbing.unscrubbed(storage)) if purged else frozenset()
+        )
         state = storage.journal.state()
-        if resolved < state.last_restriction:
+        if resolved < state.last_restriction or purged < state.last_purge:
             return self._moment(at_least, wait)
         moment = _Moment(
             edition,
@@ -126,6 +140,7 @@ class Present:
             resolved,
             down,
             vouched(storage) if storage.engines != Engines() else {},
+            unscrubbed,
         )
-        self._settled = moment if resolved == state.last_act and not down else None
+        self._settled = moment if resolved == state.last_act and not down and not unscrubbed else None
         return moment

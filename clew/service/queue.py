@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -146,6 +146,15 @@ def redeliver(hub: "Hub", ids: Collection[str] | None = None, *, as_received: bo
 
 def discard(hub: "Hub", ids: Collection[str] | None = None) -> int:
     return _remove(hub, ids, redeliver=False, as_received=False)
+
+
+def redact_dead_letters(storage: Storage, mentioning: Callable[[list[str]], list[bool]]) -> None:
+    if not storage.engines.queue:
+        raise InputError("The hub had a queue when the purge was made. Set CLEW_QUEUE_URL.")
+    queues = _queues(storage)
+    from clew.ingest.dead_letters import redact
+
+    redact(queues, mentioning)
 
 
 def _remove(hub: "Hub", ids: Collection[str] | None, *, redeliver: bool, as_received: bool) -> int:

@@ -1,12 +1,16 @@
 """Who resolves: the worker that leads, if there is one, and otherwise whoever needs the entities."""
 
 import time
+from contextlib import suppress
 
 from clew.hub.disk import LockedError
+from clew.model.errors import RedactedError
 from clew.service.storage import Storage
 
 LEADER = "resolver"
 """The lease of the one process that then holds the matching index."""
+DECIDING = "deciding"
+"""The lease under which a decision is worked out and journalled, so that none can cross a purge."""
 POLL_SECONDS = 0.005
 
 
@@ -23,3 +27,18 @@ def resolve(storage: Storage, offset: int, *, wait: bool) -> None:
         else:
             return storage.resolver.resolve(wait=wait)
     return None
+
+
+def follow_purges(storage: Storage, offset: int) -> None:
+    """Redacts the change log for the purges up to that journal offset, unless someone else is doing so.
+
+    It does not queue for the log's lease, whose holder would go on to match everything before letting go.
+    """
+    while storage.changes.totals().purged < offset:
+        from clew.hub.erasure import following
+
+        with suppress(LockedError, RedactedError), storage.changes.draft(wait=False) as draft:
+            if storage.changes.totals().purged < offset:
+                following.follow_purges(storage.journal, storage.journal.state(), storage.changes, draft)
+            return
+        time.sleep(POLL_SECONDS)

@@ -15,9 +15,14 @@ from clew.hub.entries import (
     Decision,
     Edit,
     Extend,
+    Final,
+    Hold,
     JournalEntry,
+    Lift,
     Load,
     Merge,
+    Purge,
+    Redacted,
     Remap,
     Restrict,
     Retrain,
@@ -135,8 +140,10 @@ def undo(state: JournalState, principal: Principal, offset: int | None, why: str
         for logged in state.standing(Act)
         if _shows(state, principal, logged.entry)
     }
+    if isinstance(acts.get(offset or 0), Final):
+        raise InputError(f"Entry {offset} cannot be undone.")
     if offset is None:
-        offset = max((at for at, act in acts.items() if not isinstance(act, Undo)), default=None)
+        offset = max((at for at, act in acts.items() if not isinstance(act, Undo | Final)), default=None)
     if offset is None:
         raise InputError("There is nothing to undo.")
     if offset in state.undone and _shows(state, principal, state.entries[offset - 1].entry):
@@ -183,6 +190,8 @@ def _shows(state: JournalState, principal: Principal, entry: JournalEntry | Act)
     match entry:
         case Restrict():
             return principal.may(Right.ADMINISTER)
+        case Final():
+            return principal.may(Right.OWN)
         case Load(parts=parts, mappings=mappings):
             sources = [*mappings, *(part.source for part in parts)]
         case Remap(mappings=mappings) | Retrain(mappings=mappings):
@@ -221,7 +230,7 @@ def describe(act: Act) -> str:
     match act:
         case Load(parts=parts):
             tables = dict.fromkeys(Path(part.file).name if part.file else part.source for part in parts)
-            return f"load of {', '.join(tables) or 'no readable clue'}"
+            return f"load of {', '.join(tables) or 'no readable clue, or of a purged source'}"
         case Remap(mappings=mappings):
             return f"change to the mapping of {', '.join(mappings)}"
         case Extend():
@@ -238,6 +247,14 @@ def describe(act: Act) -> str:
             return f"restriction of {source} to {', '.join(roles or ['the owner'])}"
         case Undo(offset=offset):
             return f"undo of entry {offset}"
+        case Purge(id=id, clues=clues):
+            return f"purge {id}, of {clues:,} clue{'s' * (clues != 1)}"
+        case Hold(name=name, records=records, sources=sources):
+            return f"legal hold {name}" if records or sources else f"release of the legal hold {name}"
+        case Lift(subjects=subjects):
+            return f"lifting of the suppression of {', '.join(subjects)}"
+        case Redacted():
+            return "decision that a purge has redacted"
     return "retraining"
 
 

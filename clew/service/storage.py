@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clew.governance.ledger import Ledger, ledger_folder
 from clew.hub.catalogue import Catalogue
 from clew.hub.changelog import ChangeLog
 from clew.hub.folder import open_catalogue
@@ -39,14 +40,16 @@ class Storage:
         return self.catalogue.lasting_key("epoch")[:4].hex()
 
     @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(ledger_folder(self.folder), self.catalogue)
+
+    @cached_property
     def resolver(self) -> "Resolver":
         """Made on first use, since it brings in the matcher, which most reads do without."""
         from clew.hub.memory_files import MemoryFiles
         from clew.hub.resolver import Resolver
 
-        files = MemoryFiles(
-            self.folder / "stores" / "matching", self.catalogue.lasting_key("stores/matching")
-        )
+        files = MemoryFiles(self.folder, self.catalogue, self.journal)
         return Resolver(self.journal, self.changes, files, self.progress)
 
     def close(self) -> None:

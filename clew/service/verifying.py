@@ -11,11 +11,15 @@ from clew.stores import Batch, Store
 
 def find_faults(storage: Storage, progress: Progress) -> list[str]:
     """Checks the catalogue and every segment, the change log against the journal, and then each store."""
+    from clew.service.purging import finishing
+
     progress("Checking the logs", 0)
     storage.catalogue.check()
     faults = storage.journal.check() + storage.changes.check()
     if faults:
         return faults
+    if finishing.is_unfinished(storage):
+        return ["A purge is unfinished. Run `clew erasure resume`."]
     faults += _unresolved_records(storage)
     progress("Checking the logs", 1)
 

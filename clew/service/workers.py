@@ -20,12 +20,14 @@ from clew.service.storage import Storage
 from clew.service.streams import run_streams
 
 STORES = ("relational", "search", "graph", "columnar")
-ROLES = ("journal", "resolver", *STORES, "streams")
+ROLES = ("journal", "resolver", *STORES, "streams", "purges")
 # A role looks for news this often, and less and less often while there is none.
 BUSY_SECONDS, IDLE_SECONDS = 0.005, 0.05
 STANDBY_SECONDS = 0.25
 RETRY_SECONDS = 1
 RECHECK_SECONDS = 2
+PURGE_SECONDS, RETENTION_SECONDS = 0.5, 3600
+UNFINISHED_SECONDS = 30  # after a purge could not reach some place, since each attempt rewrites the catalogue
 # The resolver rests for at most this many times as long as its last round took, however slow a store is.
 MOST_REST = 3
 
@@ -69,6 +71,8 @@ def _work(hub: Hub, role: str, stop: threading.Event, *, once: bool) -> None:
         run_streams(hub, stop, once=once)
     elif role == "journal":
         queue.run_journal_writer(hub, stop, once=once)
+    elif role == "purges":
+        _purge(hub, stop, once=once)
     elif role in STORES:
         store = getattr(storage.stores, role)
         for _ in [None] if once else _news(hub, stop):
@@ -80,6 +84,27 @@ def _work(hub: Hub, role: str, stop: threading.Event, *, once: bool) -> None:
         hub.settle("entities")
     else:
         _lead(hub, stop)
+
+
+def _purge(hub: Hub, stop: threading.Event, *, once: bool) -> None:
+    """Finishes purges, and applies the retention rules."""
+    from clew.service.purging import finishing
+
+    due = 0.0
+    for _ in [None] if once else iter(partial(stop.wait, PURGE_SECONDS), True):
+        if finishing.is_unfinished(hub.storage):
+            try:
+                finishing.finish(hub.storage, wait=once)
+            except LockedError:
+                continue
+            except StorageError as error:
+                if once:
+                    raise
+                log.error("%s", error)
+                stop.wait(UNFINISHED_SECONDS)
+        if time.monotonic() >= due:
+            hub.erasure.enforce(wait=once)
+            due = time.monotonic() + RETENTION_SECONDS
 
 
 def _lead(hub: Hub, stop: threading.Event) -> None:

@@ -46,7 +46,9 @@ class StandIns:
         with ExitStack() as held:
             with self._turns[name]:
                 if not (applied := store.offset()):
-                    log.warning("The %s store is down, so the change log answers for it.", name)
+                    log.warning(
+                        "The %s store is down or awaits a rebuild, so the change log answers for it.", name
+                    )
                 for following in range(applied + 1, offset + 1):
                     store.apply(Batch.of(changes.batch(following)))
                 reader, self.used = held.enter_context(store.reading(offset)), monotonic()
@@ -65,11 +67,15 @@ def stand_ins_for(changes: Batches) -> StandIns:
         return _BY_LOG[changes]
 
 
-def drop_if_idle(changes: Batches) -> None:
+def drop_stand_ins(changes: Batches) -> None:
     """Their files go when the last read of them has ended."""
+    with _TURN:
+        _BY_LOG.pop(changes, None)
+
+
+def drop_if_idle(changes: Batches) -> None:
     if _BY_LOG and (found := _BY_LOG.get(changes)) and monotonic() - found.used >= IDLE_SECONDS:
-        with _TURN:
-            _BY_LOG.pop(changes, None)
+        drop_stand_ins(changes)
 
 
 def _remove(stores: Stores, folder: Path) -> None:

@@ -110,7 +110,13 @@ def test_an_operation_is_for_its_roles_alone(hub, name, tmp_path, monkeypatch):
 
 def required(field):
     """Arguments of the right types for a field, whatever they mean."""
-    examples = {"Int": "999", "Boolean": "true", "RawRecord": "{}", "LawfulBasis": "CONSENT"}
+    examples = {
+        "Int": "999",
+        "Boolean": "true",
+        "RawRecord": "{}",
+        "HubPurgeScope": "{}",
+        "LawfulBasis": "CONSENT",
+    }
     kinds = {
         name: str(own.type).strip("[]!") for name, own in field.args.items() if is_required_argument(own)
     }

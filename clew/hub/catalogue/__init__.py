@@ -1,5 +1,6 @@
 """The catalogue: the order of both logs' entries, their segments, every key, the registers and the leases."""
 
+import hmac
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,9 +9,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
-from clew.hub.encryption import new_key, seal, unseal
+from clew.hub.encryption import KEY_BYTES, new_key, seal, unseal
 from clew.model.errors import DamageError
 
+LOGS = ("journal", "changes")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _KEEP_KEY = "INSERT INTO key VALUES ($1, $2) ON CONFLICT DO NOTHING"
 
@@ -20,6 +22,16 @@ class Row:
     offset: int
     recorded_at: datetime
     body: bytes
+
+
+@dataclass(frozen=True)
+class Redaction:
+    """What a purge changes in the commit that it appends."""
+
+    bodies: Mapping[int, bytes]
+    """By offset, what earlier entries become."""
+    dropped: Sequence[str]
+    """The names of keys that are destroyed, with any segment of that name."""
 
 
 class Lease:
@@ -41,8 +53,8 @@ class Catalogue(ABC):
     place: str
     """For messages."""
 
-    def __init__(self, master_key: bytes) -> None:
-        self._master_key = master_key
+    def __init__(self, key: bytes, master_key: bytes) -> None:
+        self._key, self._master_key = key, master_key
 
     def append(
         self,
@@ -53,6 +65,7 @@ class Catalogue(ABC):
         lease: Lease | None = None,
         *,
         rule: bool = False,
+        redaction: Redaction | None = None,
     ) -> int:
         """Commits entries together with their segments' keys and the small segments. Returns the last offset.
 
@@ -65,12 +78,13 @@ class Catalogue(ABC):
             # Reads as of a time need a clock that never goes back.
             now, entries = max(time.time_ns() // 1000, before + 1), []
             for offset, body in enumerate(bodies, last + 1):
-                key, label = new_key(), _entry_label(log, offset)
-                entries.append((log, offset, now, seal(self._master_key, key, label), seal(key, body, label)))
+                entries.append((log, offset, now, *self._sealed(log, offset, body)))
             transaction.executemany("INSERT INTO entry VALUES ($1, $2, $3, $4, $5)", entries)
             if keys:
                 self._keep(transaction, keys)
                 transaction.executemany("INSERT INTO segment VALUES ($1, $2)", small.items())
+            if redaction:
+                self._redact(transaction, log, redaction)
             if rule:
                 self.note_rule(transaction, last + len(bodies))
         return int(last) + len(bodies)
@@ -100,16 +114,28 @@ class Catalogue(ABC):
             return unseal(self._master_key, wrapped, name)
         raise DamageError(f"{self.place} has no key for {name}.")
 
+    def has_key(self, name: str) -> bool:
+        return bool(self.select("SELECT 1 FROM key WHERE name = $1", name))
+
     def lasting_key(self, name: str) -> bytes:
         """The key of that name, made on first use."""
-        if name not in self.key_names(name):
+        if not self.has_key(name):
             with self.writing() as transaction:
                 self._keep(transaction, {name: new_key()})
         return self.key(name)
 
+    def derived_key(self, name: str) -> bytes:
+        """One that every copy of the hub has, however old."""
+        return hmac.digest(self._key, f"\0{name}".encode(), "sha512")[:KEY_BYTES]
+
     def key_names(self, start: str) -> set[str]:
         query = "SELECT name FROM key WHERE name >= $1 AND name < $2"
         return {name for (name,) in self.select(query, start, f"{start}~")}
+
+    def destroy(self, names: Sequence[str]) -> None:
+        """Drops keys, with any segment of the same name."""
+        with self.writing() as transaction:
+            self._redact(transaction, "", Redaction({}, names))
 
     def note_rule(self, transaction: Transaction, offset: int) -> None:  # noqa: B027
         """For readers that cannot open the journal, if the engine has any."""
@@ -145,6 +171,10 @@ class Catalogue(ABC):
         """Raises LockedError if someone has it, unless it may `wait`."""
 
     @abstractmethod
+    def scrub(self) -> None:
+        """Removes what the engine still holds of dropped keys and segments, and of replaced rows."""
+
+    @abstractmethod
     def check(self) -> None:
         """Raises DamageError if anything but a segment is unsound."""
 
@@ -157,6 +187,20 @@ class Catalogue(ABC):
     @abstractmethod
     def writing(self, lease: Lease | None = None) -> AbstractContextManager[Transaction]:
         """One durable transaction, which takes the write lock at its start."""
+
+    def _sealed(self, log: str, offset: int, body: bytes) -> tuple[bytes, bytes]:
+        """An entry's wrapped key, and its body."""
+        key, label = new_key(), _entry_label(log, offset)
+        return seal(self._master_key, key, label), seal(key, body, label)
+
+    def _redact(self, transaction: Transaction, log: str, redaction: Redaction) -> None:
+        transaction.executemany(
+            'UPDATE entry SET key = $1, body = $2 WHERE log = $3 AND "offset" = $4',
+            [(*self._sealed(log, offset, body), log, offset) for offset, body in redaction.bodies.items()],
+        )
+        for table in ("key", "segment"):
+            names = [(name,) for name in redaction.dropped]
+            transaction.executemany(f"DELETE FROM {table} WHERE name = $1", names)
 
     def _keep(self, transaction: Transaction, keys: Mapping[str, bytes]) -> None:
         transaction.executemany(

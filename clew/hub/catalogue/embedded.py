@@ -9,7 +9,7 @@ from typing import Any
 import apsw
 
 from clew.hub import database
-from clew.hub.catalogue import Catalogue, Lease, Transaction
+from clew.hub.catalogue import LOGS, Catalogue, Lease, Transaction
 from clew.hub.disk import locked, reporting, write_durably
 from clew.model.errors import DamageError, StorageError
 
@@ -30,12 +30,12 @@ _IS_RETIRED = f"SELECT 1 FROM document WHERE kind = '{RETIRED}'"
 
 class EmbeddedCatalogue(Catalogue):
     def __init__(self, folder: Path, key: bytes, master_key: bytes) -> None:
-        super().__init__(master_key)
+        super().__init__(key, master_key)
         self._folder, self._path, self.place = folder, folder / FILE_NAME, str(folder / FILE_NAME)
         self._turn = threading.RLock()
         self._connection = database.connect(self._path, key)
         self.select(_SCHEMA)
-        self._key, self._watching = key, threading.Lock()
+        self._watching = threading.Lock()
         self._watcher: apsw.Connection | None = None
         self._edition = 0
 
@@ -88,6 +88,17 @@ class EmbeddedCatalogue(Catalogue):
     def lease(self, name: str, *, wait: bool = True) -> Iterator[Lease]:
         with locked(self._folder / "locks" / name, wait=wait):
             yield Lease()
+
+    def scrub(self) -> None:
+        for log in LOGS:
+            with self.lease(log), reporting("tidy", self._folder / log):
+                kept = self.key_names(f"{log}/")
+                for path in (self._folder / log).glob("*"):
+                    if f"{log}/{path.name}" not in kept:
+                        path.unlink()
+        # With a reader in the way, a checkpoint says so in its result, and raises nothing.
+        if self.select("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            raise StorageError(f"A reader keeps the old pages of {self.place} from being removed.")
 
     def check(self) -> None:
         if self.select("PRAGMA integrity_check(1)") != [("ok",)]:

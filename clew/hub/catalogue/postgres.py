@@ -45,8 +45,8 @@ _BETWEEN = b"\0"
 
 class PostgresCatalogue(Catalogue):
     def __init__(self, database: "Postgres", key: bytes, master_key: bytes) -> None:
-        super().__init__(master_key)
-        self._database, self._key, self.place = database, key, database.shown
+        super().__init__(key, master_key)
+        self._database, self.place = database, database.shown
         self._leases, self._prompt = Leases(database), Prompt(database, _EDITION)
 
     def note_rule(self, transaction: Transaction, offset: int) -> None:
@@ -117,6 +117,12 @@ class PostgresCatalogue(Catalogue):
 
     def lease(self, name: str, *, wait: bool = True) -> AbstractContextManager[Lease]:
         return self._leases.held(name, wait=wait)
+
+    def scrub(self) -> None:
+        """A dropped segment's bytes are useless without its key, and their table is too large to rewrite."""
+        with self._database.connection() as connection:
+            for table in ("key", "entry", "document"):  # one at a time, since writers lock them in any order
+                connection.execute(f"VACUUM FULL {table}")
 
     def check(self) -> None:
         for (log,) in self.select("SELECT DISTINCT log FROM entry"):

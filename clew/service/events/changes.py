@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import partial
+
+import polars as pl
 
 from clew.governance.gate import alike
 from clew.model.filters import Direction
@@ -30,13 +33,16 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Change:
-    """`before` and `after` are gated, and None where the view had no live entity. One of them is there."""
+    """`before` and `after` are gated, and None where the view had no live entity. One of them is there,
+    unless a purge has left nothing."""
 
     position: Position
     kind: Kind
     before: Entity | None
     after: Entity | None
     merged_into: str | None
+    purged_from: tuple[str, ...] = ()
+    """For a purge, the types that it has had. Nothing is left to tell which filters it used to pass."""
 
 
 @dataclass(frozen=True)
@@ -92,9 +98,10 @@ class ChangeReader:
             last = bisect_right(ids, until.id) if until.offset == after.offset else len(ids)
             stop = min(start + size, last)
             run = Run(log.recorded_at(offset), [])
-            run.changes.extend(
-                changes_of(planner, run, after.offset, ids[start:stop]) if start < stop else ()
-            )
+            if start < stop:
+                erasures = log.erasures(offset)
+                read = changes_of if erasures is None else partial(_purged, erasures)
+                run.changes.extend(read(planner, run, after.offset, ids[start:stop]))
             if run.changes:
                 parts.append(run)
             goes_on = offset < planner.reading.offset and log.recorded_at(offset + 1) == run.recorded_at
@@ -128,6 +135,20 @@ def changes_of(planner: Planner, run: Run, offset: int, ids: list[str]) -> Itera
         else:
             kind = Kind.MERGED if id in gained else Kind.SPLIT if id in lost else Kind.UPDATED
         yield Change(Position(offset, id), kind, old, new, heir)
+
+
+def _purged(
+    erasures: pl.DataFrame, planner: Planner, run: Run, offset: int, ids: list[str]
+) -> Iterator[Change]:
+    """Of ids that a purge has touched, those that lost something which the view could see."""
+    hidden = list(planner.reading.view.hidden_sources)
+    seen = erasures.filter(pl.col("id").is_in(ids), ~pl.col("source").is_in(hidden))
+    after = _live(planner.entities.load(ids, when=run.later, path=PATH))
+    for id, types in (
+        seen.group_by("id", maintain_order=True).agg(pl.col("type").unique(maintain_order=True)).iter_rows()
+    ):
+        kind = Kind.UPDATED if id in after else Kind.ERASED
+        yield Change(Position(offset, id), kind, None, after.get(id), None, tuple(types))
 
 
 def _live(entities: Mapping[str, Entity]) -> dict[str, Entity]:

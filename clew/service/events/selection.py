@@ -62,16 +62,20 @@ class Selection:
         others = (change.before for change in run.changes if change.position.id not in now_in)
         was_in = self._passing(planner, others, run.earlier)
         for change in run.changes:
-            if change.after and change.after.id in now_in:
-                kind, known, entity = change.kind, change.after, change.after
-            elif change.before and change.before.id in was_in:
-                kind, known, entity = Kind.LEFT if change.after else change.kind, change.before, None
+            id = (change.after or change.before or change.position).id
+            leaving = Kind.LEFT if change.after else change.kind
+            if change.after and id in now_in:
+                kind, type_name, entity = change.kind, change.after.type, change.after
+            elif change.before and id in was_in:
+                kind, type_name, entity = leaving, change.before.type, None
+            elif types := [name for name in change.purged_from if self.type_name in (None, name)]:
+                kind, type_name, entity = leaving, types[0], None
             else:
                 continue
             cursor = change.position.cursor(planner.reading)
             yield (
                 change.position,
-                Event(kind, known.id, known.type, entity, change.merged_into, run.recorded_at, cursor),
+                Event(kind, id, type_name, entity, change.merged_into, run.recorded_at, cursor),
             )
 
     def _passing(self, planner: Planner, entities: Iterable[Entity | None], when: When) -> set[str]:

@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 
 from clew.hub.catalogue import Catalogue
-from clew.model.errors import AccessChangedError
+from clew.model.errors import AccessChangedError, RedactedError
 from clew.service.events.changes import ChangeReader, Stretch
 from clew.service.events.positions import Position
 from clew.service.events.sight import Sight
@@ -44,6 +44,7 @@ class Listener(ABC):
     """Its work for a change is too little to keep the others waiting."""
     behind: bool
     sight: Sight
+    by_edges: bool
 
     @abstractmethod
     def take(self, planner: Planner, stretch: Stretch, shared: Shared) -> tuple[Sequence[Any], Position]:
@@ -137,7 +138,7 @@ class _Lane:
         sight = Sight.of(planner.reading)
         outcomes: dict[Listener, _Taken | Exception] = {}
         for listener in group:
-            if listener.sight != sight and listener.sight.contradicts(sight):
+            if listener.sight != sight and listener.sight.contradicts(sight, by_edges=listener.by_edges):
                 outcomes[listener] = AccessChangedError(ACCESS_CHANGED)
             else:
                 listener.sight = sight
@@ -149,7 +150,7 @@ class _Lane:
             try:
                 items, reached = listener.take(planner, stretch, shared)
                 outcomes[listener] = _Taken(items, reached, reached < head)
-            except MovedError:
+            except (MovedError, RedactedError):
                 raise
             except Exception as error:  # which ends no subscription but its own
                 outcomes[listener] = error

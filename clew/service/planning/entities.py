@@ -78,13 +78,14 @@ class Entities:
         ids = {id for entity in retired for id in (entity.id, entity.merged_into) if id}
         versions, view = store.history(ids), self._reading.view
         for entity in retired:
-            (_, last), (ending, _) = versions[entity.id][entity.version - 2 : entity.version]
+            own = versions[entity.id][: entity.version]
+            (ending, _), last = own[-1], next((e for _, e in reversed(own) if e.live), None)
             heirs = [
                 e
                 for v, e in versions.get(entity.merged_into or "", ())
                 if v.recorded_at <= ending.recorded_at
             ]
-            if not shown(last, view):
+            if not last or not shown(last, view):
                 yield None
             else:
                 yield entity if not heirs or shown(heirs[-1], view) else replace(entity, merged_into=None)

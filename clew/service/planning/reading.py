@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from time import perf_counter
 from typing import Any, Literal, Protocol, TypeVar
 
+import polars as pl
+
 from clew.model.changes import ChangeBatch
 from clew.model.errors import DamageError, InputError, StorageError
 from clew.model.visibility import EVERYTHING, View
@@ -21,6 +23,11 @@ StoreName = Literal["relational", "search", "graph", "columnar"]
 Answer = TypeVar("Answer")
 
 MOST_IN_PAGE = 1000
+# Unless they are given a time.
+_OF_THE_PRESENT = {
+    *("entities", "holders", "keys_of", "answering"),
+    *("links_from", "every_link", "links_to", "identifiers", "link_kinds", "key_kinds"),
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,26 @@ class Changes(Protocol):
 
     def changed_ids(self, offset: int) -> list[str]: ...
 
+    def erasures(self, offset: int) -> pl.DataFrame | None: ...
+
     def recorded_at(self, offset: int) -> datetime: ...
+
+
+@dataclass(frozen=True)
+class _PresentOnly:
+    """A reader that is down for any question about the past."""
+
+    reader: object
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        def asked(*arguments: object, **named: object) -> Any:
+            if name not in _OF_THE_PRESENT or any(
+                isinstance(a, datetime) for a in (*arguments, *named.values())
+            ):
+                raise StorageError("The store's past cannot be read until a purge has rebuilt it.")
+            return getattr(self.reader, name)(*arguments, **named)
+
+        return asked
 
 
 @dataclass
@@ -79,6 +105,10 @@ class Reading:
     """These entities, by id, from what their records said of the time `when.valid`. It is not gated."""
     sources: Collection[str] = ()
     """Those that are loaded, hidden or not."""
+    purged: int = 0
+    """The journal offset of the last purge."""
+    unscrubbed: Collection[str] = ()
+    """The stores whose past still holds what was purged."""
     steps: list[Step] = field(default_factory=list)
     patient: bool = True
     """It may take the seconds that the change log needs to answer for a store that is down."""
@@ -132,7 +162,8 @@ class Reading:
 
     def _asked(self, store: StoreName, path: str | None, question: Callable[[Any], Answer]) -> Answer:
         def usual() -> Answer:
-            answer = question(getattr(self.stores, store))
+            reader = getattr(self.stores, store)
+            answer = question(_PresentOnly(reader) if store in self.unscrubbed else reader)
             drop_if_idle(self.changes)
             return answer
 

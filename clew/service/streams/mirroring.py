@@ -132,6 +132,7 @@ def shape_of(stream: Stream, reading: Reading) -> str:
         sorted(view.veiled_sources),
         shown,
         _columns(stream, reading),
+        reading.purged if stream.by_edges else 0,
     )
     keyed = hmac.digest(
         stream.secret.encode(), repr(shape).encode(), "sha256"

@@ -225,7 +225,7 @@ class Streams:
             batches
             or stream.pending
             or stream.wanted
-            or (stream.sight and stream.sight.contradicts(Sight.of(its)))
+            or (stream.sight and stream.sight.contradicts(Sight.of(its), by_edges=stream.by_edges))
             or (isinstance(stream.target, TopicTarget) and stream.shape != topic_shape(stream, its))
         )
         shared = {

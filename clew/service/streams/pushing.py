@@ -54,7 +54,7 @@ class Pusher:
             return page, Sight.of(planner.reading)
 
         page, sight = self._hub.read(read)
-        if stream.sight and stream.sight.contradicts(sight):
+        if stream.sight and stream.sight.contradicts(sight, by_edges=stream.by_edges):
             self._shelf.note(stream, sight=sight, pending=_letter("access.changed", stream, stream.cursor, 0))
         elif page.events:
             letter = _letter("entities.changed", stream, page.cursor, len(page.events))

@@ -8,6 +8,8 @@ from pydantic import Field
 from clew.governance.access import Principal, Role
 from clew.hub.register import Register
 from clew.model.documents import Document
+from clew.model.filters import Related, read_filter
+from clew.service.events.selection import Selection
 from clew.service.events.sight import Sight
 from clew.service.storage import Storage
 
@@ -94,6 +96,10 @@ class Stream(Document):
     error: str | None = None
     retry_at: datetime | None = None
     delivered_at: datetime | None = None
+
+    @property
+    def by_edges(self) -> bool:
+        return self.where is not None and Selection(self.type, read_filter(self.where)).has(Related)
 
     @property
     def principal(self) -> Principal:

@@ -171,6 +171,10 @@ class SharedColumnar(_Segments):
             self._timer = None
         super().close()
 
+    def drop_replaced(self) -> None:
+        """At once, though queries may still want it."""
+        self._manifests.drop_before(self._manifest(self._manifests.head()))
+
     def _written(self) -> None:
         if time.monotonic() >= self._sweep_at:
             self._sweep()

@@ -1,0 +1,134 @@
+"""Puts a purge on record, from which moment nothing that it covers can be read. A restore does that again."""
+
+import io
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from clew.governance.ledger import Erasure, Ledger, Revocation
+from clew.governance.tokens import Keeper
+from clew.hub.entries import JournalEntry, Lift, Purge
+from clew.hub.journal import JournalState
+from clew.hub.log import Draft
+from clew.model.errors import InputError
+from clew.service import resolving
+from clew.service.purging.redaction import Redaction
+from clew.service.purging.scope import Scope
+from clew.service.storage import Storage
+
+
+def order(
+    storage: Storage,
+    covered: Callable[[JournalState], Scope | None],
+    hidden: Callable[[str], bool],
+    who: str,
+    why: str,
+) -> Purge | None:
+    """`covered` is asked while nobody can load or decide, and the entities are current."""
+    with _alone(storage) as draft:
+        state = storage.journal.state()
+        if (scope := covered(state)) is None:
+            return None
+        id, spared = new_id(), tuple(s for s in state.outline.loads if hidden(s) or state.holds_on(s))
+        redaction = Redaction(storage.journal, state, scope, id, spared)
+        if redaction.tells(why):
+            raise InputError(
+                "The reason would outlast the purge, and names whom it erases. Give a case number."
+            )
+        erasure = Erasure(
+            id=id,
+            who=who,
+            position=max(time.time_ns() // 1000, state.clock),
+            of=scope.kind,
+            sources=scope.sources,
+            spared=spared,
+            fates=_packed(redaction.fates),
+            marks=_packed(redaction.marks),
+        )
+        storage.ledger.add(erasure)  # first, so that no restore can ever miss it
+        return _commit(storage, draft, redaction, scope, erasure, why)
+
+
+def replay(storage: Storage, ledger: Ledger) -> int:
+    """Does all that the ledger knows of and the hub does not. Returns how many purges that took.
+
+    They still have to be finished.
+    """
+    purges = 0
+    for item in ledger.items():
+        state = storage.journal.state()
+        if isinstance(item, Revocation):
+            Keeper(storage.catalogue).enforce(item)
+        elif item.id in {own.entry.id for own in state.purges} | {
+            own.entry.id for own in state.standing(Lift)
+        }:
+            continue
+        elif isinstance(item, Lift):
+            storage.journal.append(item)
+        else:
+            with _alone(storage, current=False) as draft:
+                scope = _scope_of(item, state := storage.journal.state())
+                _commit(
+                    storage,
+                    draft,
+                    Redaction(storage.journal, state, scope, item.id, item.spared),
+                    scope,
+                    item,
+                    "",
+                )
+            purges += 1
+    return purges
+
+
+def new_id() -> str:
+    return f"p{secrets.token_hex(8)}"
+
+
+@contextmanager
+def _alone(storage: Storage, *, current: bool = True) -> Iterator[Draft[JournalEntry]]:
+    with storage.catalogue.lease(resolving.DECIDING), storage.journal.draft() as draft:
+        if current:
+            resolving.resolve(storage, storage.journal.state().last_act, wait=True)
+        yield draft
+
+
+def _commit(
+    storage: Storage,
+    draft: Draft[JournalEntry],
+    redaction: Redaction,
+    scope: Scope,
+    erasure: Erasure,
+    why: str,
+) -> Purge:
+    records = scope.records()
+    purge = Purge(
+        who=erasure.who,
+        why=why,
+        id=erasure.id,
+        of=erasure.of,
+        position=erasure.position,
+        sources=erasure.sources,
+        records=records.filter("whole").height,
+        clues=int(records["clues"].list.len().sum()),
+    )
+    redaction.commit(draft, purge, pl.read_ipc(erasure.marks), queued=bool(storage.engines.queue))
+    return purge
+
+
+def _scope_of(erasure: Erasure, state: JournalState) -> Scope:
+    fates = pl.read_ipc(erasure.fates).filter(pl.col("fate") != "edits")
+    clues = {}
+    for (source,), own in fates.group_by("source"):
+        held = state.clues(source).join(own.select("clue", "fate", entity="subject"), on="clue", how="left")
+        # A record that outlived this clue may have had no other yet.
+        held = held.with_columns(whole=pl.col("fate").is_not_null().all().over("id", "life"))
+        clues[source] = held.drop_nulls("fate").drop("fate")
+    return Scope(erasure.of, clues, erasure.sources)
+
+
+def _packed(frame: pl.DataFrame) -> bytes:
+    frame.write_ipc(buffer := io.BytesIO(), compression="zstd", compat_level=pl.CompatLevel.oldest())
+    return buffer.getvalue()

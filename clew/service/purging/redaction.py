@@ -1,0 +1,182 @@
+"""The journal without what a purge covers, committed in one step with the purge itself."""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+import polars as pl
+
+from clew.hub.entries import JournalEntry, Load, Part, Purge, Remap, Retrain
+from clew.hub.erasure.traces import FATES, MARKS, MATCHING_KEY
+from clew.hub.journal import Journal, JournalState
+from clew.hub.log import Draft, Segments
+from clew.ingest.suppression import FACTS, Reach, facts_of, line_marks, marks_of
+from clew.model.clues import origin_frame, row_texts
+from clew.model.mapping import Mapping
+from clew.service.purging.decisions import Decisions
+from clew.service.purging.needles import NEEDLES, mentioning, mentions, needles_of, source_needles
+from clew.service.purging.scope import Scope
+
+PURGED = "it was purged"
+_REACH: dict[str, Reach] = {"entity": "subject", "record": "record", "clue": "row", "retention": "row"}
+_LINES = pl.Schema({"segment": pl.String(), "text": pl.String()})
+
+
+class Redaction:
+    """`id` is the subject of a record that had no entity. `spared` sources keep their quarantine."""
+
+    def __init__(
+        self, journal: Journal, state: JournalState, scope: Scope, id: str, spared: Collection[str]
+    ) -> None:
+        self._journal, self._state, self._scope, self._id, self._spared = journal, state, scope, id, spared
+        facts, rows = [FACTS.to_frame()], [pl.DataFrame(schema={"subject": pl.String, "row": pl.String})]
+        for source, clues in scope.clues.items() if scope.kind in _REACH else ():
+            own = facts_of(source, clues, self._mapping(source), state)
+            facts.append(own.with_columns(pl.col("record") + sum(map(len, rows))))
+            rows.append(
+                clues.select(subject=self._subject, row=pl.when(~pl.col("deleted")).then(row_texts(clues)))
+            )
+        self._facts, self._rows = pl.concat(facts), pl.concat(rows)
+
+    @cached_property
+    def needles(self) -> pl.DataFrame:
+        own = needles_of(self._facts, self._rows["subject"], anywhere=self._scope.kind == "entity")
+        return pl.concat([own, *(source_needles(source, self._id) for source in self._scope.sources)])
+
+    @cached_property
+    def lines(self) -> pl.DataFrame:
+        """The quarantined lines that mention a subject: each one's `segment`, `text` and `subject`."""
+        names = []
+        for logged in self._state.entries:
+            if isinstance(load := logged.entry, Load):
+                names += [
+                    n for part in load.parts if part.source not in self._spared for n in part.quarantine
+                ]
+                names += load.delivery.strays if load.delivery else ()
+        frames = zip(names, self._journal.frames(tuple(names)), strict=True)
+        every = pl.concat([_LINES.to_frame(), *(f.select(segment=pl.lit(n), text="text") for n, f in frames)])
+        found = mentions(every["text"], self.needles).unique("row")
+        return every[found["row"]].with_columns(found["subject"])
+
+    @cached_property
+    def decisions(self) -> dict[int, JournalEntry]:
+        return self._decisions.redacted()
+
+    @cached_property
+    def fates(self) -> pl.DataFrame:
+        fate = pl.when("whole").then(pl.lit("record")).otherwise(pl.lit("clue"))
+        found = [
+            clues.select(source=pl.lit(source), clue="clue", fate=fate, subject=self._subject)
+            for source, clues in self._scope.clues.items()
+        ]
+        for (source,), own in origin_frame(self._decisions.unedited(self.decisions)).group_by("source"):
+            clues = self._state.clues(source, own["id"].unique()).join(own, on=["id", "life"], how="semi")
+            found.append(
+                clues.select(
+                    source=pl.lit(source), clue="clue", fate=pl.lit("edits"), subject=pl.lit(self._id)
+                )
+            )
+        return pl.concat([FATES.to_frame(), *(frame.cast(FATES) for frame in found)])
+
+    @cached_property
+    def marks(self) -> pl.DataFrame:
+        """A source that is purged can be loaded again."""
+        if self._scope.kind not in _REACH:
+            return MARKS.to_frame()
+        key = self._journal.hashing_key
+        return marks_of(key, self._facts, self._rows, _REACH[self._scope.kind]).vstack(
+            line_marks(key, self.lines)
+        )
+
+    def tells(self, text: str) -> bool:
+        return bool(mentioning(pl.Series([text]), self.needles).item())
+
+    def commit(self, draft: Draft[JournalEntry], purge: Purge, marks: pl.DataFrame, *, queued: bool) -> int:
+        """`queued`: the needles are kept until the dead letters have been searched."""
+        rewriting, replacing = _Rewriting(self._journal, draft), dict(self.decisions)
+        for logged in self._state.entries:
+            entry = replacing.get(logged.offset, logged.entry)
+            if isinstance(entry, Load):
+                entry = self._load(logged.offset, entry, rewriting)
+            if isinstance(entry, Load | Remap | Retrain) and entry.mappings.keys() & self._scope.sources:
+                rest = {s: mapping for s, mapping in entry.mappings.items() if s not in self._scope.sources}
+                entry = entry.model_copy(update={"mappings": rest})
+            if entry is not logged.entry:
+                replacing[logged.offset] = entry
+        staged = {
+            "fates": draft.stage(self.fates),
+            "marks": draft.stage(marks),
+            "needles": draft.stage(self.needles[NEEDLES.names()]) if queued else (),
+        }
+        dropping = [*rewriting.dropped, MATCHING_KEY]
+        return draft.commit(purge.model_copy(update=staged), replacing=replacing, dropping=dropping)
+
+    @property
+    def _subject(self) -> pl.Expr:
+        return pl.col("entity").fill_null(self._id)
+
+    @cached_property
+    def _decisions(self) -> Decisions:
+        return Decisions(self._state, self._scope, self.needles, self._facts["value"].drop_nulls())
+
+    @cached_property
+    def _loads(self) -> set[tuple[str, int]]:
+        return {(source, load) for source, own in self._scope.clues.items() for load in own["load"].unique()}
+
+    def _mapping(self, source: str) -> Mapping | None:
+        """Also of a source whose loads were all undone."""
+        entries = (logged.entry for logged in reversed(self._state.outline.notable))
+        past = (e.mappings[source] for e in entries if isinstance(e, Load | Remap) and source in e.mappings)
+        mapping = self._state.mappings.get(source) or next(past, None)
+        return mapping if mapping and self._state.declared.types.keys() >= set(mapping.types) else None
+
+    def _load(self, offset: int, load: Load, rewriting: "_Rewriting") -> Load:
+        parts = []
+        for part in load.parts:
+            if part.source in self._scope.sources:
+                rewriting.dropped += [*part.clues, *part.confirmed, *part.quarantine, *part.due]
+            else:
+                parts.append(self._part(offset, part, rewriting))
+        delivery = load.delivery
+        if delivery and (strays := self._quarantine(delivery.strays, rewriting)) != delivery.strays:
+            delivery = delivery.model_copy(update={"strays": strays})
+        if (tuple(parts), delivery) == (load.parts, load.delivery):
+            return load
+        return load.model_copy(update={"parts": tuple(parts), "delivery": delivery})
+
+    def _part(self, offset: int, part: Part, rewriting: "_Rewriting") -> Part:
+        changes = {"quarantine": self._quarantine(part.quarantine, rewriting)}
+        if (part.source, offset) in self._loads:
+            erased = self._scope.clues[part.source]
+            clues, ids = erased["clue"].implode(), erased.filter("whole", load=offset)["id"].implode()
+            changes["clues"] = rewriting.of(part.clues, lambda own: own.filter(~pl.col("clue").is_in(clues)))
+            changes["due"] = rewriting.of(part.due, lambda own: own.filter(~pl.col("id").is_in(ids)))
+        unchanged = all(segments == getattr(part, name) for name, segments in changes.items())
+        return part if unchanged else part.model_copy(update=changes)
+
+    def _quarantine(self, segments: Segments, rewriting: "_Rewriting") -> Segments:
+        """A line keeps its place, so that every row stays accounted for."""
+        if not any(name in self.lines["segment"] for name in segments):
+            return segments
+        found = pl.when(pl.col("text").is_in(self.lines["text"].implode()))
+        blank = {
+            "reason": found.then(pl.lit(PURGED)).otherwise("reason"),
+            "text": found.then(pl.lit("")).otherwise("text"),
+        }
+        return rewriting.of(segments, lambda own: own.with_columns(**blank))
+
+
+class _Rewriting:
+    def __init__(self, journal: Journal, draft: Draft[JournalEntry]) -> None:
+        self._journal, self._draft = journal, draft
+        self.dropped: list[str] = []
+
+    def of(self, segments: Segments, changed: Callable[[pl.DataFrame], pl.DataFrame]) -> Segments:
+        """Each that changes is replaced by one under a new key."""
+        found: list[str] = []
+        for name, frame in zip(segments, self._journal.frames(segments), strict=True):
+            if (left := changed(frame)).height == frame.height and left.equals(frame):
+                found.append(name)
+            else:
+                found += self._draft.stage(left)
+                self.dropped.append(name)
+        return tuple(found)

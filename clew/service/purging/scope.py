@@ -1,0 +1,143 @@
+"""Which clues a purge covers."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+
+from clew.hub.changelog import ChangeLog
+from clew.hub.entries import PurgeKind
+from clew.hub.journal import JournalState
+from clew.model.clues import ORIGIN, origin_frame, origin_hashes
+from clew.model.errors import NotFoundError
+from clew.model.visibility import View
+from clew.service.lookup import find_entity
+
+NAMES = ORIGIN.names()
+RECORDS = pl.Schema({**ORIGIN, "entity": pl.String(), "live": pl.Boolean()})
+
+
+@dataclass(frozen=True)
+class Scope:
+    kind: PurgeKind
+    clues: dict[str, pl.DataFrame]
+    """By source, with the `entity` that each one's record was last in, and whether that goes `whole`."""
+    sources: tuple[str, ...] = ()
+    """Those that go wholly, with their mappings and their quarantine."""
+
+    def records(self) -> pl.DataFrame:
+        """Each record's name, `entity`, `whole` and `clues`."""
+        columns = *NAMES, "entity", "whole", "clue"
+        frames = [own.with_columns(source=pl.lit(source))[columns] for source, own in self.clues.items()]
+        empty = pl.Schema({**ORIGIN, "entity": pl.String(), "whole": pl.Boolean(), "clue": pl.Int64()})
+        grouped = pl.concat([empty.to_frame(), *frames]).group_by(*columns[:-1], maintain_order=True)
+        return grouped.agg(clues="clue")
+
+    def key(self) -> str:
+        """Differs if other records are covered. It is made of random numbers, so it tells nothing."""
+        records = self.records()
+        firsts = records["clues"].explode() if self.kind == "clue" else records["clues"].list.first()
+        return hashlib.sha256(self.kind.encode() + firsts.sort().to_numpy().tobytes()).hexdigest()[:16]
+
+
+class Scopes:
+    """Sees only what the view shows."""
+
+    def __init__(self, state: JournalState, log: ChangeLog, view: View) -> None:
+        self._state, self._log, self._view = state, log, view
+        versions = log.every_version()
+        last = versions.known["id"].is_last_distinct()
+        self.entities = versions.known.filter(last)
+        links = versions.links.with_columns(live=last.to_numpy()[versions.holders])
+        links = links.filter(origin_hashes(links).is_last_distinct())
+        self.every_record = links.with_columns(self._onward(links["entity"]))[RECORDS.names()]
+        """Each that was ever in an entity, with the one that it was in last, or that this was merged into."""
+        self._records = self.every_record.filter(~pl.col("source").is_in(list(view.hidden_sources)))
+
+    def of_entities(self, names: Sequence[str]) -> Scope:
+        """With the records that were deleted from them. Each name is an id or SOURCE:ID."""
+        named = self._named([name for name in names if ":" in name])
+        ids = {name: self._entity(name) for name in names if ":" not in name}
+        wanted = [*ids.values(), *named["entity"].drop_nulls()]
+        records = self._records.filter(pl.col("entity").is_in(wanted))
+        for name in ids.keys() - {name for name, id in ids.items() if id in set(records["entity"])}:
+            raise NotFoundError(f"There is no entity {name}. Give an id or SOURCE:ID.")
+        return self.covering("entity", records.vstack(named.filter(pl.col("entity").is_null())))
+
+    def of_records(self, names: Sequence[str]) -> Scope:
+        return self.covering("record", self._named(names))
+
+    def of_clues(self, ids: Collection[int]) -> Scope:
+        clues = {}
+        for source in self._sources():
+            every = self._state.clues(source)
+            every = every.with_columns(whole=pl.col("clue").is_in(list(ids)).all().over("id", "life"))
+            if (own := every.filter(pl.col("clue").is_in(list(ids)))).height:
+                clues[source] = self._with_entities(source, own)
+        for missing in set(ids).difference(*(own["clue"] for own in clues.values())):
+            raise NotFoundError(f"There is no clue {missing}. The preview of a purge lists a record's clues.")
+        return Scope("clue", clues)
+
+    def of_source(self, source: str) -> Scope:
+        if source not in self._sources():
+            raise NotFoundError(f"There is no source {source!r}. `clew status` lists them.")
+        clues = self._with_entities(source, self._state.clues(source).with_columns(whole=True))
+        return Scope("source", {source: clues}, (source,))
+
+    def covering(self, kind: PurgeKind, records: pl.DataFrame) -> Scope:
+        clues = {}
+        for (source,), own in records.sort("source").group_by("source", maintain_order=True):
+            found = self._state.clues(source, own["id"].unique()).join(own, on=["id", "life"], how="semi")
+            clues[source] = self._with_entities(source, found.with_columns(whole=True))
+        return Scope(kind, clues)
+
+    def holds(self, records: pl.DataFrame) -> pl.DataFrame:
+        """Those that a legal `hold` covers: by their source, or as part of a held record's entity."""
+        found = [records.clear().with_columns(hold=pl.lit(""))]
+        for name, hold in self._state.holds.items():
+            named = self.every_record.join(origin_frame(hold.records), on=NAMES, how="semi")
+            sources = [s for s in records["source"].unique() if name in self._state.holds_on(s)]
+            covered = pl.col("source").is_in(sources) | pl.col("entity").is_in(named["entity"].implode())
+            found.append(records.filter(covered).with_columns(hold=pl.lit(name)))
+        return pl.concat(found)
+
+    def _sources(self) -> list[str]:
+        """Also those whose every load was undone."""
+        return [source for source in self._state.outline.loads if source not in self._view.hidden_sources]
+
+    def _named(self, names: Sequence[str]) -> pl.DataFrame:
+        """The record that last had each SOURCE:ID. One that was never resolved has no entity."""
+        parts = [name.partition(":")[::2] for name in dict.fromkeys(names)]
+        wanted = pl.DataFrame(parts, {"source": pl.String, "id": pl.String}, orient="row")
+        found = [RECORDS.to_frame()]
+        for (source,), own in wanted.group_by("source"):
+            if source in self._sources():
+                clues = self._state.clues(source, own["id"]).sort("stands", maintain_order=True)
+                last = self._with_entities(source, clues.filter(pl.col("id").is_last_distinct()))
+                found.append(last.with_columns(source=pl.lit(source), live=False)[RECORDS.names()])
+        records = pl.concat(found)
+        for source, id in wanted.join(records, on=["source", "id"], how="anti").iter_rows():
+            raise NotFoundError(f"There is no record {f'{source}:{id}' if id else source}. Give SOURCE:ID.")
+        return records
+
+    def _entity(self, id: str) -> str:
+        """The one that an id leads to, or that it had last."""
+        if not self._log.head_of(id).known["live"].any():
+            with suppress(NotFoundError):
+                return find_entity(self._log, id, self._view).id
+            return str(self._onward(pl.Series([id])).item())
+        return id
+
+    def _with_entities(self, source: str, clues: pl.DataFrame) -> pl.DataFrame:
+        own = self._records.filter(pl.col("id").is_in(clues["id"].implode()), source=source)
+        return clues.join(own[["id", "life", "entity"]], on=["id", "life"], how="left", maintain_order="left")
+
+    def _onward(self, ids: pl.Series) -> pl.Series:
+        merged = self.entities.drop_nulls("merged_into")
+        for _ in range(merged.height):
+            if not ids.is_in(merged["id"].implode()).any():
+                break
+            ids = ids.replace(merged["id"], merged["merged_into"])
+        return ids
