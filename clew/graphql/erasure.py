@@ -156,12 +156,16 @@ def _release(info: Info, name: str, why: Why = "") -> Written:
 def _retain(
     info: Info,
     source: str,
-    age: Annotated[
-        str | None, strawberry.argument(description="As in 30d, 8w or 7y. Null removes the rule.")
-    ],
+    age: Annotated[str, strawberry.argument(description="As in 30d, 8w or 7y.")],
     since: str = "deleted",
 ) -> object:
-    info.context.hub.erasure.retain(source, None if age is None else read_age(age), since=since)
+    info.context.hub.principal.require(Right.GOVERN)  # before any advice on the age
+    info.context.hub.erasure.retain(source, read_age(age), since=since)
+    return _retention(info)
+
+
+def _forget_rule(info: Info, source: str) -> object:
+    info.context.hub.erasure.retain(source, None)
     return _retention(info)
 
 
@@ -196,6 +200,7 @@ def mutations() -> dict[str, Any]:
         ),
         "hold": field_of(_hold, HubWrite | None, "Puts entities or sources under a legal hold."),
         "release_hold": field_of(_release, HubWrite | None, "Ends a legal hold."),
+        "remove_retention": field_of(_forget_rule, list[HubRetentionRule] | None, "Removes a source's rule."),
         "set_retention": field_of(
             _retain, list[HubRetentionRule] | None, "Sets when a source's records are erased."
         ),

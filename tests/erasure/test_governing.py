@@ -222,6 +222,6 @@ def test_holds_and_rules_through_graphql(planted):
     }
     data(
         planted,
-        'mutation { releaseHold(name: "a") { offset } setRetention(source: "crm", age: null) { days } }',
+        'mutation { releaseHold(name: "a") { offset } removeRetention(source: "crm") { days } }',
     )
     assert (planted.erasure.holds(), planted.erasure.retention()) == ({}, {})
