@@ -7,11 +7,15 @@ from typing import Any
 import click
 
 from clew.cli import (
+    audit,
+    backups,
     erasure,
     governance,
+    lineage,
     loading,
     matching,
     operations,
+    policies,
     queue,
     reading,
     stewardship,
@@ -22,17 +26,8 @@ from clew.cli import (
 from clew.model.errors import ClewError
 
 _PARTS = (
-    loading,
-    reading,
-    stewardship,
-    matching,
-    operations,
-    governance,
-    erasure,
-    tokens,
-    streams,
-    queue,
-    workers,
+    *(loading, reading, stewardship, matching, operations, backups, streams, queue, workers),
+    *(governance, tokens, policies, erasure, lineage, audit),
 )
 
 

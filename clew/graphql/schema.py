@@ -10,11 +10,14 @@ from graphql import DirectiveLocation
 from strawberry.schema.config import StrawberryConfig
 
 from clew.graphql import (
+    audit,
     entities,
     erasure,
     governance,
+    lineage,
     lists,
     matching,
+    policies,
     stewardship,
     streams,
     subscriptions,
@@ -26,7 +29,7 @@ from clew.graphql.scalars import SCALARS
 from clew.model.errors import InputError
 from clew.model.vocabulary import GENERAL_TYPE, Vocabulary
 
-_ADMINISTRATION = (stewardship, governance, erasure, tokens)
+_ADMINISTRATION = (stewardship, governance, policies, erasure, lineage, audit, tokens)
 _SUFFIXES = ("", "Filter", "Connection", "OrderBy", "SortKey", subscriptions.EVENT_SUFFIX)
 
 

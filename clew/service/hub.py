@@ -43,6 +43,7 @@ from clew.service.typed_columns import typed
 if TYPE_CHECKING:
     from clew.ingest.loading import LoadOptions, LoadReport
     from clew.service.explanations import Explanation
+    from clew.service.keeping.operations import Keeping
     from clew.service.purging.operations import Erasure
     from clew.service.streams import Streams
     from clew.service.tokens import Tokens
@@ -303,6 +304,18 @@ class Hub(OpenHub):
         from clew.service.purging.operations import Erasure
 
         return Erasure(self)
+
+    @property
+    def keeping(self) -> "Keeping":
+        from clew.service.keeping.operations import Keeping
+
+        return Keeping(self)
+
+    @property
+    def audit(self) -> "Audit":
+        from clew.service.audit.operations import Audit
+
+        return Audit(self)
 
     def purposes(self) -> dict[str, Purpose]:
         """Those that are declared. Any other rests on consent."""

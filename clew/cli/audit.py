@@ -1,0 +1,5 @@
+"""The command for the audit log."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""The commands for lineage."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""The commands for policies."""
+
+import click
+
+COMMANDS: list[click.Command] = []

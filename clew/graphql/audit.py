@@ -1,0 +1,11 @@
+"""Audit."""
+
+from typing import Any
+
+
+def hub_fields() -> dict[str, Any]:
+    return {}
+
+
+def mutations() -> dict[str, Any]:
+    return {}
