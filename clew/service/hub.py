@@ -42,8 +42,11 @@ from clew.service.typed_columns import typed
 # What only writers and the matcher need is imported where it is used, so that a read starts quickly.
 if TYPE_CHECKING:
     from clew.ingest.loading import LoadOptions, LoadReport
+    from clew.service.audit.operations import Audit
     from clew.service.explanations import Explanation
     from clew.service.keeping.operations import Keeping
+    from clew.service.lineage.operations import Lineage
+    from clew.service.policies.operations import Policies
     from clew.service.purging.operations import Erasure
     from clew.service.streams import Streams
     from clew.service.tokens import Tokens
@@ -316,6 +319,18 @@ class Hub(OpenHub):
         from clew.service.audit.operations import Audit
 
         return Audit(self)
+
+    @property
+    def policies(self) -> "Policies":
+        from clew.service.policies.operations import Policies
+
+        return Policies(self)
+
+    @property
+    def lineage(self) -> "Lineage":
+        from clew.service.lineage.operations import Lineage
+
+        return Lineage(self)
 
     def purposes(self) -> dict[str, Purpose]:
         """Those that are declared. Any other rests on consent."""
