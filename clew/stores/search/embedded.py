@@ -59,12 +59,12 @@ class EmbeddedSearch(SqliteStore[SearchReader]):
         if entities.is_empty():
             return
         by_term, by_id = Index(connection, TERMS), Index(connection, POSTINGS)
-        versions, known = batch.versions, list(map(Term, batch.ids_where(batch.versions > 1)))
+        versions, known = batch.versions, batch.ids_where(batch.versions > 1)
         # Sweeping before keeps a posting from being listed as replaced, and after keeps the latest highest.
         if wraps := bool(((versions > 1) & (versions % VERSIONS == 1)).any()):
             _sweep(connection)
-        earlier = by_id.find(known)
-        replaced = np.array([earlier[entity].max() for entity in known], np.int64)
+        earlier = by_id.highest(known, np.iinfo(np.int64).max)
+        replaced = np.array([earlier[entity] for entity in known], np.int64)
 
         numbers = np.empty_like(versions)
         numbers[versions > 1] = replaced % DOCUMENTS // LENGTHS
