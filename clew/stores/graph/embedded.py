@@ -12,7 +12,7 @@ import polars as pl
 
 from clew.stores.batch import Batch
 from clew.stores.graph import GraphReader, Holding, Key, KeyKind, Link, LinkKind, rows
-from clew.stores.sqlite import END_OF_TIME, SqliteStore, insert, microseconds, moment, select
+from clew.stores.sqlite import CACHE_KIBIBYTES, END_OF_TIME, SqliteStore, insert, microseconds, moment, select
 
 # `known_to` is in every key, so that a read of the present never passes over the past.
 SCHEMA = """
@@ -37,6 +37,8 @@ SCHEMA = """
         PRIMARY KEY (entity_type, source, identifier, of_records)
     ) WITHOUT ROWID;
 """
+# A large batch writes all over an index, whose pages would be encrypted again each time they left the cache.
+BULK_ROWS, BULK_CACHE_KIBIBYTES = 5_000, 131_072
 COLUMNS = {"edges": Link._fields, "identifiers": Holding._fields}
 REPLACED = f"entity IN (SELECT value FROM json_each(?)) AND known_to = {END_OF_TIME}"
 RECOUNT = "INSERT INTO link_kinds {} ON CONFLICT DO UPDATE SET links = links + excluded.links"
@@ -62,6 +64,8 @@ class EmbeddedGraph(SqliteStore[GraphReader]):
     )
 
     def _write(self, connection: apsw.Connection, batch: Batch) -> None:
+        bulk = batch.edges.height + batch.identifiers.height >= BULK_ROWS
+        connection.pragma("cache_size", -(BULK_CACHE_KIBIBYTES if bulk else CACHE_KIBIBYTES))
         now, replaced = microseconds(batch.recorded_at), json.dumps(batch.ids_where(batch.versions > 1))
         connection.execute(RECOUNT.format(ENDED_LINKS), (replaced,))
         for table in COLUMNS:
