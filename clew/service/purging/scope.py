@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -59,10 +58,12 @@ class Scopes:
     def of_entities(self, names: Sequence[str]) -> Scope:
         """With the records that were deleted from them. Each name is an id or SOURCE:ID."""
         named = self._named([name for name in names if ":" in name])
-        ids = {name: self._entity(name) for name in names if ":" not in name}
-        wanted = [*ids.values(), *named["entity"].drop_nulls()]
-        records = self._records.filter(pl.col("entity").is_in(wanted))
-        for name in ids.keys() - {name for name, id in ids.items() if id in set(records["entity"])}:
+        given = [name for name in names if ":" not in name]
+        live = set(self.entities.filter("live", pl.col("id").is_in(given))["id"])
+        ids = {name: name if name in live else self._heir(name) for name in given}
+        records = self._records.filter(pl.col("entity").is_in([*ids.values(), *named["entity"].drop_nulls()]))
+        found = set(records["entity"])
+        for name in (name for name, id in ids.items() if id not in found):
             raise NotFoundError(f"There is no entity {name}. Give an id or SOURCE:ID.")
         return self.covering("entity", records.vstack(named.filter(pl.col("entity").is_null())))
 
@@ -122,13 +123,12 @@ class Scopes:
             raise NotFoundError(f"There is no record {f'{source}:{id}' if id else source}. Give SOURCE:ID.")
         return records
 
-    def _entity(self, id: str) -> str:
-        """The one that an id leads to, or that it had last."""
-        if not self._log.head_of(id).known["live"].any():
-            with suppress(NotFoundError):
-                return find_entity(self._log, id, self._view).id
+    def _heir(self, id: str) -> str:
+        """The entity that a retired id leads to, or else the last that it went into."""
+        try:
+            return find_entity(self._log, id, self._view).id
+        except NotFoundError:
             return str(self._onward(pl.Series([id])).item())
-        return id
 
     def _with_entities(self, source: str, clues: pl.DataFrame) -> pl.DataFrame:
         own = self._records.filter(pl.col("id").is_in(clues["id"].implode()), source=source)
