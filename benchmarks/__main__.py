@@ -9,16 +9,16 @@ from typing import Any
 
 import click
 
-from benchmarks import labelled, latency, machine, people, serving, stages
+from benchmarks import labelled, latency, machine, people, purges, serving, stages
 from benchmarks.contenders import CLEW, SPLINK, Contender, splink_run_by
 from benchmarks.datasets import Dataset, own_people, peer_people
 from benchmarks.processes import ROOT, CommandError, isolated
 from benchmarks.tables import Table
 
 SHARED = ROOT.parent / "shared"
-USUAL = ("people", "peer", "labelled", "latency", "serving")
+USUAL = ("people", "peer", "labelled", "latency", "serving", "purges")
 UNUSUAL = ("scale", "queue", "servers", "faults")
-SUBSCRIBERS, FAULTS, HEAP_MB = 500, 200, 2048
+SUBSCRIBERS, PURGED, FAULTS, HEAP_MB = 500, 1000, 200, 2048
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 
@@ -58,6 +58,9 @@ class Suite:
 
     def serving(self) -> Iterator[Table | str]:
         yield from self._served(self.scratch / "served")
+
+    def purges(self) -> Iterator[Table | str]:
+        yield purges.time_purges(self._generated, min(PURGED, self.records // 10), self.seed)
 
     # These three need `make servers`, and the drivers, so they import what they use.
 

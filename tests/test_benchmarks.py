@@ -5,7 +5,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import labelled, latency, people, serving, stages
+from benchmarks import labelled, latency, people, purges, serving, stages
 from benchmarks.__main__ import main
 from benchmarks.contenders import CLEW
 from benchmarks.datasets import own_people
@@ -38,6 +38,11 @@ def test_a_third_of_the_single_records_match(data):
     table = latency.time_records(data, samples=6, runs=1, seed=1)
     assert column(table, "Samples") == ["6", "6", "1"]
     assert column(table, "Matched") == ["33%", "33%", ""]
+
+
+def test_a_purge_is_timed_step_by_step(data):
+    for _, *seconds, _ in purges.time_purges(data, many=2, seed=1).rows:
+        assert sorted(seconds, key=float) == seconds
 
 
 def test_every_served_query_is_answered_and_every_subscriber_told(data, tmp_path):
