@@ -16,14 +16,14 @@ _RESOLVING = "Cleaning"  # the first stage of matching the rest again
 def time_purges(data: Dataset, many: int, seed: int) -> Table:
     with tempfile.TemporaryDirectory() as scratch:
         loaded = Path(scratch) / "loaded"
-        run(clew("ingest", *data.files, "--hub", loaded))
-        unsuppressed, rows = run(clew("ingest", *data.files, "--hub", loaded)).seconds, []
+        run(clew("ingest", *data.sources, "--hub", loaded))
+        unsuppressed, rows = run(clew("ingest", *data.sources, "--hub", loaded)).seconds, []
         with Hub(loaded) as hub:
             ids = hub.links()["entity"].unique().sort().sample(many, seed=seed).to_list()
         for count in (1, many):
             shutil.copytree(loaded, copy := Path(scratch) / str(count))
             seconds = isolated(_purged, copy, ids[:count])
-            reload = run(clew("ingest", *data.files, "--hub", copy)).seconds / unsuppressed
+            reload = run(clew("ingest", *data.sources, "--hub", copy)).seconds / unsuppressed
             rows.append([f"{count:,}", *(f"{own:.1f}" for own in seconds), f"{reload:.2f}"])
     header = ["Entities", "Unreadable, s", "Reads go on", "Gone from the disk", "Receipt", "Reload ratio"]
     note = (
