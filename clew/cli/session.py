@@ -57,8 +57,10 @@ def with_hub(command: Callable[..., None]) -> Callable[..., None]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's would only spin, for a tenth of a second
         atexit.register(gc.freeze)  # and searching for garbage on the way out takes as long
         from clew.api import Hub
+        from clew.service.lineage.runs import drain
 
         context = click.get_current_context()
+        context.call_on_close(drain)  # while a transport can still start threads
         context.obj = bars = ProgressBars()
         context.call_on_close(bars.clear)
         with Hub(folder, progress=bars) as hub:

@@ -32,6 +32,8 @@ class Request(ExitStack):
         self.offset = planner.reading.resolved if planner else 0
         self.steps: list[Step] = planner.reading.steps if planner else []
         self.objects, self.effort = 0, Effort()
+        self.sent: list[tuple[str, tuple[str, ...]]] = []
+        """The entities in the response, with their properties, for the read log."""
         self._planner = planner
 
     @property

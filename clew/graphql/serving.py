@@ -60,7 +60,13 @@ def respond(
     def answer(planner: Planner) -> dict[str, Any]:
         schema = hub.part(Schemas).of(planner.vocabulary, wait=wait)  # which a load may just have changed
         planner.reading.patient = wait
-        return execute(schema.operations.prepare(query, name), Request(hub, planner), variables)
+        return answered(schema.operations.prepare(query, name), Request(hub, planner))
+
+    def answered(operation: Operation, request: Request) -> dict[str, Any]:
+        response = execute(operation, request, variables)
+        if response.get("data"):
+            hub.note_read(request.sent)
+        return response
 
     hub.storage  # noqa: B018  (that there is no hub is no fault of the request's)
     try:
@@ -72,7 +78,7 @@ def respond(
             raise InputError("A subscription needs a WebSocket, or `Accept: text/event-stream`.")
         if operation.kind is OperationType.MUTATION:
             with Request(hub) as request:
-                return execute(operation, request, variables)
+                return answered(operation, request)
         return hub.read(answer, at_least=max(at_least, operation.at_least(variables)), wait=wait)
     except InputError as error:
         return refusal(error)

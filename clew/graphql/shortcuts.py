@@ -26,6 +26,8 @@ from graphql.pyutils import Path
 from strawberry.schema.schema_converter import GraphQLCoreConverter
 from strawberry.types.field import StrawberryField
 
+from clew.graphql.sent import TELLERS
+
 Leaf: TypeAlias = tuple[Callable[[Any], object], tuple[type, ...]]
 """Reads a field from its parent alone, with the types of the results that go into a response as they are."""
 
@@ -79,6 +81,8 @@ class _Quick(Executor[Any]):
             else:
                 own = Path(path, key, parent_type.name)
                 results[key] = self.execute_field(parent_type, source_value, details, own, position_context)
+        if tell := TELLERS.get(type(source_value)):
+            self.context_value.sent += tell(source_value, grouped_field_set, results)
         return results
 
 

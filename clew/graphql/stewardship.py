@@ -89,7 +89,8 @@ def _log(info: Info, first: int = LISTED, before: int | None = None) -> object:
 
 
 def _review(info: Info, first: int = LISTED) -> object:
-    return rows_of(info.context.hub.review(), first)
+    check_range("first", first, MOST_IN_PAGE)
+    return rows_of(info.context.hub.review(first), first)
 
 
 def _preview(info: Info, threshold: float | None = None, first: int = LISTED) -> object:

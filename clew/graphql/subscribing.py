@@ -22,9 +22,11 @@ from clew.service.events.changes import Stretch
 from clew.service.events.sight import Sight
 from clew.service.events.watcher import STRETCH_CHANGES, Listener, Shared, Watcher
 from clew.service.hub import Hub
+from clew.service.lineage.recording import Sent
 from clew.service.planning import Planner
 
 Response = dict[str, Any]
+_Told = tuple[Response, Sent]
 
 # A subscriber is handed no more responses at once than hold this many objects, and at least one.
 MOST_HELD_OBJECTS = 20_000
@@ -41,7 +43,8 @@ async def subscribe(
             return
         watcher = hub.part(Watcher)
         while True:
-            for response in await watcher.next(opened):
+            for response, sent in await watcher.next(opened):
+                hub.note_read(sent)
                 yield dict(response)
                 if "data" not in response:
                     return
@@ -74,23 +77,21 @@ class _Subscriber(Listener):
     variables: Mapping[str, Any]
     plan: _Plan
 
-    def take(self, planner: Planner, stretch: Stretch, shared: Shared) -> tuple[Sequence[Response], Position]:
+    def take(self, planner: Planner, stretch: Stretch, shared: Shared) -> tuple[Sequence[_Told], Position]:
         if self.hub.part(Schemas).of(planner.vocabulary) is not self.plan.schema:
             plan = _planned(self.hub, planner, self.query, self.variables, self.plan.operation.name)
             if isinstance(plan, dict):  # the vocabulary has lost something that the request names
-                return [plan], self.position
+                return [(plan, ())], self.position
             self.plan = plan
         if (taken := shared.get(key := (self.plan.shape, self.plan.selection))) is None:
             try:
                 taken = shared[key] = self._responses(planner, stretch, shared)
             except InputError as error:
-                return [refusal(error)], self.position
+                return [(refusal(error), ())], self.position
         responses, position = taken
         return responses, position
 
-    def _responses(
-        self, planner: Planner, stretch: Stretch, shared: Shared
-    ) -> tuple[list[Response], Position]:
+    def _responses(self, planner: Planner, stretch: Stretch, shared: Shared) -> tuple[list[_Told], Position]:
         selection = self.plan.selection
         events = (each for run in selection.runs(planner, stretch) for each in selection.events(planner, run))
         found = list(islice(events, STRETCH_CHANGES))
@@ -104,9 +105,9 @@ class _Subscriber(Listener):
                 request = Request(self.hub, planner)
                 response = execute(self.plan.operation, request, self.variables, roots[key])
                 response["extensions"]["cursor"] = event.cursor
-                shared[key] = response, request.objects
-            response, size = shared[key]
-            responses.append(response)
+                shared[key] = (response, request.sent if response.get("data") else ()), request.objects
+            told, size = shared[key]
+            responses.append(told)
             if (objects := objects + size) > MOST_HELD_OBJECTS:
                 return responses, position
         return responses, stretch.end if next(events, None) is None else found[-1][0]

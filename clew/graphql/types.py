@@ -70,7 +70,10 @@ class EntityVersion:
     @resolved("The properties for which other values are chosen.", list[EntityChoice])
     @staticmethod
     def chosen(parent: Parent[ResolvedVersion], info: Info) -> object:
-        return info.context.counted(parent.revision.chosen)
+        choices = parent.revision.chosen
+        if node := parent.node or parent.previous:
+            info.context.sent.append((node.entity.id, tuple(choice.property for choice in choices)))
+        return info.context.counted(choices)
 
     @resolved("The records that it did not have before.", list[EntityRecord])
     @staticmethod

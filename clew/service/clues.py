@@ -11,6 +11,8 @@ from clew.governance.gate import hides_source, rests_on_consent
 from clew.hub.entries import Counts, Delivery, Load
 from clew.hub.journal import Journal, JournalState
 from clew.model.errors import ConflictError, ForbiddenError, InputError
+from clew.service.lineage.reporting import part_jobs
+from clew.service.lineage.runs import Run
 
 if TYPE_CHECKING:
     from clew.ingest.batches import Batch
@@ -60,7 +62,7 @@ def commit_batch(hub: "Hub", batch: "Batch", delivery: Delivery) -> Receipt:
     """For a caller who may load."""
     hub.create()
     caller, journal = hub.principal, hub.storage.journal
-    with journal.draft() as draft:
+    with Run("ingest") as run, journal.draft() as draft:
         state = journal.state()
         if receipt := _first_receipt(journal, caller.name, delivery):
             return receipt
@@ -69,6 +71,7 @@ def commit_batch(hub: "Hub", batch: "Batch", delivery: Delivery) -> Receipt:
         state = journal.state()
         if plan.remapped:
             hub.mapping_files.save(state.mappings)
+        run.complete(lambda: part_jobs(cast(Load, state.entries[offset - 1].entry).parts))
     return _receipt(state, offset)
 
 

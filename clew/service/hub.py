@@ -32,6 +32,10 @@ from clew.service import (
 )
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
+from clew.service.lineage import served
+from clew.service.lineage.recording import in_data, in_rows
+from clew.service.lineage.reporting import Export, load_jobs
+from clew.service.lineage.runs import Run
 from clew.service.lookup import Found, find_entity
 from clew.service.mapping_files import MappingFiles
 from clew.service.opening import AnyPath, OpenHub
@@ -85,7 +89,8 @@ class Hub(OpenHub):
         if wait not in ("stores", "entities"):
             raise InputError(f"`wait` must be 'stores' or 'entities', and is {wait!r}.")
         options = LoadOptions(source, type, id, _mapping(mapping) if mapping else None, unique, snapshot)
-        report = self._load(read_arrivals(inputs, self._progress, header), options, dry_run=dry_run)
+        with Run("ingest", real=not dry_run) as run:
+            report = self._load(read_arrivals(inputs, self._progress, header), options, run, dry_run=dry_run)
         if not dry_run:
             self.settle(wait)
         return report
@@ -200,32 +205,38 @@ class Hub(OpenHub):
         """Why two records are together or apart, or, given one entity, how each of its records is linked."""
         self.principal.require(Right.READ)
         self._resolve()
-        return self._inquiries.explain(one, other)
+        found = self._inquiries.explain(one, other)
+        self.note_read(served.in_explanations(self.storage, found))
+        return found
 
-    def review(self) -> pl.DataFrame:
+    def review(self, first: int | None = None) -> pl.DataFrame:
         """Overruled decisions, contradicted edits, near misses and weak merges, most useful first."""
         self._steward()
         self._resolve()
-        return self._inquiries.review()
+        found = self._inquiries.review()[:first]
+        self.note_read(served.in_review(self.storage, found))
+        return found
 
     def preview(self, *, threshold: float | None = None) -> Preview:
         """The merges and splits that `retrain` would cause."""
         self._steward()
         self._resolve()
-        return self._inquiries.preview(
+        found = self._inquiries.preview(
             stewardship.retrain(self._state, self._edited, threshold, None, self._who)
         )
+        self.note_read(served.in_preview(found))
+        return found
 
     def evaluate(self, truth: object) -> Score:
         """Scores the hub against a file or a frame with the columns source, id and cluster."""
-        return evaluation.score(self.links(), read_arrivals([truth], unwatched)[0][0])
+        return evaluation.score(self._links(), read_arrivals([truth], unwatched)[0][0])
 
     # Reading
 
     def links(self) -> pl.DataFrame:
         """`source`, `id` and `entity` for every live record."""
-        self.principal.require(Right.OWN)
-        return self._changes().head().links.select("source", "id", "entity")
+        self.note_read(served.in_links(links := self._links()))
+        return links
 
     def entities(
         self, type: str | None = None, where: dict[str, Any] | None = None, *, purpose: str | None = None
@@ -241,9 +252,9 @@ class Hub(OpenHub):
         type_name = self.vocabulary().type_named(type) if type else None
         condition = None if where is None else read_filter(where)
         self._resolve()
-        return typed(
-            self.read(lambda planner: planner.lists.frame(type_name, where=condition)), self.vocabulary()
-        )
+        rows = self.read(lambda planner: planner.lists.frame(type_name, where=condition))
+        self.note_read(in_rows(rows))
+        return typed(rows, self.vocabulary())
 
     def changes(
         self,
@@ -254,12 +265,16 @@ class Hub(OpenHub):
         first: int = 100,
     ) -> events.Page[dict[str, Any]]:
         """The events that follow a cursor, or "start". Without one: none, and the present's cursor."""
-        return self.read(lambda planner: events.poll(planner, type, where, after, first))
+        page = self.read(lambda planner: events.poll(planner, type, where, after, first))
+        self.note_read(in_data((event.id, event.entity) for event in page.events))
+        return page
 
     def records(self, source: str | None = None) -> pl.DataFrame:
         """`source`, `id` and the struct `values`, which holds the raw text, for every live record."""
         self.principal.require(Right.OWN)
-        return exports.records(self._state, source)
+        found = exports.records(self._state, source)
+        self.note_read(served.in_records(self.storage, source))
+        return found
 
     def quarantine(self, source: str | None = None, *, past: bool = False) -> pl.DataFrame:
         """The bad rows of each file's latest load, or with `past` of every load."""
@@ -268,7 +283,7 @@ class Hub(OpenHub):
 
     def export_links(self, path: AnyPath) -> int:
         """Like every export, writes the format that the extension names, and returns the rows written."""
-        return _export(self.links, path)
+        return self._export("links", self.links, path)
 
     def export_entities(
         self,
@@ -278,15 +293,17 @@ class Hub(OpenHub):
         *,
         purpose: str | None = None,
     ) -> int:
-        self.principal.require(Right.OWN)
-        return _export(lambda: self.entities(type, where, purpose=purpose), path)
+        return self._export("entities", lambda: self.entities(type, where, purpose=purpose), path, type)
 
     def export_records(self, path: AnyPath, source: str | None = None) -> int:
         self.principal.require(Right.OWN)
-        return exports.write_records(self._state, source, Path(path))
+        export = Export(self.storage, "records", Path(path), source)
+        written = export.write(lambda: exports.write_records(self._state, source, Path(path)))
+        self.note_read(served.in_records(self.storage, source))
+        return written
 
     def export_quarantine(self, path: AnyPath, source: str | None = None, *, past: bool = False) -> int:
-        return _export(lambda: self.quarantine(source, past=past), path)
+        return self._export("quarantine", lambda: self.quarantine(source, past=past), path, source)
 
     # Access
 
@@ -412,6 +429,18 @@ class Hub(OpenHub):
         if self.exists() and self._view.properties is not None:
             raise ForbiddenError("A token whose purpose rests on consent may not act as a steward.")
 
+    def _links(self) -> pl.DataFrame:
+        self.principal.require(Right.OWN)
+        return self._changes().head().links.select("source", "id", "entity")
+
+    def _export(
+        self, what: str, rows: Callable[[], pl.DataFrame], path: AnyPath, only: str | None = None
+    ) -> int:
+        self.principal.require(Right.OWN)
+        check_export_path(Path(path))
+        export = Export(self.storage, what, Path(path), only)
+        return export.write(lambda: write_frames([export.holding(rows())], Path(path)))
+
     def _find(self, name: str) -> Found:
         return find_entity(self._changes(), name, self._view)
 
@@ -419,7 +448,9 @@ class Hub(OpenHub):
         """A server's write does not fail for a store that is down. Its next read brings the stores along."""
         self.settle("stores" if self.principal.may(Right.OWN) else "entities")
 
-    def _load(self, tables: list[list[Arrival]], options: "LoadOptions", *, dry_run: bool) -> "LoadReport":
+    def _load(
+        self, tables: list[list[Arrival]], options: "LoadOptions", run: Run, *, dry_run: bool
+    ) -> "LoadReport":
         from clew.ingest.loading import LoadPlan
 
         def planned(state: JournalState) -> tuple[JournalState, LoadPlan]:
@@ -431,12 +462,14 @@ class Hub(OpenHub):
         basis, plan = planned(self._state_or_empty)
         if dry_run:
             return plan.report(None)
+        run.start(lambda: load_jobs(tables, plan.report(None)))
         self.create()
         with self.storage.journal.draft() as draft:
             if self._state.last_act != basis.last_act:
                 basis, plan = planned(self._state)
             report = plan.report(plan.commit(draft, self._who, self._progress))
             self.mapping_files.save(self._state.mappings, applied=frozenset(report.mappings))
+        run.complete(lambda: load_jobs(tables, report))
         return report
 
     def _resolve(self) -> None:
@@ -469,8 +502,3 @@ class Hub(OpenHub):
 
 def _mapping(given: Mapping | AnyPath) -> Mapping:
     return given if isinstance(given, Mapping) else Mapping.read(Path(given))
-
-
-def _export(frame: Callable[[], pl.DataFrame], path: AnyPath) -> int:
-    check_export_path(Path(path))
-    return write_frames([frame()], Path(path))

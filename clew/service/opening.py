@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar, cast
 
+import polars as pl
+
 from clew.governance.access import Principal, Right, Role
 from clew.governance.gate import view_of
 from clew.hub.folder import create_hub, is_hub
@@ -15,6 +17,7 @@ from clew.hub.journal import JournalState
 from clew.model.errors import RedactedError
 from clew.model.progress import Progress, unwatched
 from clew.model.visibility import View
+from clew.service.lineage.recording import Recorder, Sent
 from clew.service.planning import Planner
 from clew.service.present import Present
 from clew.service.storage import Storage
@@ -55,6 +58,8 @@ class OpenHub:
     def close(self) -> None:
         shared = self._shared
         with shared.turn:
+            if recorder := shared.parts.get(Recorder):
+                cast(Recorder, recorder).close()
             if shared.storage:
                 shared.storage.close()
             shared.storage, shared.parts = None, {}
@@ -109,6 +114,11 @@ class OpenHub:
         self.principal.require(Right.READ)
         with self.part(Present).reading(self.principal, at_least=at_least, pinned=True) as reading:
             yield Planner(reading, self._likely_records)
+
+    def note_read(self, sent: Sent | pl.DataFrame) -> None:
+        """For the read log: the caller has been given these entities and properties."""
+        if len(sent):
+            self.part(Recorder).note(self.principal, sent)
 
     @property
     def _state(self) -> JournalState:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from clew.hub.disk import LockedError
 from clew.model.errors import RedactedError
+from clew.service.lineage import reporting
 from clew.service.storage import Storage
 
 LEADER = "resolver"
@@ -25,7 +26,7 @@ def resolve(storage: Storage, offset: int, *, wait: bool) -> None:
                 raise
             time.sleep(POLL_SECONDS)
         else:
-            return storage.resolver.resolve(wait=wait)
+            return reporting.resolve(storage, wait=wait)
     return None
 
 

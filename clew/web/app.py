@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
 from clew.api import Hub
-from clew.web import clues, exports, queries, sockets
+from clew.web import clues, exports, lineage, queries, sockets
 from clew.web.door import Door
 from clew.web.refusals import FAILURES, PRIVATE, RefusalError, refusal_of
 
@@ -35,6 +35,7 @@ def create_app(hub: Hub, door: Door) -> ASGIApp:
         "/graphql": (("GET", "POST"), queries.graphql),
         "/clues": (("POST",), clues.receive),
         "/entities": (("GET", "POST"), exports.entities),
+        "/api/v1/lineage": (("POST",), lineage.receive),
         "/healthz": (_GET, _alive),
         "/readyz": (_GET, partial(_ready, hub)),
         **{path: (_GET, _file(*file)) for path, file in _PAGE.items()},

@@ -81,7 +81,7 @@ class Door:
         self.batches = Slots(MOST_BATCH_BYTES, "bytes of clues under way")
         # Apart, so that waiting for a long load or for an OIDC provider takes no thread from the others.
         self.for_queries = Threads(32, HEAD_START if hub.storage.engines == Engines() else 0)
-        self.for_clues = Threads(8)
+        self.for_clues, self.for_lineage = Threads(8), Threads(1)
         self.for_health, self._for_provider = Threads(1), Threads(4)
         self._tokens = hub.tokens
         self._requests, self._failures = Rate(settings.rate), Rate(settings.failure_rate)
@@ -136,7 +136,13 @@ class Door:
                     del self._watches[caller.bearer]
 
     def close(self) -> None:
-        for threads in (self.for_queries, self.for_clues, self.for_health, self._for_provider):
+        for threads in (
+            self.for_queries,
+            self.for_clues,
+            self.for_lineage,
+            self.for_health,
+            self._for_provider,
+        ):
             threads.shutdown(cancel_futures=True)
 
     async def _ended(self, caller: Caller) -> RefusalError:

@@ -4,13 +4,18 @@ import gc
 import socket
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from clew.api import Hub
-from clew.graphql.execution import MOST_BYTES
+from clew.graphql.execution import MOST_BYTES, execute
+from clew.graphql.operations import Operation
+from clew.graphql.requests import Request
+from clew.graphql.serving import prepare
 from clew.model.errors import ClewError
+from clew.service.planning import Planner
 from clew.web.app import create_app
 from clew.web.door import Door
 from clew.web.limits import Settings
@@ -57,9 +62,15 @@ def _warm(hub: Hub) -> None:
     """Builds the schema and opens each store. One that is down fails only the requests that need it."""
     for query in _WARMING:
         with suppress(ClewError):
-            hub.query(query)
+            # Not by `hub.query`, since nobody receives the answer and the read log must not say so.
+            operation = prepare(hub, query, {}, None)
+            hub.read(partial(_rehearse, hub, operation))
     gc.collect()
     gc.freeze()  # what is here now stays, and searching it for garbage would stall requests
+
+
+def _rehearse(hub: Hub, operation: Operation, planner: Planner) -> None:
+    execute(operation, Request(hub, planner), {})
 
 
 class _Server(uvicorn.Server):

@@ -64,7 +64,7 @@ OPERATIONS = {
 }
 KEYWORDS = {"answer": {"same": True}, "retrain": {"threshold": 2}}
 # These lead to the operations above, or are the hub's own plumbing, which no interface passes on.
-INDIRECT = {"query", "subscribe", "reading", "part", "close", "exists", "create"}
+INDIRECT = {"query", "subscribe", "reading", "part", "note_read", "close", "exists", "create"}
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,7 @@ def test_a_reader_is_refused_every_mutation_and_all_that_is_not_entities(hub):
     schema, before = build_schema(Vocabulary.core())._schema, hub.offset()
     requests = [f"mutation {{ {name}{required(own)} }}" for name, own in schema.mutation_type.fields.items()]
     for name, own in schema.type_map["HubAdministration"].fields.items():
-        if name not in ("caller", "cursor", "changes"):
+        if name not in ("caller", "cursor", "changes", "lineage"):
             requests.append(f"{{ hub {{ {name}{required(own)} }} }}")
     for request in requests:
         [error] = as_role(hub, "reader").query(request)["errors"]

@@ -18,10 +18,12 @@ from clew.service import events
 from clew.service.events import Position, Selection
 from clew.service.events.changes import PATH, ChangeReader
 from clew.service.events.pages import as_data
+from clew.service.lineage.recording import in_data
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.planning.reading import MOST_IN_PAGE, NOW, Reading, When
 from clew.service.streams.mirroring import shape_of
+from clew.service.streams.provenance import delivering
 from clew.service.streams.pushing import as_json, event_id
 from clew.service.streams.saved import RECOVERED, Shelf, Stream
 
@@ -31,6 +33,8 @@ class Message(NamedTuple):
     value: bytes | None
     """None is a tombstone."""
     headers: dict[str, str]
+    names: tuple[str, ...] = ()
+    """The properties in one that is to be sent."""
 
 
 class Topic(Protocol):
@@ -159,7 +163,8 @@ class Copier:
         noted: dict[str, object] = {}
         try:
             if messages:
-                self._topic.write(messages)
+                with delivering(self._hub, stream, [(message.key, message.names) for message in messages]):
+                    self._topic.write(messages)
                 progress["delivered_at"] = datetime.now(UTC)
             noted = progress | RECOVERED
         finally:
@@ -175,7 +180,8 @@ def _of_event(stream: Stream, event: events.Event[dict[str, Any]]) -> Message:
 
 def _message(stream: Stream, id: str, entity: dict[str, Any] | None, /, **headers: str) -> Message:
     value = None if entity is None else orjson.dumps(entity)
-    return Message(id, value, {"stream": stream.id, "replay": str(stream.generation), **headers})
+    [(_, names)] = in_data([(id, entity)])
+    return Message(id, value, {"stream": stream.id, "replay": str(stream.generation), **headers}, names)
 
 
 def _digest(message: Message) -> bytes:

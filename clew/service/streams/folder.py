@@ -11,9 +11,9 @@ import polars as pl
 from clew.service.streams.allowed import folder_path
 from clew.service.streams.delivering import DeliveryError
 from clew.service.streams.mirroring import Mark
+from clew.service.streams.provenance import FILE_NAME
 from clew.service.streams.saved import FolderTarget
 
-FILE_NAME = "entities.parquet"
 _KEYS = tuple(f"clew.{field}" for field in Mark._fields)
 
 

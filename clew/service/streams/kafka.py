@@ -101,7 +101,7 @@ class KafkaTopic:
     def write(self, messages: Sequence[Message]) -> None:
         outcomes: list[KafkaError | None] = []
         with self._producing() as producer:
-            for key, value, headers in messages:
+            for key, value, headers, _ in messages:
                 producer.produce(
                     self._name,
                     value,

@@ -16,9 +16,11 @@ from clew.model.vocabulary import ValueType
 from clew.service.events import Position, Selection
 from clew.service.events.ripples import within_reach
 from clew.service.events.sight import Sight
+from clew.service.lineage.recording import in_rows
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.planning.reading import NOW, Reading, When
+from clew.service.streams.provenance import delivering
 from clew.service.streams.saved import RECOVERED, Shelf, Stream
 
 # Past this many changed entities, and this share of the hub, it is quicker to write the mirror anew.
@@ -78,10 +80,11 @@ class Mirrorer:
         update = self._hub.read(lambda planner: self._update(stream, held, planner))
         changes: dict[str, object] = {"cursor": update.mark.cursor, "sight": update.sight, **RECOVERED}
         if update.rows is not None:
-            if held and update.ids is not None:
-                self._mirror.patch(update.ids, update.rows, held, update.mark)
-            else:
-                self._mirror.replace(update.rows, update.mark)
+            with delivering(self._hub, stream, in_rows(update.rows)):
+                if held and update.ids is not None:
+                    self._mirror.patch(update.ids, update.rows, held, update.mark)
+                else:
+                    self._mirror.replace(update.rows, update.mark)
             changes["delivered_at"] = datetime.now(UTC)
         if stream.model_copy(update=changes) == stream or self._hub.part(Shelf).note(stream, **changes):
             self._held, self._check_at = update.mark, time.monotonic() + CHECK_SECONDS

@@ -7,10 +7,12 @@ from typing import Any, Literal, Protocol
 from clew.service import events
 from clew.service.events.changes import ChangeReader
 from clew.service.events.sight import Sight
+from clew.service.lineage.recording import in_data
 from clew.service.opening import OpenHub
 from clew.service.planning import Planner
 from clew.service.planning.reading import MOST_IN_PAGE
 from clew.service.streams.delivering import DeliveryError, failed
+from clew.service.streams.provenance import delivering
 from clew.service.streams.saved import RECOVERED, Letter, Shelf, Stream
 
 MOST_WAIT_SECONDS = 3600
@@ -112,7 +114,8 @@ class Pusher:
 
     def _send(self, stream: Stream, letter: Letter, found: Events) -> None:
         if found or not letter.events:  # otherwise they have been hidden since
-            self._sender.send(stream, letter, found)
+            with delivering(self._hub, stream, in_data((event.id, event.entity) for event in found)):
+                self._sender.send(stream, letter, found)
 
 
 def _letter(
