@@ -129,7 +129,7 @@ def test_webhooks_and_mirrors_are_recorded(people, tmp_path, monkeypatch):
 
 
 def test_a_topic_is_recorded(people, kafka):
-    people.streams.create("bus", purpose="support", broker=kafka.url.removesuffix(f"/{kafka.name}"), topic=kafka.name)
+    people.streams.create("bus", purpose="support", broker=kafka.server.url, topic=kafka.name)
     deliver(people)
     assert "email" in got(people, "crm:1")["stream", "bus", "support"]
 

@@ -14,6 +14,7 @@ from clew.model.errors import ForbiddenError, InputError, NotFoundError
 from tests.clues import clue, send
 from tests.histories import load
 from tests.hubs import CRM, data, person
+from tests.test_docs import blocks
 
 QUERY = """{ hub { lineage(entity: "%s") {
     name recipients { name }
@@ -141,6 +142,11 @@ def test_a_change_to_a_hidden_value_changes_no_lineage(hub):
         answers.append(data(as_role(hub, "steward", "marketing"), QUERY % "firms:1"))
     assert answers[0] == answers[1]
     assert "Larch Mills" in json.dumps(answers[0])
+
+
+def test_the_manuals_query_runs(people):
+    [query] = blocks("docs/lineage.md", "graphql")
+    assert data(people, query)["hub"]["lineage"]["values"]
 
 
 def test_the_command_prints_it(people):
