@@ -30,8 +30,11 @@ def identifiers_of(rows: pl.DataFrame, mapping: Mapping) -> pl.DataFrame:
     return _by_record(found) if found else _NO_IDENTIFIERS.clone()
 
 
-def edges_of(rows: pl.DataFrame, mapping: Mapping, conventions: Conventions) -> pl.DataFrame:
-    found = [_edges(rows, edge, conventions) for edge in mapping.edges]
+def edges_of(
+    raw: pl.DataFrame, rows: pl.DataFrame, mapping: Mapping, conventions: Conventions
+) -> pl.DataFrame:
+    """Their far ends are from `raw`, and the rest from the same `rows` once masked."""
+    found = [_edges(raw, rows, edge, conventions) for edge in mapping.edges]
     return _by_record(found) if found else _NO_EDGES.clone()
 
 
@@ -50,8 +53,8 @@ def _exact(rows: pl.DataFrame, column: str) -> pl.DataFrame:
     return cells.with_columns(position=position).filter(~is_blank(text)).with_columns(text.str.strip_chars())
 
 
-def _edges(rows: pl.DataFrame, edge: Edge, conventions: Conventions) -> pl.DataFrame:
-    ends = _exact(rows, edge.column)
+def _edges(raw: pl.DataFrame, rows: pl.DataFrame, edge: Edge, conventions: Conventions) -> pl.DataFrame:
+    ends = _exact(raw, edge.column)
 
     def beside(column: str) -> pl.Series:
         """The column's text for each edge: from the same item if they share a list, or else the row's."""

@@ -9,9 +9,9 @@ from functools import partial
 import polars as pl
 
 from clew.clean.address_parts import split_address, split_street
-from clew.clean.cells import cells_for, cells_of
+from clew.clean.cells import cells_for, cells_of, column_of
 from clew.clean.computed import check_computed, with_computed
-from clew.clean.kernels import TEXT, evaluate, frame
+from clew.clean.kernels import TEXT, evaluate, frame, holds, only_if
 from clew.clean.links import edges_of, identifiers_of
 from clew.clean.mixed import row_types
 from clew.clean.name_parts import split_family_name, split_given_name, split_person_name
@@ -21,8 +21,9 @@ from clew.clean.readings import Conventions, Splitter
 from clew.clean.routing import per_distinct
 from clew.clean.timestamps import to_time
 from clew.clean.values import clean_cells, split_and_clean
-from clew.model.cleaned import TIME, Cleaned
+from clew.model.cleaned import STATUS, TIME, Cleaned
 from clew.model.mapping import Mapping, Target
+from clew.model.policies import MASKED, Detector
 from clew.model.threads import each
 from clew.model.vocabulary import ValueType, Vocabulary
 
@@ -35,6 +36,9 @@ _SPLITTERS: dict[tuple[str, ValueType], Splitter] = {
     ("street", ValueType.STREET): split_street,
     ("address", ValueType.ADDRESS): split_address,
 }
+# The stores hold these as numbers and times, which a mask is not.
+_TYPED = {ValueType.NUMBER, ValueType.DATE, ValueType.BIRTH_DATE, ValueType.TIMESTAMP, ValueType.COORDINATES}
+_MASK_SIGNS = "".join(f"{MASKED}{detector}]" for detector in Detector)
 _NEVER = pl.Series([None], dtype=TIME)
 _MOMENT = to_time(TEXT)
 
@@ -45,16 +49,27 @@ def check_mapping(mapping: Mapping, columns: Collection[str]) -> None:
     check_computed(mapping.computed, columns)
 
 
-def clean_records(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary, today: date) -> Cleaned:
-    """Cleans one source's raw text columns. A column that the mapping names and `rows` lacks is blank."""
-    rows = with_computed(rows, mapping.computed)
+def clean_records(
+    rows: pl.DataFrame,
+    mapping: Mapping,
+    vocabulary: Vocabulary,
+    today: date,
+    masked: dict[str, pl.Series] | None = None,
+) -> Cleaned:
+    """Cleans one source's raw text columns. A column that the mapping names and `rows` lacks is blank.
+
+    The `masked` columns stand in for those of their names, except in types, identifiers and edges' far ends.
+    """
+    rows = raw = with_computed(rows, mapping.computed)
+    if masked:
+        rows = pl.DataFrame({column.name: column for column in raw} | masked)
     conventions = Conventions(today, mapping.region and mapping.region.upper())
-    types = row_types(rows, mapping, vocabulary)
+    types = row_types(raw, mapping, vocabulary)
     values = {}
     for type_name in mapping.types:
         own = types == type_name
         own_rows = rows if own.all() else rows.filter(own)
-        cleaned = _values(own_rows, type_name, mapping, vocabulary, conventions)
+        cleaned = _values(own_rows, type_name, mapping, vocabulary, conventions, masked or ())
         cleaned |= _phones_by_country(cleaned, own_rows, type_name, mapping, vocabulary, conventions)
         for name, found in cleaned.items():
             if own_rows is not rows:
@@ -63,13 +78,18 @@ def clean_records(rows: pl.DataFrame, mapping: Mapping, vocabulary: Vocabulary, 
     return Cleaned(
         records=frame(type=types, updated=_updated(rows, mapping, conventions)),
         values=values,
-        identifiers=identifiers_of(rows, mapping),
-        edges=edges_of(rows, mapping, conventions),
+        identifiers=identifiers_of(raw, mapping),
+        edges=edges_of(raw, rows, mapping, conventions),
     )
 
 
 def _values(
-    rows: pl.DataFrame, type_name: str, mapping: Mapping, vocabulary: Vocabulary, conventions: Conventions
+    rows: pl.DataFrame,
+    type_name: str,
+    mapping: Mapping,
+    vocabulary: Vocabulary,
+    conventions: Conventions,
+    masked: Collection[str],
 ) -> dict[str, pl.DataFrame]:
     """The values of rows of one type, for each property that has any."""
     properties = vocabulary.entity_type(type_name).properties
@@ -81,7 +101,11 @@ def _values(
         name, value_type = target.property, properties[target.property].type
         own_conventions = replace(conventions, order=target.order, decimal=target.decimal)
         split = _SPLITTERS.get((name, value_type))
-        return name, *split_and_clean(cells_for(rows, column, target), value_type, own_conventions, split)
+        if column not in masked:
+            return name, *split_and_clean(cells_for(rows, column, target), value_type, own_conventions, split)
+        cells, masks = _without_masks(rows, column, target, value_type)
+        own, found = split_and_clean(cells, value_type, own_conventions, split)
+        return name, own.vstack(masks).sort("record", maintain_order=True), found
 
     for name, own, found in each(read, mapping.targets(type_name, vocabulary), len(rows)):
         stated[name].append(own)
@@ -101,6 +125,26 @@ def _values(
         known = [text for text in texts if text.name in properties]
         values.update(each(partial(with_derived, records), known, len(records)))
     return {name: found for name, found in values.items() if len(found)}
+
+
+def _without_masks(
+    rows: pl.DataFrame, column: str, target: Target, value_type: ValueType
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The cells that hold no mask, and the others as values: unread, and with no key to match on."""
+    if target.separator and target.separator in _MASK_SIGNS:  # which would cut a mask up
+        text = column_of(rows, column)
+        whole = holds(text.str.contains(MASKED, literal=True))
+        cut, uncut = (only_if(text, own).to_frame(column) for own in (~whole, whole))
+        cells = cells_for(cut, column, target).vstack(cells_of(uncut, column).drop_nulls())
+    else:
+        cells = cells_for(rows, column, target)
+    has_mask = holds(cells["text"].str.contains(MASKED, literal=True))
+    # In free text there is more to read. Elsewhere, any value that shows is better than a mask.
+    status = "invalid" if value_type in _TYPED else "valid" if value_type is ValueType.TEXT else "ambiguous"
+    masks = cells.filter(has_mask).select(
+        "record", value=TEXT.str.strip_chars(), key=pl.lit(None, pl.String), status=pl.lit(status, STATUS)
+    )
+    return cells.filter(~has_mask), masks
 
 
 def _phones_by_country(

@@ -46,7 +46,8 @@ def ingest(hub: "Hub", files: tuple[Path, ...], as_json: bool, **options: Any) -
 
 
 def outcome(hub: "Hub", report: "LoadReport") -> str:
-    lines = [summaries.totals(hub.status())]
+    lines = list(summaries.policy_summary(hub.policies.findings(load=report.offset))) if report.offset else []
+    lines.append(summaries.totals(hub.status()))
     if report.remapped:
         lines.append(f"The mappings are in {hub.mapping_files.folder}, to check and edit.")
     lines.append(f"`clew undo {report.offset}` reverts this load." if report.offset else "Nothing changed.")

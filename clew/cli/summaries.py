@@ -1,16 +1,20 @@
 """Results in words and plain tables, for people to read."""
 
+import shlex
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from clew.ingest.loading import LoadReport
     from clew.model.mapping import Mapping, Target
     from clew.service.status import Status
 
 WIDTH = 100
 QUARANTINED_SHOWN = 3
+_DONE = {"alert": "flagged", "mask": "masked", "stop": "stopped"}
 
 
 def plain(text: object) -> str:
@@ -54,6 +58,30 @@ def load_summary(report: "LoadReport") -> str:
     if remarks := [plain(remark) for remark in _remarks(report)]:
         sections.append("\n".join(remarks))
     return "\n\n".join(sections)
+
+
+def policy_summary(findings: "pl.DataFrame") -> Iterator[str]:
+    for own in findings.filter(suspected=False).iter_rows(named=True):
+        done = f"{_DONE[own['action']]} {counted(own['count'], 'record')}"
+        yield plain(f"{own['source']}: the {own['detector']} policy {done}, for what is in {own['column']}.")
+    yield from policy_advice(findings)
+    if findings.height:
+        yield "`clew policy findings` lists those records."
+
+
+def policy_advice(findings: "pl.DataFrame") -> Iterator[str]:
+    for own in findings.iter_rows(named=True):
+        source, column = own["source"], own["column"]
+        if own["suspected"]:
+            yield plain(
+                f"{source}: {column} may hold card numbers, and is not masked. If it does, run "
+                f"`clew policy set card mask {shlex.join(('--source', source, '--column', column))}`."
+            )
+        elif own["in_ids"] and own["action"] == "mask":
+            yield plain(
+                f"{source}: {column} still shows as the records' ids, which are never masked. "
+                "Purge the source, and load it with another --id."
+            )
 
 
 def totals(status: "Status") -> str:

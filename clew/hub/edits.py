@@ -7,13 +7,16 @@ from datetime import date
 import polars as pl
 
 from clew.clean import clean_records
+from clew.clean.detection import Probe, masked
 from clew.hub.entries import Edit, Split
 from clew.hub.journal import JournalState
 from clew.hub.log import Logged
+from clew.hub.policies import Rulebook
 from clew.hub.records import Records
 from clew.model import cleaned
 from clew.model.clues import Origin
 from clew.model.mapping import Mapping, Target, Targets
+from clew.model.policies import MASKED
 from clew.model.vocabulary import ValueType, Vocabulary
 
 # `record` is the one that the edit goes with, and a null value clears the property.
@@ -34,7 +37,9 @@ def clean_texts(
         for name in rows.columns
         if name in properties
     }
-    clean = clean_records(rows, Mapping(type=type_name, region=region, columns=targets), vocabulary, today)
+    masks = {name: rows[name] for text in texts for name, value in text.items() if MASKED in value}
+    mapping = Mapping(type=type_name, region=region, columns=targets)
+    clean = clean_records(rows, mapping, vocabulary, today, masks)
     return {name: frame for (_, name), frame in clean.values.items()}
 
 
@@ -70,7 +75,14 @@ def anchor_of(edit: Logged[Edit], live: Container[Origin], splits: Sequence[Logg
     return next((origin for origin in others if origin in live and origin not in parted), None)
 
 
-def edited_values(state: JournalState, records: Records) -> dict[tuple[str, str], pl.DataFrame]:
+def _probes(rulebook: Rulebook, sources: set[str], type_name: str, name: str) -> set[Probe]:
+    """An edit is masked as the property is in any of its entity's sources."""
+    return {probe for source in sources for probe in rulebook.property(source, type_name, name)}
+
+
+def edited_values(
+    state: JournalState, records: Records, rulebook: Rulebook | None = None
+) -> dict[tuple[str, str], pl.DataFrame]:
     """By type and property, the values of every standing edit that still has a record (EDITED).
 
     An edit shows to all, so one that was made on a record rests while that record's source is restricted.
@@ -78,17 +90,22 @@ def edited_values(state: JournalState, records: Records) -> dict[tuple[str, str]
     edits = [edit for edit in state.standing(Edit) if edit.entry.records[0].source not in state.restricted]
     splits = state.standing(Split)
     numbers = records.numbers(origin for logged in edits for origin in logged.entry.records)
-    alike = defaultdict(list)
+    alike, rulebook = defaultdict(list), rulebook or Rulebook.of(state)
     for logged in edits:
         if anchor := anchor_of(logged, numbers, splits):
             type_name = records.origins["type"][numbers[anchor]]
-            alike[type_name, state.mappings[anchor.source].region].append((numbers[anchor], logged))
+            sources = {anchor.source, *(origin.source for origin in logged.entry.records)}
+            values = {
+                name: masked(text, _probes(rulebook, sources, type_name, name))
+                for name, text in logged.entry.values.items()
+            }
+            alike[type_name, state.mappings[anchor.source].region].append((numbers[anchor], logged, values))
 
     frames = defaultdict(list)
     for (type_name, region), anchored in alike.items():
-        anchors = pl.Series([record for record, _ in anchored], dtype=pl.UInt32)
-        offsets = pl.Series([logged.offset for _, logged in anchored], dtype=pl.UInt32)
-        texts = [logged.entry.values for _, logged in anchored]
+        anchors = pl.Series([record for record, _, _ in anchored], dtype=pl.UInt32)
+        offsets = pl.Series([logged.offset for _, logged, _ in anchored], dtype=pl.UInt32)
+        texts = [values for _, _, values in anchored]
         today = anchored[-1][1].recorded_at.date()
         for name, frame in clean_edits(texts, type_name, region, state.vocabulary, today).items():
             edit = frame["record"]

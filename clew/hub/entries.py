@@ -9,6 +9,7 @@ from clew.hub.log import Segments
 from clew.model.clues import Origin
 from clew.model.documents import Document
 from clew.model.mapping import Mapping
+from clew.model.policies import Action, Detector
 
 
 class Counts(Document):
@@ -137,6 +138,21 @@ class Restrict(Act):
     """Those that see its records. None lifts the restriction."""
 
 
+class Policy(Act):
+    """The next one of its scope replaces it."""
+
+    kind: Literal["policy"] = "policy"
+    detector: Detector
+    action: Action | None
+    """None removes it, so that a wider policy or the default holds again."""
+    source: str | None = None
+    column: str | None = None
+
+    @property
+    def scope(self) -> tuple[Detector, str, str]:
+        return self.detector, (self.source or "").casefold(), (self.column or "").casefold()
+
+
 class Basis(StrEnum):
     CONSENT = "consent"
     CONTRACT = "contract"
@@ -238,6 +254,7 @@ JournalEntry = Annotated[
     | Split
     | Retrain
     | Restrict
+    | Policy
     | Purpose
     | Undo
     | Tick

@@ -26,6 +26,7 @@ from clew.hub.entries import (
     Lift,
     Load,
     Part,
+    Policy,
     Purge,
     Purpose,
     Remap,
@@ -295,6 +296,11 @@ class JournalState:
         return {name: roles for name, roles in last.items() if roles is not None}
 
     @cached_property
+    def policies(self) -> tuple[Policy, ...]:
+        last = {logged.entry.scope: logged.entry for logged in self.standing(Policy)}
+        return tuple(last[scope] for scope in sorted(last) if last[scope].action)
+
+    @cached_property
     def purges(self) -> list[Logged[Purge]]:
         return self.standing(Purge)
 
@@ -330,10 +336,11 @@ class JournalState:
 
     @cached_property
     def last_restriction(self) -> int:
-        """The offset of the last entry that may have restricted a source."""
+        """The offset of the last entry that may have restricted a source, or changed a policy."""
         notable, offsets = self.outline.notable, {0}
         for logged in notable:
-            if isinstance(act := logged.entry, Restrict) or (isinstance(act, Undo) and act.offset in offsets):
+            act = logged.entry
+            if isinstance(act, Restrict | Policy) or (isinstance(act, Undo) and act.offset in offsets):
                 offsets.add(logged.offset)
         return max(offsets)
 

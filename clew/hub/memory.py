@@ -63,7 +63,7 @@ class Turnover:
                 ids = pl.concat([clues["id"], then.join(now, on="clue", how="anti")["id"]]).unique()
             names.append(ids.to_frame().select(pl.repeat(source, len(ids)).alias("source"), "id"))
             live[source] = upserts(clues)
-        return cls(pl.concat(names), clean_clues(live.items(), state))
+        return cls(pl.concat(names), clean_clues(live.items(), state, stopping=True))
 
 
 class Memory:

@@ -6,6 +6,7 @@ from clew.hub.entries import Training
 from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.matching import Model
+from clew.hub.policies import enforced
 
 # The share of a type's records that must come, change or go before its model is learnt again.
 MATERIAL_CHANGE = 0.1
@@ -45,5 +46,6 @@ def _reading(state: JournalState, then: JournalState, type_name: str) -> object:
     properties = state.declared.types[type_name].properties if type_name in state.declared.types else {}
     return (
         [(m.type, m.mixed, m.unique, m.region, m.computed, m.columns) for m in mappings],
+        [enforced(state, source) for source in sources],
         {name: declared.type for name, declared in properties.items()},
     )

@@ -12,6 +12,7 @@ from clew.hub.entries import (
     JournalEntry,
     Load,
     Part,
+    Policy,
     Purge,
     Purpose,
     Remap,
@@ -96,7 +97,7 @@ def is_rule(entry: JournalEntry) -> bool:
     """Whether it can change what the gate shows of the same entities."""
     if isinstance(entry, Load | Retrain):
         return bool(entry.mappings)
-    return isinstance(entry, Purpose | Restrict | Extend | Remap | Undo | Purge)
+    return isinstance(entry, Purpose | Restrict | Policy | Extend | Remap | Undo | Purge)
 
 
 def parts_of(logged: Logged[JournalEntry]) -> list[Logged[Part]]:

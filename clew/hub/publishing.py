@@ -14,6 +14,7 @@ from clew.hub.fingerprints import fingerprints, only
 from clew.hub.identity import identify
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
+from clew.hub.policies import restated_since
 from clew.hub.records import Records
 from clew.hub.rows import Flags, Numbers
 from clew.hub.versions import Head
@@ -73,7 +74,7 @@ def _restated(records: Records, before: JournalState, state: JournalState) -> Fl
     edited = records.numbers(origin for edit in edits if isinstance(edit, Edit) for origin in edit.records)
     restated = np.zeros(records.origins.height, bool)
     restated[list(edited.values())] = True
-    if sources := state.restated_since(before):
+    if sources := restated_since(state, before):
         restated |= records.origins["source"].is_in(sources).to_numpy()
     return restated
 

@@ -7,13 +7,14 @@ from functools import reduce
 
 import polars as pl
 
-from clew.clean import clean_records
 from clew.hub.erasure.traces import key_digests
 from clew.hub.journal import JournalState
+from clew.hub.policies import Rulebook
 from clew.hub.rows import Numbers
+from clew.hub.screening import screen
 from clew.hub.timeline import is_timed
 from clew.model import cleaned
-from clew.model.clues import ORIGIN, Origin, origin_frame, origin_hashes, raw_rows
+from clew.model.clues import ORIGIN, Origin, origin_frame, origin_hashes
 from clew.model.progress import Progress
 
 ORIGINS = pl.Schema(
@@ -35,6 +36,8 @@ class Records:
     values: dict[tuple[str, str], pl.DataFrame]
     identifiers: pl.DataFrame
     edges: pl.DataFrame
+    flagged: bool = False
+    """A policy found something as they were cleaned."""
 
     def by_type(self) -> dict[str, Numbers]:
         types = self.origins["type"]
@@ -72,24 +75,38 @@ def read_records(state: JournalState, progress: Progress) -> Records:
             yield source, state.records(source)
         progress("Cleaning", 1)
 
-    return clean_clues(clues(), state)
+    return clean_clues(clues(), state, stopping=True)
 
 
-def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalState) -> Records:
+def clean_clues(
+    by_source: Iterable[tuple[str, pl.DataFrame]],
+    state: JournalState,
+    *,
+    stopping: bool = False,
+    rulebook: Rulebook | None = None,
+) -> Records:
+    """Masked by the state's policies, or the rulebook's. With `stopping`, without the records they stop."""
+    rulebook = rulebook or Rulebook.of(state)
+    keys, flagged = rulebook.keys(), False
     origins = [_NONE.origins]
     values = defaultdict(list)
     identifiers, edges = [_NONE.identifiers], [_NONE.edges]
     for source, clues in by_source:
         if clues.is_empty():
             continue
+        screened = screen(source, clues, rulebook)
+        flagged |= bool(screened.hits)
+        screened = screened.passed() if stopping else screened
+        if (clues := screened.clues).is_empty():
+            continue
         # The day of the last load stands for today, so that cleaning the same journal again gives the same.
         today = state.sources[source][-1].recorded_at.date()
-        clean = clean_records(raw_rows(clues), state.mappings[source], state.vocabulary, today)
+        clean = screened.cleaned(today)
         first = sum(frame.height for frame in origins)
         for name, frame in clean.values.items():
             values[name].append(_renumbered(frame, first))
-        identifiers.append(_renumbered(clean.identifiers, first))
-        edges.append(_renumbered(_uncut(clean.edges, clues, state), first))
+        identifiers.append(_renumbered(screened.disguised(clean.identifiers, keys), first))
+        edges.append(_renumbered(screened.disguised(_uncut(clean.edges, clues, state), keys), first))
         seen = pl.min_horizontal("observed", "position") if is_timed(clues) else pl.col("position")
         origins.append(
             clues.select_seq(
@@ -107,6 +124,7 @@ def clean_clues(by_source: Iterable[tuple[str, pl.DataFrame]], state: JournalSta
         {name: _joined(values.pop(name)) for name in list(values)},
         _joined(identifiers),
         _joined(edges),
+        flagged,
     )
 
 

@@ -14,6 +14,7 @@ from clew.hub.journal import Journal, JournalState
 from clew.hub.memory import Memory, Turnover
 from clew.hub.memory_files import MemoryFiles
 from clew.hub.models import training_in_force
+from clew.hub.policies import restated_since
 from clew.hub.publishing import Reformed, publish
 from clew.hub.records import read_records
 from clew.model.clues import ORIGIN, origins_in
@@ -38,6 +39,8 @@ class Resolver:
         self._progress = progress
         self._memory: Memory | None = None
         self._turn = threading.Lock()
+        self.uneventful = 0
+        """The offset of the last state for which it cleaned what was new, and the policies found nothing."""
 
     def resolve(self, *, wait: bool = True) -> None:
         """Brings the change log up to the journal, in one commit. The log's draft is the resolver's lease."""
@@ -64,6 +67,8 @@ class Resolver:
                 else self._touched(before, state, turnover)
             )
             publish(reformed, before, self._log, draft, self._progress)
+            if not (turnover or reformed).records.flagged:
+                self.uneventful = state.last_act
             return True
 
     @contextmanager
@@ -81,7 +86,7 @@ class Resolver:
     def is_little_behind(self, state: JournalState) -> bool:
         """Whether resolving up to that state is so quick that a reader may as well wait for it."""
         before = self.resolved()
-        unsettled = state.restated_since(before) or state.retraining != before.retraining
+        unsettled = restated_since(state, before) or state.retraining != before.retraining
         unsettled = unsettled or state.last_purge != before.last_purge
         changed = state.turnover_since(before).total()
         return self._size + changed < SAVED_RECORDS or (not unsettled and changed <= FEW_RECORDS)
@@ -98,7 +103,7 @@ class Resolver:
         if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
             return None
         # The index can only take a record out under the properties that it was filed with.
-        if state.restated_since(before) or not _fields(before) <= _fields(state):
+        if restated_since(state, before) or not _fields(before) <= _fields(state):
             return None
         turnover = Turnover.between(before, state)
         for type_name in {*self._log.totals().entities, *turnover.records.by_type()}:

@@ -1,14 +1,19 @@
 """Brings the entities and the stores up to date for a read, and remembers for how long they stay so."""
 
-from collections.abc import Collection, Iterator
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 from clew.governance.access import Principal
 from clew.governance.gate import view_of
+from clew.hub.changelog import BatchEntry
 from clew.hub.disk import LockedError
+from clew.hub.entries import Policy
 from clew.hub.journal import JournalState
+from clew.hub.log import Logged
 from clew.model.engines import Engines
 from clew.model.errors import ClewError, InputError, RedactedError, WouldWaitError
 from clew.model.visibility import View
@@ -23,6 +28,9 @@ from clew.stores.cache import DECODED
 from clew.stores.relational import Entity
 from clew.stores.stand_ins import drop_stand_ins
 
+if TYPE_CHECKING:
+    from clew.service.policies.past import Past
+
 
 @dataclass(frozen=True)
 class _Moment:
@@ -34,6 +42,7 @@ class _Moment:
     down: dict[str, ClewError]
     vouched: dict[str, int]
     unscrubbed: frozenset[str]
+    past: "Past | None"
     views: dict[tuple[str, str | None], View] = field(default_factory=dict)
 
     def view(self, principal: Principal) -> View:
@@ -80,6 +89,7 @@ class Present:
                         moment.state.sources,
                         moment.state.last_purge,
                         moment.unscrubbed,
+                        moment.past,
                     )
                 except (MovedError, RedactedError):
                     self._reaching.forget()
@@ -116,7 +126,7 @@ class Present:
             DECODED.clear()
             drop_stand_ins(storage.changes)
             self._purged = purged
-        # Stores tell restricted values from others by how they were written, so those must be written again.
+        # Stores hold restricted and masked values as they were written, so those must be written again.
         needed = max(min(at_least, state.last_act), state.last_restriction)
         if (resolved := storage.changes.totals().resolved) < state.last_act:
             try:
@@ -141,6 +151,16 @@ class Present:
             down,
             vouched(storage) if storage.engines != Engines() else {},
             unscrubbed,
+            _past(state, entries),
         )
         self._settled = moment if resolved == state.last_act and not down and not unscrubbed else None
         return moment
+
+
+def _past(state: JournalState, runs: Sequence[Logged[BatchEntry]]) -> "Past | None":
+    if not any(isinstance(logged.entry, Policy) for logged in state.outline.notable):
+        return None
+    from clew.service.policies.past import Past  # which brings in the detectors
+
+    first = bisect_left(runs, state.last_restriction, key=lambda run: run.entry.totals.resolved)
+    return Past(state, runs[first].recorded_at)

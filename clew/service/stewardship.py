@@ -21,6 +21,7 @@ from clew.hub.entries import (
     Lift,
     Load,
     Merge,
+    Policy,
     Purge,
     Redacted,
     Remap,
@@ -190,6 +191,8 @@ def _shows(state: JournalState, principal: Principal, entry: JournalEntry | Act)
     match entry:
         case Restrict():
             return principal.may(Right.ADMINISTER)
+        case Policy():
+            return principal.may(Right.GOVERN) and not hides_source(principal, entry.source or "", state)
         case Final():
             return principal.may(Right.OWN)
         case Load(parts=parts, mappings=mappings):
@@ -245,6 +248,13 @@ def describe(act: Act) -> str:
             return f"lifting of the restriction on {source}"
         case Restrict(source=source, roles=roles):
             return f"restriction of {source} to {', '.join(roles or ['the owner'])}"
+        case Policy(detector=detector, action=action, source=source, column=column):
+            where = (f" in {source}" if source else "") + (f" for the column {column}" if column else "")
+            return (
+                f"{detector} policy{where}: {action}"
+                if action
+                else f"removal of the {detector} policy{where}"
+            )
         case Undo(offset=offset):
             return f"undo of entry {offset}"
         case Purge(id=id, clues=clues):

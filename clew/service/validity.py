@@ -13,6 +13,7 @@ from clew.hub.assembly import Assembled, Assembly
 from clew.hub.edits import edited_values
 from clew.hub.journal import JournalState
 from clew.hub.log import Logged
+from clew.hub.policies import Rulebook
 from clew.hub.records import clean_clues
 from clew.hub.rows import ABSENT
 from clew.hub.timeline import holding, microseconds, upserts
@@ -37,7 +38,10 @@ def valid_at(
     last = min(len(runs) if offset is None else offset, _count_until(runs, when.known))
     state = head.at(runs[last - 1].entry.totals.resolved)
     listed = sorted(entities, key=attrgetter("id"))
-    records = clean_clues(_held(listed, state, microseconds(when.valid)), state)
+    rulebook = Rulebook(state, head.policies)
+    records = clean_clues(
+        _held(listed, state, microseconds(when.valid)), state, stopping=True, rulebook=rulebook
+    )
     # A life is another's if the source has reused the id, and a row of mixed types may have had another.
     places = {(*o, life, e.type): place for place, e in enumerate(listed) for o, life in e.records.items()}
     named = records.origins[[*ORIGIN, "type"]].iter_rows()
@@ -49,7 +53,7 @@ def valid_at(
     made = _count_until(state.entries, when.valid)  # like a clue that says no more, an edit holds from then
     edits = {
         field: frame.filter(pl.col("offset") <= made)
-        for field, frame in edited_values(state, records).items()
+        for field, frame in edited_values(state, records, rulebook).items()
     }
     restricted = state.restricted | head.restricted
     versions = _versions([listed[place] for place in held])

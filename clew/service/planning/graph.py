@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
@@ -14,6 +14,9 @@ from clew.service.planning.reading import NOW, Reading, When
 from clew.service.planning.ties import Ties
 from clew.stores.graph import Holding, Link
 from clew.stores.relational import Entity
+
+if TYPE_CHECKING:
+    from clew.service.policies.past import Past
 
 Types: TypeAlias = str | Collection[str] | None
 """One edge type, several, or None for any."""
@@ -45,10 +48,10 @@ class Graph:
         if direction is not Direction.IN:
             for link, node in self._outgoing(ids, types, when, path):
                 if node or self._ties.shows_placeholder(link.identifier):
-                    outward[link.entity].append((link, node))
+                    outward[link.entity].append((self._shown(link, when), node))
         if direction is not Direction.OUT:
             for link, entity in self._incoming(ids, types, when, path):
-                inward[entity].append((link, link.entity))
+                inward[entity].append((self._shown(link, when), link.entity))
         found = {}
         for entity in outward.keys() | inward.keys():
             own, passed = in_order(outward[entity], Direction.OUT, part)
@@ -114,10 +117,12 @@ class Graph:
     def identifiers(
         self, ids: Collection[str], *, when: When = NOW, path: str = ""
     ) -> dict[str, list[Identifier]]:
-        found = defaultdict(set)
+        found, past = defaultdict(set), self._past(when)
         for held in self._ties.identifiers(ids, when, path):
             if self._ties.shows_key(held):
-                found[held.entity].add(Identifier(held.identifier, held.value))
+                found[held.entity].add(
+                    Identifier(held.identifier, past.key(held.identifier, held.value) if past else held.value)
+                )
         return {entity: sorted(own) for entity, own in found.items()}
 
     def by_identifier(
@@ -125,7 +130,8 @@ class Graph:
     ) -> Entity | None:
         """The entity that an edge to this key would lead to. It is an error if there are several."""
         kind = None if type_name is None else self._reading.vocabulary.type_named(type_name)
-        if key.identifier in self._reading.view.veiled_sources:
+        past = self._past(when)
+        if key.identifier in self._reading.view.veiled_sources or (past and past.key(*key) != key.value):
             return None
         ids = {
             held.entity for held in self._ties.holders([key], when, path) if kind in (None, held.entity_type)
@@ -148,6 +154,12 @@ class Graph:
             if name not in known:
                 raise InputError(f"There is no edge type {name!r}. The edge types are {', '.join(known)}.")
         return types
+
+    def _shown(self, link: Link, when: When) -> Link:
+        return past.link(link) if (past := self._past(when)) else link
+
+    def _past(self, when: When) -> "Past | None":
+        return past if (past := self._reading.past) and past.covers(when.known) else None
 
     def _outgoing(
         self, ids: Collection[str], types: Collection[str], when: When, path: str

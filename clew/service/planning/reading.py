@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from time import perf_counter
-from typing import Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import polars as pl
 
@@ -18,6 +18,9 @@ from clew.stores import Snapshot
 from clew.stores.graph import GraphReader
 from clew.stores.relational import Entity, RelationalReader
 from clew.stores.stand_ins import drop_if_idle, stand_ins_for
+
+if TYPE_CHECKING:
+    from clew.service.policies.past import Past
 
 StoreName = Literal["relational", "search", "graph", "columnar"]
 Answer = TypeVar("Answer")
@@ -109,6 +112,8 @@ class Reading:
     """The journal offset of the last purge."""
     unscrubbed: Collection[str] = ()
     """The stores whose past still holds what was purged."""
+    past: "Past | None" = None
+    """Hides from past versions what the policies hide now. None where no policy was ever set."""
     steps: list[Step] = field(default_factory=list)
     patient: bool = True
     """It may take the seconds that the change log needs to answer for a store that is down."""
@@ -161,9 +166,12 @@ class Reading:
         return position
 
     def _asked(self, store: StoreName, path: str | None, question: Callable[[Any], Answer]) -> Answer:
+        def guarded(reader: Any) -> Any:
+            return self.past.reader(reader) if self.past and store == "relational" else reader
+
         def usual() -> Answer:
             reader = getattr(self.stores, store)
-            answer = question(_PresentOnly(reader) if store in self.unscrubbed else reader)
+            answer = question(guarded(_PresentOnly(reader) if store in self.unscrubbed else reader))
             drop_if_idle(self.changes)
             return answer
 
@@ -171,7 +179,7 @@ class Reading:
             if store not in self._stand_ins:
                 reading = stand_ins_for(self.changes).reading(store, self.changes, self.offset)
                 self._stand_ins[store] = self.stores.enter_context(reading)
-            return question(self._stand_ins[store])
+            return question(guarded(self._stand_ins[store]))
 
         start = perf_counter()
         answer = (

@@ -1,1 +1,1 @@
-"""Policies."""
+"""Policies: setting them, what they find, and what they hide of the past."""
