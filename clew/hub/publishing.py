@@ -44,6 +44,9 @@ def publish(
     restated = _restated(records, before, state)
     if state.last_purge > before.last_act:
         restated |= _redacted(records, head, log)
+        if records.flagged or state.policies:  # a purge cannot tell whom a masked edge led to
+            pointing = [source for source, mapping in state.mappings.items() if mapping.edges]
+            restated |= records.origins["source"].is_in(pointing).to_numpy()
     identities = identify(records.origins, reformed.groups, restated, head)
     versions, last = identities.versions, log.totals()
     totals = Totals(

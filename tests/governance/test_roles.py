@@ -116,6 +116,8 @@ def required(field):
         "RawRecord": "{}",
         "HubPurgeScope": "{}",
         "LawfulBasis": "CONSENT",
+        "HubDetector": "CARD",
+        "HubPolicyAction": "MASK",
     }
     kinds = {
         name: str(own.type).strip("[]!") for name, own in field.args.items() if is_required_argument(own)

@@ -87,7 +87,7 @@ def test_a_later_policy_holds_for_the_past_and_ends_without_loss(crm):
     then = datetime.now(UTC).isoformat()
     times = f'asOf: "{then}"', f'validAt: "{then}"', f'asOf: "{then}" validAt: "{then}"'
     assert all("@zxqwv" in repr(entity(crm, "crm:1", SHOWN, at)) for at in times)
-    lookup = '{ entity(identifier: {identifier: "mail", value: "zelda@zxqwv.example"} %s) { name } }'
+    lookup = '{ entity(identifier: "mail", value: "zelda@zxqwv.example" %s) { name } }'
     assert data(crm, lookup % times[0])["entity"]
     before, cursor = crm.entities(), crm.changes().cursor
 
@@ -203,6 +203,14 @@ def test_a_record_that_was_always_stopped_can_be_purged(hub, how):
         hub.erasure.purge(*["crm:1"] * (how == "entity"), records=["crm:1"] * (how == "record"))
     assert places_with(hub) == places_with(hub, VISA) == set()
     assert found(hub) == []
+
+
+def test_a_purge_cuts_a_masked_edge(crm):
+    crm.policies.set("email", "mask")
+    assert entity(crm, "crm:2", "edges { type }")["edges"]
+    crm.erasure.purge("crm:1")
+    assert entity(crm, "crm:2", "edges { type }")["edges"] == []
+    assert places_with(crm, VISA) == places_with(crm, "marsh") == set()
 
 
 def test_findings_name_no_record_by_an_id_that_is_the_value(hub):

@@ -40,6 +40,11 @@ _NATIONAL_IDS = [
     )
 ]
 _PHONE_WORDS = any_word(r"(?:tele)?phone|tel|telefon|mobile?|cell|fax|call(?:ed)?|ring|whatsapp|sms")
+# The matcher is slow, and takes some dates for phones. Unless a word says so, a phone has a plus or a gap.
+_DATE = re.compile(
+    r"\s*(?:[0-9]{4}(?:[-/.][0-9]{1,2}){2}|(?:[0-9]{1,2}[-/.]){2}[0-9]{4})(?:[ T][0-9:.+Z-]*)?\s*"
+)
+_SPACED = re.compile(r"[+\uff0b]|\d[^\w]{1,4}\d")
 _DIGITS = re.compile("[0-9]")
 _LEAST_DIGITS = 6
 
@@ -95,11 +100,15 @@ def _national_ids(text: str, hint: Hint, _: str | None) -> Iterator[Span]:
 
 
 def _phones(text: str, hint: Hint, region: str | None) -> Iterator[Span]:
-    from phonenumbers import Leniency, PhoneNumberMatcher
-
     if hint is Hint.NAMED and _is_one_number(text):
         yield whole(text)
         return
+    if hint is not Hint.NAMED and (
+        _DATE.fullmatch(text) or not (_SPACED.search(text) or _PHONE_WORDS.search(text))
+    ):
+        return
+    from phonenumbers import Leniency, PhoneNumberMatcher
+
     for found in PhoneNumberMatcher(text, region and region.upper(), Leniency.VALID):
         spaced = not found.raw_string.replace(".", "", 1).isdigit()
         if spaced or hint is Hint.NAMED or last_before(_PHONE_WORDS, text, found.start) >= 0:

@@ -26,7 +26,7 @@ class Past:
     """`since` is when the entities first reflected the policies. What was current then hides enough."""
 
     def __init__(self, state: JournalState, since: datetime) -> None:
-        self._state, self._since, self._rulebook = state, since, Rulebook.of(state)
+        self._state, self.since, self._rulebook = state, since, Rulebook.of(state)
         self._mappings: dict[str, list[Mapping]] = defaultdict(list)
         for logged in state.outline.notable:
             if isinstance(logged.entry, Load | Remap | Retrain):
@@ -35,7 +35,7 @@ class Past:
         self._probes, self._key_probes = cache(self._for_property), cache(self._for_key)
 
     def covers(self, known: datetime | None) -> bool:
-        return known is not None and known < self._since
+        return known is not None and known < self.since
 
     def reader(self, reader: RelationalReader) -> "_Reader":
         return _Reader(reader, self)
@@ -49,7 +49,7 @@ class Past:
         return replace(entity, name=name, read_values=partial(self._values, entity))
 
     def versions(self, stored: list[tuple[Version, Entity]]) -> list[tuple[Version, Entity]]:
-        ended = sum(version.recorded_at <= self._since for version, _ in stored[1:])
+        ended = sum(version.recorded_at <= self.since for version, _ in stored[1:])
         return [(version, self.entity(entity)) for version, entity in stored[:ended]] + stored[ended:]
 
     def key(self, identifier: str, value: str) -> str:
