@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -69,7 +70,7 @@ def admit(
         rows = rows.hstack([pl.Series("deleted", np.zeros(rows.height, bool))])
     arrived = rows
     if sieve and rows.height:
-        rows = where(rows, ~sieve.rows(rows, earlier["id"]))
+        rows = where(rows, ~sieve.rows(rows, partial(_continuing, earlier, marks)))
     passed = rows
     rows, repeats, refused = _sifted(rows, arrivals)
     standing = where(earlier, earlier["stands"])
@@ -77,6 +78,7 @@ def admit(
     kept = ["id", "line", "deleted", *(TIMED if is_timed(rows) else ())]
     unread = [a.rejects.filter(~sieve.lines(a.rejects["text"])) if sieve else a.rejects for a in arrivals]
     rejects = [own.vstack(_of_arrival(refused, n)[REJECTS.names()]) for n, own in enumerate(unread)]
+    unsure = [*(a.rejects for a in arrivals), refused[REJECTS.names()]] if snapshot else []
 
     outcomes = []
     for number, arrival in enumerate(arrivals):
@@ -95,7 +97,7 @@ def admit(
         )
         if snapshot and number == len(arrivals) - 1:
             absent = latest(standing, position).join(arrived, on="id", how="anti")
-            clues.append(deletes := _deletes(upserts(absent), pl.concat(rejects)))
+            clues.append(deletes := _deletes(upserts(absent), pl.concat(unsure)))
             confirmed = pl.concat([confirmed, absent.filter("deleted")["clue"]])
             counts += Counts(deleted=deletes.height)
         stamped = _stamped(pl.concat(clues, how="diagonal"), position)
@@ -106,8 +108,15 @@ def admit(
     if snapshot and not standing.is_empty() and (has_periods(rows) or has_periods(standing)):
         stated = pl.concat((outcome.clues for outcome in outcomes), how="diagonal")
         absent = lacking(timed(standing), timed(rows), timed(stated), position)
-        outcomes[-1] = _withdrawing(outcomes[-1], absent, pl.concat(rejects), position)
+        outcomes[-1] = _withdrawing(outcomes[-1], absent, pl.concat(unsure), position)
     return outcomes
+
+
+def _continuing(earlier: pl.DataFrame, marks: Marks, rows: pl.DataFrame) -> pl.Series:
+    """Whether each row is of a record that the journal has."""
+    stated = rows[["id"]].hstack([lives(rows, earlier, marks)])
+    known = upserts(earlier).select("id", "life", known=True).unique()
+    return stated.join(known, on=["id", "life"], how="left", maintain_order="left")["known"].fill_null(False)
 
 
 def _withdrawing(last: Admitted, absent: pl.DataFrame, rejects: pl.DataFrame, position: int) -> Admitted:

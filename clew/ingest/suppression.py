@@ -3,13 +3,14 @@
 A mark is the keyed hash of several facts together, so that nothing a household shares is enough alone.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Literal, Self
 
 import polars as pl
 
-from clew.clean import clean_records
+from clew.clean import clean_column, clean_records
 from clew.clean.kernels import repeated
 from clew.hub.erasure.traces import BETWEEN, MARKS, digests, key_digests
 from clew.hub.journal import JournalState
@@ -32,47 +33,69 @@ _ROLES = {
 _NAMES = {"givenName": "given", "familyName": "family", "nameSuffix": "suffix"}
 _ANCHOR_VALUES = 2**24  # so few that an anchor confirms no guess
 _NONE, _ANY = "", "*"
+_EMAIL = r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+"
 _KEY = pl.col("key")
 
 
 def facts_of(source: str, rows: pl.DataFrame, mapping: Mapping | None, state: JournalState) -> pl.DataFrame:
-    """What tells who each row is about (FACTS). Roles: id, identifier, name, and those of the two tables."""
+    """What tells who each row is about (FACTS). Roles: id, identifier, name, and those of the two tables.
+
+    Unless a row is a person's, the keys of its name and identifiers start with its type.
+    """
     ids = rows.with_row_index("record").select("record", value="id").drop_nulls()
-    found = [ids.with_columns(role=pl.lit("id"), key=_joined(pl.lit(source), "value"))]
+    found = [ids.with_columns(role=pl.lit("id"), key=_joined(pl.lit(""), pl.lit(source), "value"))]
     if mapping:
         vocabulary = state.declared
-        cleaned = clean_records(
-            raw_rows(rows), _telling(mapping, state), vocabulary, datetime.now(UTC).date()
+        cleaned = clean_records(raw_rows(rows), _telling(mapping, state), vocabulary, _today())
+        people = [
+            name
+            for name in mapping.types
+            if {"givenName", "familyName"} <= vocabulary.types[name].properties.keys()
+        ]
+        kinds = (
+            cleaned.records["type"].cast(pl.String).replace(people, "").gather(cleaned.identifiers["record"])
         )
-        keyed = cleaned.identifiers.with_columns(key=_joined("identifier", "value"))
+        keyed = cleaned.identifiers.with_columns(key=_joined(kinds, "identifier", "value"))
         found.append(keyed.with_columns(role=pl.lit("identifier")))
         for (type_name, name), values in cleaned.values.items():
-            if role := _role(type_name, name, state):
+            role = _NAMES.get(name) or _ROLES.get(vocabulary.types[type_name].properties[name].type)
+            prefix = name if role == "code" else ""
+            if type_name not in people:
+                role, prefix = ("name", type_name) if name == "name" else (role and "shared", prefix)
+            if role:
+                usable = values.filter(pl.col("status") != "invalid", _KEY != "")
                 found.append(
-                    values.filter(pl.col("status") != "invalid", _KEY != "").with_columns(role=pl.lit(role))
+                    usable.with_columns(
+                        role=pl.lit(role), key=_joined(pl.lit(prefix), "key") if prefix else _KEY
+                    )
                 )
-    facts = pl.concat([FACTS.to_frame(), *(frame[FACTS.names()] for frame in found)])
-    return facts.vstack(_whole_names(facts))
+    return pl.concat([FACTS.to_frame(), *(frame[FACTS.names()] for frame in found)])
 
 
 def own_keys(facts: pl.DataFrame) -> pl.DataFrame:
-    """The codes and emails that are one person's. An email must echo their name, as info@ does not."""
-    starts = _of(facts, "given", "family").select("record", start=_KEY.str.head(3))
-    emails = _of(facts, "email").join(starts, on="record", how="left")
-    echoing = _KEY.str.split("@").list.first().str.contains(pl.col("start"), literal=True)
-    codes = _of(facts, "code").filter(_KEY.str.extract_all(".").list.n_unique() > 3)
-    return emails.filter(echoing).drop("start").vstack(codes).unique()
+    """The codes and emails that are one person's. An email must have one of their names, unlike info@."""
+    names = _of(facts, "given", "family").filter(_KEY.str.len_chars() > 2)
+    emails = _of(facts, "email").join(names.select("record", name=_KEY.str.replace_all(" ", "")), on="record")
+    local = _KEY.str.split("@").list.first().str.replace_all("[^a-z]", "")
+    codes = _of(facts, "code").filter(pl.col("value").str.extract_all(r"\w").list.n_unique() > 3)
+    return emails.filter(local.str.contains(pl.col("name"), literal=True)).drop("name").vstack(codes).unique()
 
 
 def marks_of(key: bytes, facts: pl.DataFrame, rows: pl.DataFrame, reach: Reach) -> pl.DataFrame:
     """`rows` has each record's `subject`, and its `row` text unless it is a delete (MARKS)."""
+    facts = _with_names(facts)
     facts = facts.with_columns(owner=rows["subject"].gather(facts["record"]))
     if reach != "subject":
         facts = _of(facts, "id", "given", "family", "name")
     anchors = _anchors(facts if reach == "subject" else _of(facts, "id"))
     texts = _rows(facts, rows["row"]) if reach == "row" else _texts(facts, own_keys(facts), erased=True)
     keys = _of(facts, *{"subject": ("id", "identifier"), "record": ("id",), "row": ()}[reach])
-    parts = keys["key"].str.splitn(BETWEEN, 2).struct.rename_fields(["identifier", "value"]).struct.unnest()
+    parts = (
+        keys["key"]
+        .str.splitn(BETWEEN, 3)
+        .struct.rename_fields(["type", "identifier", "value"])
+        .struct.unnest()
+    )
     return pl.concat(
         [
             _marks(anchors["owner"], "anchor", digests(key, anchors["key"]) % _ANCHOR_VALUES),
@@ -101,22 +124,38 @@ class Sieve:
             return None
         return cls(source, mapping, state, state.journal.hashing_key)
 
-    def rows(self, rows: pl.DataFrame, known: pl.Series) -> pl.Series:
-        """Flags those to suppress. The `known` ids are of records that were left, and may still change."""
-        facts = facts_of(self.source, rows, self.mapping, self.state).with_columns(owner="record")
-        anchors = _anchors(facts)
-        near = self._has("anchor", digests(self.key, anchors["key"]) % _ANCHOR_VALUES)
-        facts = facts.filter(pl.col("record").is_in(anchors["record"].filter(near).implode()))
+    def rows(self, rows: pl.DataFrame, continuing: Callable[[pl.DataFrame], pl.Series]) -> pl.Series:
+        """Flags those to suppress. One that is `continuing` a record which a purge left may change it."""
+        facts = self._near(_with_names(facts_of(self.source, rows, self.mapping, self.state)))
         if facts.is_empty():
             return pl.repeat(False, rows.height, eager=True)
-        new = facts.filter(~rows["id"].gather(facts["record"]).is_in(known.implode()).fill_null(False))
-        texts = _texts(new, _of(new, "email", "code"), erased=False).vstack(_rows(facts, row_texts(rows)))
-        stopped = texts["owner"].filter(self._has("mark", digests(self.key, texts["text"])))
-        return pl.int_range(rows.height, dtype=pl.UInt32, eager=True).is_in(stopped.implode())
+        alike = self._marked(_texts(facts, _of(facts, "email", "code"), erased=False)).unique()
+        stopped = alike.filter(~continuing(rows[alike])).append(self._marked(_rows(facts, row_texts(rows))))
+        return _flags(rows.height, stopped)
 
     def lines(self, texts: pl.Series) -> pl.Series:
-        """The same for lines that would be quarantined."""
-        return self._has("mark", _line_digests(self.key, texts))
+        """Flags the lines for the quarantine that were purged, or have a purged person's own email."""
+        if texts.is_empty():
+            return pl.Series(dtype=pl.Boolean)
+        found = (
+            texts.str.extract_all(_EMAIL).to_frame("text").with_row_index("line").explode("text").drop_nulls()
+        )
+        emails = clean_column(found["text"], ValueType.EMAIL, today=_today()).drop_nulls("key")
+        emails = emails.with_columns(record=found["line"].gather(emails["record"]), role=pl.lit("email"))
+        facts = self._near(emails[FACTS.names()])
+        named = _flags(len(texts), self._marked(_texts(facts, facts, erased=False)))
+        return named | self._has("mark", _line_digests(self.key, texts))
+
+    def _near(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """Those of the records that have an anchor, each as its own `owner`."""
+        anchors = _anchors(facts)
+        near = anchors["record"].filter(
+            self._has("anchor", digests(self.key, anchors["key"]) % _ANCHOR_VALUES)
+        )
+        return facts.filter(pl.col("record").is_in(near.implode())).with_columns(owner="record")
+
+    def _marked(self, texts: pl.DataFrame) -> pl.Series:
+        return texts["owner"].filter(self._has("mark", digests(self.key, texts["text"])))
 
     def _has(self, kind: str, hashed: pl.Series) -> pl.Series:
         return hashed.is_in(self.state.marks.filter(kind=kind)["digest"].implode())
@@ -164,23 +203,23 @@ def _anchors(facts: pl.DataFrame) -> pl.DataFrame:
     return _of(facts, "id", "identifier", "name", "email", "code")
 
 
-def _whole_names(facts: pl.DataFrame) -> pl.DataFrame:
-    """People's, whichever way round their two parts are."""
+def _with_names(facts: pl.DataFrame) -> pl.DataFrame:
+    """With people's whole names, whichever way round their two parts are."""
     given, family, suffix = (
         _of(facts, role).select("record", _KEY.alias(role)) for role in ("given", "family", "suffix")
     )
     both = given.join(family, on="record").join(suffix, on="record", how="left")
     parts = pl.min_horizontal("given", "family"), pl.max_horizontal("given", "family"), pl.col("suffix")
     key = pl.concat_str(parts, separator=" ", ignore_nulls=True)
-    return both.select("record", role=pl.lit("name"), key=key, value=pl.lit(None, pl.String))
+    return facts.vstack(both.select("record", role=pl.lit("name"), key=key, value=pl.lit(None, pl.String)))
 
 
-def _role(type_name: str, name: str, state: JournalState) -> str | None:
-    if (declared := state.declared.types[type_name].properties.get(name)) is None:
-        return None
-    if name == "name":
-        return None if declared.type is ValueType.PERSON_NAME else "name"
-    return _NAMES.get(name) or _ROLES.get(declared.type)
+def _flags(count: int, rows: pl.Series) -> pl.Series:
+    return pl.int_range(count, dtype=pl.UInt32, eager=True).is_in(rows.implode())
+
+
+def _today() -> date:
+    return datetime.now(UTC).date()
 
 
 def _telling(mapping: Mapping, state: JournalState) -> Mapping:

@@ -12,11 +12,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from clew import Hub, Mapping
 from clew.governance.access import TOKEN_ROLES, Principal, Role
 from clew.model.errors import ForbiddenError, HeldError, InputError, NotFoundError, UnauthenticatedError
+from clew.model.visibility import EVERYTHING
 from clew.service import workers
-from clew.service.purging import ordering
+from clew.service.purging import ordering, retention
+from clew.service.purging.scope import Scopes
 from tests.clues import clue, delete, send
 from tests.erasure.places import CRM, MARKER, places_with
-from tests.hubs import clew, counts, data, groups
+from tests.hubs import clew, counts, data, groups, person
 from tests.streams.receiving import until
 from tests.web.serving import served
 
@@ -225,3 +227,26 @@ def test_holds_and_rules_through_graphql(planted):
         'mutation { releaseHold(name: "a") { offset } removeRetention(source: "crm") { days } }',
     )
     assert (planted.erasure.holds(), planted.erasure.retention()) == ({}, {})
+
+
+def test_a_hold_covers_a_record_that_was_never_in_an_entity_and_a_held_entitys_edits(planted):
+    send(planted, clue("old", "leads", validTo="2012-01-01"))
+    planted.erasure.hold("case", "leads:old", "crm:c2")
+    planted.erasure.retain("leads", INSTANT)
+    assert planted.erasure.enforce() is None
+    with pytest.raises(HeldError):
+        planted.erasure.purge("leads:old")
+    planted.edit("crm:c2", {"description": "Sued by Zelda Zxqwvsson"})
+    planted.erasure.purge("crm:zxqwv1")
+    assert person(planted, "crm:c2", "description") == {"description": "Sued by Zelda Zxqwvsson"}
+
+
+def test_an_undone_record_is_as_old_as_the_undo(hub):
+    send(hub, clue("1"))
+    offset = send(hub, clue("2")).offset
+    between = time.time_ns() // 1000
+    hub.undo(offset)
+    rules = [retention.Rule(source="crm", age=INSTANT, since="deleted", set_by="")]
+    scopes = Scopes(hub.storage.journal.state(), hub.storage.changes, EVERYTHING)
+    assert retention.expired(rules, between, scopes) is None
+    assert retention.expired(rules, time.time_ns() // 1000, scopes).records()["id"].to_list() == ["2"]

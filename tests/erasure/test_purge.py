@@ -305,3 +305,41 @@ def test_a_name_that_was_the_erased_records_id_goes_too(hub):
     hub.erasure.purge(records=["shop:zxqwv-1"])
     assert places_with(hub) == set()
     assert entity(hub, "ledger:7", "name") == {"name": "7"}
+
+
+def test_texts_that_only_share_an_id_and_one_name_are_left_alone(hub):
+    others = {"name": "Jo Li", "street": "12 Brown Street"}, {"name": "Mark Oko", "born": "1990-12-03"}
+    bad = ({"source": "crm", "values": values} for values in others)
+    send(hub, clue("12", values={"name": "Mark Brown"}), clue("13"), *bad)
+    hub.edit("crm:13", {"street": "12 Brown Street"})
+    hub.erasure.purge("crm:12")
+    assert person(hub, "crm:13", "street") == {"street": "12 Brown Street"}
+    assert [bool(text) for text in hub.quarantine()["text"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "elsewhere"), [("Zoë Müller", "Ring\nZoë Müller"), ("王伟", "请给王伟回电话")]
+)
+def test_a_name_is_found_in_escaped_json_and_in_text_without_spaces(hub, name, elsewhere):
+    send(
+        hub,
+        clue("1", values={"name": name, "email": "zm82@example.com"}),
+        {"note": elsewhere},
+        {"note": "王芳 Zoe"},
+    )
+    send(
+        hub,
+        *(clue(id, "tickets", {"text": text}) for id, text in (("a", elsewhere), ("b", "zm82@example.com"))),
+    )
+    assert hub.erasure.preview("crm:1").mentions["id"].to_list() == ["a", "b"]
+    hub.erasure.purge("crm:1")
+    assert [bool(text) for text in hub.quarantine(past=True)["text"]] == [False, True]
+
+
+def test_her_name_goes_from_a_files_name_and_from_a_released_hold(hub, write):
+    hub.ingest(write("Zelda Zxqwvsson.csv", CRM), source="crm")
+    hub.erasure.hold("zelda-zxqwvsson", "crm:c2")
+    hub.erasure.release("zelda-zxqwvsson")
+    hub.erasure.purge("crm:zxqwv1")
+    assert places_with(hub) == set()
+    assert hub.erasure.holds() == {}

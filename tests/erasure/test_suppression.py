@@ -3,10 +3,11 @@
 import polars as pl
 import pytest
 
+from clew import Mapping
 from clew.model.errors import NotFoundError
 from tests.clues import clue, delete, send
 from tests.erasure.places import BILLING, CRM, places_with
-from tests.hubs import counts
+from tests.hubs import counts, groups
 
 HEADER = CRM.splitlines()[0].split(",")
 ZELDA = {"first_name": "Zelda", "last_name": "Zxqwvsson"}
@@ -78,3 +79,60 @@ def test_a_held_source_is_exempt(purged):
         purged, *(clue("1", source, {"name": "Zelda Zxqwvsson"} | EMAIL) for source in ("watchlist", "shop"))
     )
     assert counts(receipt) == {"accepted": 1, "suppressed": 1}
+
+
+def test_a_bad_line_of_hers_is_not_kept_and_a_snapshot_deletes_nobody_for_it(purged, write):
+    broken = CRM.replace(",c2,\n", ",c2,,ask Zelda.Zxqwvsson@example.com\n")
+    assert counts(purged.ingest(write("crm.csv", broken), snapshot=True)) == {"unchanged": 1, "suppressed": 2}
+    assert ["crm:c3"] in groups(purged)
+    assert places_with(purged) == set()
+
+
+def test_what_only_a_steward_knew_of_her_counts_too(hub):
+    send(hub, clue("1", values={"name": "Zelda Smith"} | PHONE), clue("2"))
+    hub.edit("crm:1", {"familyName": "Zxqwvsson"} | EMAIL)
+    hub.edit("crm:2", {"city": "York"}, why="as Zelda Zxqwvsson said")
+    hub.erasure.purge("crm:1")
+    assert places_with(hub) == set()
+    assert counts(send(hub, clue("3", values={"name": "Zelda Zxqwvsson"} | PHONE))) == {"suppressed": 1}
+
+
+def test_a_purged_holder_of_a_reused_id_stays_away_and_so_does_the_one_before(hub):
+    hers = clue("1", values={"name": "Zelda Zxqwvsson"} | EMAIL)
+    for line in (clue("1"), hers):
+        send(hub, line)
+        hub.settle()
+    hub.erasure.purge("crm:1")
+    assert counts(send(hub, hers)) == {"suppressed": 1}
+    assert (groups(hub), places_with(hub), hub.verify()) == ([], set(), [])
+    assert places_with(hub, "okonkwo")
+
+
+@pytest.mark.parametrize(
+    ("gone", "other"),
+    [
+        (
+            ("Product", "name: name, key: sku", "Kettle", "10234"),
+            ("Product", "name: name, key: sku", "Toaster", "10234"),
+        ),
+        (
+            ("Person", "name: name, key: taxId", "Ann Lee", "10234"),
+            ("Organization", "name: name, key: taxId", "Acme", "10234"),
+        ),
+        (("Person", "name: name", "Ann Lee", "1001"), ("Organization", "name: name", "Acme", "1001")),
+        (
+            ("Person", "name: name, key: email", "Sally Lee", "sales@acme.example"),
+            ("Person", "key: email", "", "sales@acme.example"),
+        ),
+    ],
+)
+def test_a_code_or_an_address_that_is_not_theirs_alone_stops_nobody_else(hub, gone, other):
+    def loaded(source, type_name, columns, name, key):
+        identifiers = "" if "key" in columns else "customer: key"
+        text = f"{{type: {type_name}, id: id, identifiers: {{{identifiers}}}, columns: {{{columns}}}}}"
+        rows = pl.DataFrame({"id": ["1"], "name": [name], "key": [key]})
+        return counts(hub.ingest(rows, source=source, mapping=Mapping.from_yaml(text, "")))
+
+    loaded("one", *gone)
+    hub.erasure.purge("one:1")
+    assert [loaded("one", *gone), loaded("two", *other)] == [{"suppressed": 1}, {"accepted": 1}]

@@ -48,6 +48,7 @@ def reform(index: Index, seeds: Subset, fetch: Fetch, decided: Callable[[Ints], 
     subset = holding(inside)
     if model is None:
         return inside, subset.settled.groups[subset.ranked(inside)]
+    # The other pairs have ends that the subset may no longer hold.
     links = Pairs.unpacked(pairs[likely := bits > model.threshold])
     ranked = subset.pairs(links.left, links.right)
     identical = copies(subset.encoded, model.commonest)

@@ -22,6 +22,7 @@ class Decisions:
 
     def __init__(self, state: JournalState, scope: Scope, needles: pl.DataFrame, values: pl.Series) -> None:
         self._state, self._scope = state, scope
+        self._held = {origin for hold in state.holds.values() for origin in hold.records}
         self._entries = [e for e in state.entries if isinstance(e.entry, Act | Purpose)]
         edits = [logged.entry for logged in self._entries if isinstance(logged.entry, Edit)]
         named = origin_frame({origin for logged in self._entries for origin in _named(logged.entry)})
@@ -31,7 +32,8 @@ class Decisions:
         written = {text for edit in edits for text in edit.values.values()}
         overruled = {text for edit in edits for texts in edit.overruled.values() for text in texts}
         reasons = {logged.entry.why for logged in self._entries if isinstance(logged.entry, Act | Purpose)}
-        texts = pl.Series(sorted(written | overruled | reasons), dtype=pl.String)
+        holds = {logged.entry.name for logged in state.standing(Hold)}
+        texts = pl.Series(sorted(written | overruled | reasons | holds), dtype=pl.String)
         self._mentioning = set(texts.filter(mentioning(texts, needles)))
         cells = [own[column] for own in scope.clues.values() for column in raw_columns(own)] if edits else []
         quoted = fold(texts).is_in(
@@ -58,7 +60,11 @@ class Decisions:
         entry = logged.entry
         assert isinstance(entry, Act | Purpose)
         touched = not self._touched.isdisjoint(_named(entry))
+        if not touched and self._is_held(entry):
+            return entry
         changes: dict[str, object] = {"why": ""} if touched or entry.why in self._mentioning else {}
+        if isinstance(entry, Hold) and entry.name in self._mentioning:
+            changes["name"] = "purged"
         nothing = Redacted(who=entry.who)
         if isinstance(entry, Edit):
             records = self._heirs(Logged(logged.offset, logged.recorded_at, entry))
@@ -81,6 +87,11 @@ class Decisions:
             elif isinstance(entry, Merge) and len(records) < 2:
                 return nothing
         return entry.model_copy(update=changes) if changes else entry
+
+    def _is_held(self, entry: JournalEntry) -> bool:
+        if isinstance(entry, Hold):
+            return entry.name in self._state.holds
+        return any(origin in self._held or self._state.holds_on(origin.source) for origin in _named(entry))
 
     def _tells(self, name: str, text: str, touched: bool) -> bool:
         if touched:

@@ -29,7 +29,8 @@ LEASE = "purge"
 _BEYOND_ANY = (
     "Backups from before this purge. A restore erases the same again, from the ledger.",
     "Whatever a recipient has kept, exported files, and the files and systems that the clues came from.",
-    "Mentions inside other records, which the preview lists.",
+    "Mentions inside other records, which the preview lists, and in whatever a legal hold covers.",
+    "Filters of streams, and the names of sources, streams and tokens.",
     "Blocks of the disk that held deleted files. They are encrypted.",
 )
 _BEYOND = {

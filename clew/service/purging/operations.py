@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 
 from clew.governance import receipts, rules
 from clew.governance.access import Right
@@ -55,16 +56,16 @@ class Erasure:
         Without `wait` it returns once nothing can be read, and leaves the rest to `resume` or a worker.
         """
 
-        def covered(state: JournalState) -> Scope:
-            scope = _scope(scopes := self._scopes(state), entities, records, clues, source)
+        def covered(scopes: Scopes) -> Scope:
+            scope = _scope(scopes, entities, records, clues, source)
             if key is not None and key != scope.key():
                 raise ConflictError("Other records would go than the preview showed. Look at it again.")
-            if holds := {*scopes.holds(scope.records())["hold"], *state.holds_on(source or "")}:
+            if holds := scopes.blocking(scope):
                 raise HeldError(f"Nothing was purged: the legal hold {min(holds)} covers some of it.")
             return scope
 
         self._current()
-        purge = ordering.order(self._hub.storage, covered, self._hides, self._who, why)
+        purge = ordering.order(self._hub.storage, self._hub.principal, covered, why)
         assert purge
         return self._carried_on(purge.id, wait)
 
@@ -164,15 +165,11 @@ class Erasure:
         if not (due := list(self.retention().values())):
             return None
 
-        def covered(state: JournalState) -> Scope | None:
-            return retention.expired(state, self._scopes(state), due, time.time_ns() // 1000)
-
-        # The first look holds up no load, and mostly finds nothing.
-        if covered(self._current()) and (
-            purge := ordering.order(self._hub.storage, covered, self._hides, self._who, "")
-        ):
-            return self._carried_on(purge.id, wait)
-        return None
+        covered = partial(retention.expired, due, time.time_ns() // 1000)
+        if not covered(self._scopes(self._current())):  # this first look holds up no load
+            return None
+        purge = ordering.order(self._hub.storage, self._hub.principal, covered, "")
+        return self._carried_on(purge.id, wait) if purge else None
 
     @property
     def _who(self) -> str:

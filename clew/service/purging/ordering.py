@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 import polars as pl
 
+from clew.governance.access import Principal
+from clew.governance.gate import view_of
 from clew.governance.ledger import Erasure, Ledger, Revocation
 from clew.governance.tokens import Keeper
 from clew.hub.entries import JournalEntry, Lift, Purge
@@ -16,23 +18,20 @@ from clew.hub.log import Draft
 from clew.model.errors import InputError
 from clew.service import resolving
 from clew.service.purging.redaction import Redaction
-from clew.service.purging.scope import Scope
+from clew.service.purging.scope import Scope, Scopes
 from clew.service.storage import Storage
 
 
 def order(
-    storage: Storage,
-    covered: Callable[[JournalState], Scope | None],
-    hidden: Callable[[str], bool],
-    who: str,
-    why: str,
+    storage: Storage, principal: Principal, covered: Callable[[Scopes], Scope | None], why: str
 ) -> Purge | None:
     """`covered` is asked while nobody can load or decide, and the entities are current."""
     with _alone(storage) as draft:
         state = storage.journal.state()
-        if (scope := covered(state)) is None:
+        scopes = Scopes(state, storage.changes, view_of(principal, state))
+        if (scope := covered(scopes)) is None:
             return None
-        id, spared = new_id(), tuple(s for s in state.outline.loads if hidden(s) or state.holds_on(s))
+        id, spared = new_id(), scopes.spared()
         redaction = Redaction(storage.journal, state, scope, id, spared)
         if redaction.tells(why):
             raise InputError(
@@ -40,7 +39,7 @@ def order(
             )
         erasure = Erasure(
             id=id,
-            who=who,
+            who=principal.name,
             position=max(time.time_ns() // 1000, state.clock),
             of=scope.kind,
             sources=scope.sources,

@@ -40,10 +40,7 @@ class Preview:
 
 def preview(storage: Storage, scopes: Scopes, scope: Scope, view: View) -> Preview:
     state, records = storage.journal.state(), scope.records()
-    spared = [
-        source for source in state.outline.loads if source in view.hidden_sources or state.holds_on(source)
-    ]
-    redaction = Redaction(storage.journal, state, scope, "", spared)
+    redaction = Redaction(storage.journal, state, scope, "", scopes.spared())
     names = scopes.entities.select(entity="id", name="name")
     live = scopes.every_record.filter("live").drop("live")
     near, named = NEAR_MATCHES.to_frame(), MENTIONS.to_frame()
@@ -65,7 +62,7 @@ def preview(storage: Storage, scopes: Scopes, scope: Scope, view: View) -> Previ
         .sort("entity", "source", "id"),
         quarantined=redaction.lines.height,
         decisions=len(redaction.decisions),
-        holds=tuple(sorted(set(scopes.holds(records)["hold"]))),
+        holds=tuple(scopes.blocking(scope)),
         near_matches=near.drop("life").sort("probability", "source", "id", descending=[True, False, False]),
         mentions=named,
     )
@@ -103,7 +100,7 @@ def _mentions(source: str, clues: pl.DataFrame, scope: Scope, redaction: Redacti
     texts = clues.select(pl.concat_str(columns, separator=" ", ignore_nulls=True)).to_series()
     found = mentions(texts, redaction.needles)
     cells = clues[found["row"].unique()].unpivot(columns, index="id", variable_name="columns")
-    phrases = pl.concat(found.select("subject", one=part, other=part) for part in ("one", "other")).unique()
+    phrases = found.explode("phrases").select("subject", pl.concat_list("phrases"), "sure").unique()
     cells = cells[mentions(cells["value"], phrases)["row"].unique().sort()]
     grouped = cells.group_by("id").agg(pl.col("columns").str.strip_prefix(RAW).unique(maintain_order=True))
     return grouped.select(source=pl.lit(source), id="id", columns="columns").sort("id")

@@ -1,22 +1,22 @@
 """The journal without what a purge covers, committed in one step with the purge itself."""
 
-from collections.abc import Callable, Collection
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, partial
 
 import polars as pl
 
-from clew.hub.entries import JournalEntry, Load, Part, Purge, Remap, Retrain
+from clew.hub.entries import Edit, JournalEntry, Load, Part, Purge, Remap, Retrain
 from clew.hub.erasure.traces import FATES, MARKS, MATCHING_KEY
 from clew.hub.journal import Journal, JournalState
 from clew.hub.log import Draft, Segments
 from clew.ingest.suppression import FACTS, Reach, facts_of, line_marks, marks_of
-from clew.model.clues import origin_frame, row_texts
-from clew.model.mapping import Mapping
+from clew.model.clues import marked, origin_frame, raw_columns, row_texts
+from clew.model.mapping import Mapping, Target
 from clew.service.purging.decisions import Decisions
-from clew.service.purging.needles import NEEDLES, mentioning, mentions, needles_of, source_needles
+from clew.service.purging.needles import mentioning, mentions, needles_of, source_needles
 from clew.service.purging.scope import Scope
 
-PURGED = "it was purged"
+PURGED, PURGED_FILE = "it was purged", "/a purged name"
 _REACH: dict[str, Reach] = {"entity": "subject", "record": "record", "clue": "row", "retention": "row"}
 _LINES = pl.Schema({"segment": pl.String(), "text": pl.String()})
 
@@ -30,7 +30,10 @@ class Redaction:
         self._journal, self._state, self._scope, self._id, self._spared = journal, state, scope, id, spared
         facts, rows = [FACTS.to_frame()], [pl.DataFrame(schema={"subject": pl.String, "row": pl.String})]
         for source, clues in scope.clues.items() if scope.kind in _REACH else ():
-            own = facts_of(source, clues, self._mapping(source), state)
+            mapping = self._mapping(source)
+            own = facts_of(source, clues, mapping, state)
+            if mapping and scope.kind == "entity":
+                own = pl.concat([own, *_edited_facts(source, clues, mapping, state)])
             facts.append(own.with_columns(pl.col("record") + sum(map(len, rows))))
             rows.append(
                 clues.select(subject=self._subject, row=pl.when(~pl.col("deleted")).then(row_texts(clues)))
@@ -39,6 +42,7 @@ class Redaction:
 
     @cached_property
     def needles(self) -> pl.DataFrame:
+        """With those that are not sure."""
         own = needles_of(self._facts, self._rows["subject"], anywhere=self._scope.kind == "entity")
         return pl.concat([own, *(source_needles(source, self._id) for source in self._scope.sources)])
 
@@ -54,7 +58,7 @@ class Redaction:
                 names += load.delivery.strays if load.delivery else ()
         frames = zip(names, self._journal.frames(tuple(names)), strict=True)
         every = pl.concat([_LINES.to_frame(), *(f.select(segment=pl.lit(n), text="text") for n, f in frames)])
-        found = mentions(every["text"], self.needles).unique("row")
+        found = mentions(every["text"], self._sure).unique("row")
         return every[found["row"]].with_columns(found["subject"])
 
     @cached_property
@@ -105,7 +109,7 @@ class Redaction:
         staged = {
             "fates": draft.stage(self.fates),
             "marks": draft.stage(marks),
-            "needles": draft.stage(self.needles[NEEDLES.names()]) if queued else (),
+            "needles": draft.stage(self._sure) if queued else (),
         }
         dropping = [*rewriting.dropped, MATCHING_KEY]
         return draft.commit(purge.model_copy(update=staged), replacing=replacing, dropping=dropping)
@@ -115,8 +119,31 @@ class Redaction:
         return pl.col("entity").fill_null(self._id)
 
     @cached_property
+    def _sure(self) -> pl.DataFrame:
+        return self.needles.filter("sure")
+
+    @cached_property
+    def _telling_files(self) -> set[str]:
+        paths = pl.Series(
+            [part.entry.file for part in self._state.outline.files if part.entry.file], dtype=pl.String
+        )
+        return set(paths.filter(mentioning(paths, self._sure)))
+
+    @cached_property
+    def _others(self) -> dict[str, pl.DataFrame]:
+        """By source, the `id` and `life` of each record that stays, and had the id of one that goes."""
+        found = {}
+        for source, erased in self._scope.clues.items():
+            if self._scope.kind != "source" and (erased := erased.filter("whole", pl.col("life") > 0)).height:
+                left = self._state.clues(source, erased["id"].unique()).join(
+                    erased, on=["id", "life"], how="anti"
+                )
+                found[source] = left.group_by("id").agg(pl.col("life").max())
+        return found
+
+    @cached_property
     def _decisions(self) -> Decisions:
-        return Decisions(self._state, self._scope, self.needles, self._facts["value"].drop_nulls())
+        return Decisions(self._state, self._scope, self._sure, self._facts["value"].drop_nulls())
 
     @cached_property
     def _loads(self) -> set[tuple[str, int]]:
@@ -144,13 +171,18 @@ class Redaction:
         return load.model_copy(update={"parts": tuple(parts), "delivery": delivery})
 
     def _part(self, offset: int, part: Part, rewriting: "_Rewriting") -> Part:
-        changes = {"quarantine": self._quarantine(part.quarantine, rewriting)}
+        changes: dict[str, object] = {"quarantine": self._quarantine(part.quarantine, rewriting)}
+        if part.file in self._telling_files:
+            changes["file"] = PURGED_FILE
         if (part.source, offset) in self._loads:
-            erased = self._scope.clues[part.source]
-            clues, ids = erased["clue"].implode(), erased.filter("whole", load=offset)["id"].implode()
-            changes["clues"] = rewriting.of(part.clues, lambda own: own.filter(~pl.col("clue").is_in(clues)))
-            changes["due"] = rewriting.of(part.due, lambda own: own.filter(~pl.col("id").is_in(ids)))
-        unchanged = all(segments == getattr(part, name) for name, segments in changes.items())
+            erased, others = self._scope.clues[part.source], self._others.get(part.source)
+            ids = erased.filter("whole", load=offset).select("id")
+            ids = ids if others is None else ids.join(others, on="id", how="anti")
+            changes["clues"] = rewriting.of(part.clues, partial(_without, erased, others))
+            changes["due"] = rewriting.of(
+                part.due, lambda own: own.join(ids, on="id", how="anti", maintain_order="left")
+            )
+        unchanged = all(own == getattr(part, name) for name, own in changes.items())
         return part if unchanged else part.model_copy(update=changes)
 
     def _quarantine(self, segments: Segments, rewriting: "_Rewriting") -> Segments:
@@ -163,6 +195,42 @@ class Redaction:
             "text": found.then(pl.lit("")).otherwise("text"),
         }
         return rewriting.of(segments, lambda own: own.with_columns(**blank))
+
+
+def _without(erased: pl.DataFrame, others: pl.DataFrame | None, clues: pl.DataFrame) -> pl.DataFrame:
+    """A clue that took an id from another record stays as that one's delete, or it would come back."""
+    going = pl.col("clue").is_in(erased["clue"].implode())
+    if others is None or others.is_empty():
+        return clues.filter(~going)
+    ending = pl.col("clue").is_in(erased.filter("whole").join(others, on="id", how="semi")["clue"].implode())
+    life = pl.col("id").replace_strict(others["id"], others["life"], default=None)
+    return clues.filter(~going | ending).with_columns(
+        *(pl.when(~ending).then(name).alias(name) for name in raw_columns(clues)),
+        deleted=pl.col("deleted") | ending,
+        life=pl.when(ending).then(life).otherwise("life"),
+    )
+
+
+def _edited_facts(
+    source: str, clues: pl.DataFrame, mapping: Mapping, state: JournalState
+) -> Iterator[pl.DataFrame]:
+    """What stewards have said of these records, as if each one's last clue had said it too."""
+    edits = [
+        e.entry
+        for e in state.outline.notable
+        if isinstance(e.entry, Edit) and e.entry.records[0].source == source
+    ]
+    last = {name: row for row, name in enumerate(clues[["id", "life"]].iter_rows())} if edits else {}
+    for edit in (edit for edit in edits if edit.records[0][1:] in last):
+        for type_name in mapping.types:
+            known = edit.values.keys() & state.declared.types[type_name].properties.keys()
+            as_row = Mapping(
+                type=type_name, region=mapping.region, columns={n: (Target(property=n),) for n in known}
+            )
+            row = marked(pl.DataFrame([edit.values])).with_columns(id=pl.lit(None, pl.String))
+            yield facts_of(source, row, as_row, state).with_columns(
+                record=pl.lit(last[edit.records[0][1:]], pl.UInt32)
+            )
 
 
 class _Rewriting:

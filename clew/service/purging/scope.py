@@ -45,7 +45,7 @@ class Scopes:
     """Sees only what the view shows."""
 
     def __init__(self, state: JournalState, log: ChangeLog, view: View) -> None:
-        self._state, self._log, self._view = state, log, view
+        self.state, self._log, self._view = state, log, view
         versions = log.every_version()
         last = versions.known["id"].is_last_distinct()
         self.entities = versions.known.filter(last)
@@ -73,7 +73,7 @@ class Scopes:
     def of_clues(self, ids: Collection[int]) -> Scope:
         clues = {}
         for source in self._sources():
-            every = self._state.clues(source)
+            every = self.state.clues(source)
             every = every.with_columns(whole=pl.col("clue").is_in(list(ids)).all().over("id", "life"))
             if (own := every.filter(pl.col("clue").is_in(list(ids)))).height:
                 clues[source] = self._with_entities(source, own)
@@ -84,29 +84,40 @@ class Scopes:
     def of_source(self, source: str) -> Scope:
         if source not in self._sources():
             raise NotFoundError(f"There is no source {source!r}. `clew status` lists them.")
-        clues = self._with_entities(source, self._state.clues(source).with_columns(whole=True))
+        clues = self._with_entities(source, self.state.clues(source).with_columns(whole=True))
         return Scope("source", {source: clues}, (source,))
 
     def covering(self, kind: PurgeKind, records: pl.DataFrame) -> Scope:
         clues = {}
         for (source,), own in records.sort("source").group_by("source", maintain_order=True):
-            found = self._state.clues(source, own["id"].unique()).join(own, on=["id", "life"], how="semi")
+            found = self.state.clues(source, own["id"].unique()).join(own, on=["id", "life"], how="semi")
             clues[source] = self._with_entities(source, found.with_columns(whole=True))
         return Scope(kind, clues)
 
     def holds(self, records: pl.DataFrame) -> pl.DataFrame:
-        """Those that a legal `hold` covers: by their source, or as part of a held record's entity."""
+        """Those that a legal `hold` covers: by name, by source, or as part of a held record's entity."""
         found = [records.clear().with_columns(hold=pl.lit(""))]
-        for name, hold in self._state.holds.items():
-            named = self.every_record.join(origin_frame(hold.records), on=NAMES, how="semi")
-            sources = [s for s in records["source"].unique() if name in self._state.holds_on(s)]
+        for name, hold in self.state.holds.items():
+            named = self.every_record.join(held := origin_frame(hold.records), on=NAMES, how="semi")
+            found.append(records.join(held, on=NAMES, how="semi").with_columns(hold=pl.lit(name)))
+            sources = [s for s in records["source"].unique() if name in self.state.holds_on(s)]
             covered = pl.col("source").is_in(sources) | pl.col("entity").is_in(named["entity"].implode())
             found.append(records.filter(covered).with_columns(hold=pl.lit(name)))
         return pl.concat(found)
 
+    def blocking(self, scope: Scope) -> list[str]:
+        """The names of the holds that cover any of it."""
+        wholly = (name for source in scope.sources for name in self.state.holds_on(source))
+        return sorted({*self.holds(scope.records())["hold"], *wholly})
+
+    def spared(self) -> tuple[str, ...]:
+        """The sources whose quarantine a purge leaves alone."""
+        state = self.state
+        return tuple(s for s in state.outline.loads if s in self._view.hidden_sources or state.holds_on(s))
+
     def _sources(self) -> list[str]:
         """Also those whose every load was undone."""
-        return [source for source in self._state.outline.loads if source not in self._view.hidden_sources]
+        return [source for source in self.state.outline.loads if source not in self._view.hidden_sources]
 
     def _named(self, names: Sequence[str]) -> pl.DataFrame:
         """The record that last had each SOURCE:ID. One that was never resolved has no entity."""
@@ -115,7 +126,7 @@ class Scopes:
         found = [RECORDS.to_frame()]
         for (source,), own in wanted.group_by("source"):
             if source in self._sources():
-                clues = self._state.clues(source, own["id"]).sort("stands", maintain_order=True)
+                clues = self.state.clues(source, own["id"]).sort("stands", maintain_order=True)
                 last = self._with_entities(source, clues.filter(pl.col("id").is_last_distinct()))
                 found.append(last.with_columns(source=pl.lit(source), live=False)[RECORDS.names()])
         records = pl.concat(found)
