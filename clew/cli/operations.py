@@ -45,7 +45,7 @@ def status(hub: "Hub", as_json: bool) -> None:
 @click.command()
 @with_hub
 def verify(hub: "Hub") -> None:
-    """Check both logs for damage, and each store against them."""
+    """Check both logs and the audit log for damage, and each store against them."""
     if faults := hub.verify():
         raise click.ClickException("\n".join((f"Found {summaries.counted(len(faults), 'fault')}.", *faults)))
     say("Both logs are sound, and every store agrees with them.")

@@ -12,6 +12,7 @@ from clew.governance.access import Principal, Role, role_named
 from clew.governance.ledger import Ledger, Revocation
 from clew.governance.rules import purpose_named
 from clew.hub.catalogue import Catalogue
+from clew.hub.catalogue.audit import OWNER, Deed
 from clew.hub.register import Register
 from clew.model.documents import Document
 from clew.model.errors import InputError, NotFoundError, UnauthenticatedError
@@ -65,12 +66,15 @@ class Keeper:
 
     def issue(self, token: Token, secret: str) -> None:
         digest = _digest(secret)
-        self._tokens.change(digest, lambda _: token.model_copy(update={"id": digest[:_ID_LENGTH]}))
+        issued = token.model_copy(update={"id": digest[:_ID_LENGTH]})
+        self._tokens.change(
+            digest, lambda _: issued, Deed(token.created_by, "token", f"created {_told(issued)}")
+        )
 
     def all(self) -> list[Token]:
         return sorted(self._tokens.all().values(), key=lambda token: (token.name, token.created_at))
 
-    def revoke(self, name: str, ledger: Ledger) -> int:
+    def revoke(self, name: str, ledger: Ledger, who: str) -> int:
         """Takes a name or an id, and returns how many tokens were valid until now."""
         names = [name]
         if not name.startswith("oidc:"):
@@ -78,19 +82,25 @@ class Keeper:
                 raise NotFoundError(f"There is no token {name!r}. `clew token list` shows them.")
             names = [token.id for token in named if token.state == "valid"]
         for revocation in (Revocation(name=own, at=_now()) for own in names):
-            self.enforce(revocation)  # first, since it must not wait for a ledger that is out of reach
+            self.enforce(revocation, who)  # first, since it must not wait for a ledger that is out of reach
             ledger.add(revocation)
         return len(names)
 
-    def enforce(self, revocation: Revocation) -> None:
+    def enforce(self, revocation: Revocation, who: str = OWNER) -> None:
         name, at = revocation.name, revocation.at
-        if name.startswith("oidc:"):
+        if name.startswith("oidc:") and not ((known := self._revocations.get(name)) and known.until >= at):
             self._revocations.change(
-                name, lambda held: _Revocation(until=max(at, held.until if held else at))
+                name,
+                lambda held: _Revocation(until=max(at, held.until if held else at)),
+                Deed(who, "token", f"revoked {name}"),
             )
         for digest, token in self._tokens.all().items():
             if token.id == name and not token.revoked_at:
-                self._tokens.change(digest, lambda held: held and held.model_copy(update={"revoked_at": at}))
+                self._tokens.change(
+                    digest,
+                    lambda held: held and held.model_copy(update={"revoked_at": at}),
+                    Deed(who, "token", f"revoked {_told(token)}"),
+                )
 
     def is_at_hand(self, bearer: str) -> bool:
         """Whether `caller` can answer without asking a provider."""
@@ -150,6 +160,11 @@ def new_token(name: str, role: str, purpose: str | None, lifetime: timedelta, wh
         expires_at=now + lifetime,
     )
     return token, PREFIX + secrets.token_urlsafe(32)
+
+
+def _told(token: Token) -> str:
+    purpose = f" for {token.purpose}" if token.purpose else ""
+    return f"{token.name} ({token.id}), as {token.role}{purpose}"
 
 
 def _provider() -> "Provider | None":

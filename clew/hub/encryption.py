@@ -1,6 +1,8 @@
 """AES-256-GCM for bytes at rest. The master key only ever wraps random keys."""
 
+import hmac
 import os
+from dataclasses import dataclass, field
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -13,6 +15,21 @@ NONCE_BYTES = 12
 
 def new_key() -> bytes:
     return os.urandom(KEY_BYTES)
+
+
+def key_id(key: bytes) -> str:
+    """Tells keys apart, and may be shown."""
+    return hmac.digest(key, b"id", "sha256")[:8].hex()
+
+
+@dataclass(frozen=True)
+class Root:
+    """The catalogue's key. It never changes, since what derives from it must outlast restores."""
+
+    key: bytes = field(repr=False)
+
+    def derived_key(self, name: str) -> bytes:
+        return hmac.digest(self.key, f"\0{name}".encode(), "sha512")[:KEY_BYTES]
 
 
 def seal(key: bytes, plain: bytes | memoryview, label: str) -> bytes:

@@ -1,20 +1,22 @@
 """A hub's folder: its format stamp, its master key, and the catalogue that these open, wherever it is."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from clew.hub import hosting
-from clew.hub.catalogue import Catalogue
-from clew.hub.catalogue.embedded import FILE_NAME, EmbeddedCatalogue
+from clew.hub.catalogue import RESTORING, Catalogue, RotatedError
+from clew.hub.catalogue.embedded import FILE_NAME, RETIRED, EmbeddedCatalogue
 from clew.hub.disk import locked, reporting, write_durably
-from clew.hub.stamp import FORMAT, Stamp
+from clew.hub.stamp import AUDITED_FORMAT, FORMAT, Stamp
 from clew.model.engines import Engines
 from clew.model.errors import DamageError, InputError, NotFoundError
 from clew.model.progress import Progress
 
 STAMP_FILE = "hub.json"
-_OWN_NAMES = (FILE_NAME, "journal", "changes", "stores")
+OWN_NAMES = (FILE_NAME, "journal", "changes", "stores")
+COPYING_FILE = "clew-restore.unfinished"
+"""It is there while a restore copies into the folder, and says that the hub's files may be deleted."""
 
 
 def is_hub(folder: Path) -> bool:
@@ -30,7 +32,8 @@ def create_hub(folder: Path) -> None:
     with locked(folder / "locks" / "create"):
         if is_hub(folder):
             return
-        if taken := [name for name in _OWN_NAMES if (folder / name).exists()]:
+        _check_copied(folder)
+        if taken := [name for name in OWN_NAMES if (folder / name).exists()]:
             raise InputError(
                 f"{folder} is no hub, and holds other files that a hub would overwrite: {', '.join(taken)}. "
                 f"Give another --hub. If it was a hub, restore its {STAMP_FILE} from a copy."
@@ -41,10 +44,36 @@ def create_hub(folder: Path) -> None:
             write_stamp(folder, Stamp.new(folder))
 
 
-def open_catalogue(folder: Path) -> Catalogue:
+def open_catalogue(folder: Path, *, restoring: bool = False) -> Catalogue:
+    """Only a restore may open a hub that it has not finished."""
+    catalogue = _opened(folder)
+    if not restoring and catalogue.documents(RESTORING):
+        catalogue.close()
+        raise _unfinished(folder)
+    return catalogue
+
+
+def _check_copied(folder: Path) -> None:
+    if (folder / COPYING_FILE).exists():
+        raise _unfinished(folder)
+
+
+def _unfinished(folder: Path) -> InputError:
+    return InputError(
+        f"The restore of the hub in {folder} is not finished. Unless it is still running, "
+        "run the same `clew restore` again."
+    )
+
+
+def _opened(folder: Path) -> Catalogue:
     url, (stamp, on_server) = Engines.of(folder).database, read_stamp(folder)
     if url and (on_server or not stamp):
-        return hosting.open_catalogue(url, folder, stamp)
+        catalogue = hosting.open_catalogue(url, folder, stamp)
+        if stamp and stamp.wrapped != (current := catalogue.stamp()).wrapped:
+            with locked(folder / "locks" / "create"):  # the copy is under a master key that was changed
+                write_stamp(folder, current, on_server=True)
+        return catalogue
+    _check_copied(folder)
     if not stamp:
         raise NotFoundError(f"There is no hub in {folder}. Make one with `clew ingest FILE`, or give --hub.")
     if on_server:
@@ -58,21 +87,37 @@ def open_catalogue(folder: Path) -> Catalogue:
 
 
 def open_embedded(folder: Path, stamp: Stamp) -> EmbeddedCatalogue:
-    keys, path = stamp.keys(folder, str(folder)), folder / FILE_NAME
+    openings, path = stamp.openings(folder, str(folder)), folder / FILE_NAME
     with locked(folder / "locks" / "create"):
         # The journal's folder shows that there has been a catalogue, which an empty one must not replace.
         if (folder / "journal").exists() and not (path.exists() and path.stat().st_size):
             raise DamageError(f"{path} is missing or empty. Restore the hub's folder from a copy.")
+        catalogue = _under_current_key(folder, openings)
+        if stamp.format < AUDITED_FORMAT and not catalogue.documents(RETIRED):
+            catalogue.begin_audit()
         if stamp.format < FORMAT:
             write_stamp(folder, stamp)
-        catalogue = EmbeddedCatalogue(folder, *keys)
         with reporting("create", folder / "journal"):
             (folder / "journal").mkdir(mode=0o700, exist_ok=True)
     return catalogue
 
 
+def _under_current_key(folder: Path, openings: list[tuple[bytes, bytes]]) -> EmbeddedCatalogue:
+    for keys in openings:
+        catalogue = EmbeddedCatalogue(folder, *keys)
+        with suppress(RotatedError):
+            catalogue.check_master_key()
+            return catalogue
+        catalogue.close()
+    raise InputError(
+        f"The master key is not the one that the hub in {folder} has now. If `clew key rotate` was cut "
+        "short, give the other of its two keys, and run it again."
+    )
+
+
 def write_stamp(folder: Path, stamp: Stamp, *, on_server: bool = False) -> None:
     written = {"format": FORMAT, "catalogue_key": stamp.wrapped.hex(), "on_server": on_server}
+    written |= {"coming": stamp.coming.hex()} if stamp.coming else {}
     write_durably(folder / STAMP_FILE, json.dumps(written).encode())
 
 
@@ -84,9 +129,8 @@ def read_stamp(folder: Path) -> tuple[Stamp | None, bool]:
         with reporting("read", path):
             written = json.loads(path.read_bytes())
         Stamp.check_format(written["format"], str(folder))
-        return Stamp(written["format"], bytes.fromhex(written["catalogue_key"])), written.get(
-            "on_server", False
-        )
+        wrapped = map(bytes.fromhex, (written["catalogue_key"], written.get("coming", "")))
+        return Stamp(written["format"], *wrapped), written.get("on_server", False)
     except (ValueError, KeyError, TypeError):
         raise DamageError(f"{path} is damaged. Restore it from a copy.") from None
 
@@ -100,5 +144,9 @@ def move_hub(folder: Path, progress: Progress) -> None:
         raise NotFoundError(f"There is no embedded hub in {folder}. Give --hub.")
     if not on_server:
         with closing(open_embedded(folder, stamp)) as source:
-            hosting.move(source, stamp, folder, url, progress)
+            if source.documents(RESTORING):
+                raise _unfinished(folder)
+            if stamp.coming:
+                raise InputError("A change of the master key was cut short. Run `clew key rotate` again.")
+            hosting.move(source, stamp, url, progress)
         write_stamp(folder, stamp, on_server=True)

@@ -16,6 +16,7 @@ import pyarrow.ipc
 from pydantic import TypeAdapter
 
 from clew.hub.catalogue import Catalogue, Lease, Redaction
+from clew.hub.deeds import deed_of
 from clew.hub.encryption import new_key, seal, unseal
 from clew.model.errors import DamageError, RedactedError, StorageError
 from clew.model.threads import each, pool
@@ -89,6 +90,7 @@ class Log(Generic[Entry]):
             lease,
             rule=self._is_rule(entries[-1]),
             redaction=Redaction(replaced, dropping) if replaced or dropping else None,
+            deeds=[deed_of(entry, lambda offset: self.entries()[offset - 1].entry) for entry in entries],
         )
 
     @contextmanager

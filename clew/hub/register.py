@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from clew.hub.catalogue import Catalogue
+from clew.hub.catalogue.audit import Deed
 from clew.model.documents import Document
 
 Kept = TypeVar("Kept", bound=Document)
@@ -24,14 +25,19 @@ class Register(Generic[Kept]):
         bodies = self.catalogue.documents(self.kind)
         return {name: self.document.model_validate_json(body) for name, body in bodies.items()}
 
-    def change(self, name: str, changed: Callable[[Kept | None], Kept | None]) -> Kept | None:
-        """Replaces a document by what `changed` makes of it, durably and in one step. None is no document."""
+    def change(
+        self, name: str, changed: Callable[[Kept | None], Kept | None], deed: Deed | None = None
+    ) -> Kept | None:
+        """Replaces a document by what `changed` makes of it, durably and in one step. None is no document.
+
+        The deed is audited in the same step.
+        """
 
         def body(held: bytes | None) -> bytes | None:
             document = changed(self._read(held))
             return None if document is None else document.model_dump_json().encode()
 
-        return self._read(self.catalogue.change_document(self.kind, name, body))
+        return self._read(self.catalogue.change_document(self.kind, name, body, deed))
 
     def _read(self, body: bytes | None) -> Kept | None:
         return None if body is None else self.document.model_validate_json(body)

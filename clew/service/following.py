@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
+from clew.hub.catalogue.audit import OWNER, Deed
 from clew.hub.disk import LockedError, locked
 from clew.model.errors import ClewError, DamageError
 from clew.model.progress import Progress, unwatched
@@ -25,7 +26,7 @@ def catch_up(storage: Storage, stores: Iterable[Store], progress: Progress) -> N
     _raise_any(follow(storage, stores, progress))
 
 
-def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress) -> None:
+def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress, who: str = OWNER) -> None:
     """Builds each store again beside the one that answers queries, which it then replaces."""
     with storage.catalogue.lease("rebuild"), ExitStack() as locks, ExitStack() as successors:
         purged = storage.changes.totals().purged
@@ -44,6 +45,7 @@ def rebuild(storage: Storage, stores: Sequence[Store], progress: Progress) -> No
         for store, offset in reached.items():
             vouch(storage, store, offset)
             note_built(storage, store, purged)
+        storage.catalogue.record(Deed(who, "rebuild", ", ".join(store.name for store in stores)))
 
 
 def advance(

@@ -17,6 +17,8 @@ from clew.stores import Owner, Stores, on_server, open_stores
 if TYPE_CHECKING:
     from clew.hub.resolver import Resolver
 
+EPOCH_KEY = "epoch"
+
 
 @dataclass(frozen=True)
 class Storage:
@@ -29,15 +31,15 @@ class Storage:
     engines: Engines
 
     @classmethod
-    def open(cls, folder: Path, progress: Progress) -> "Storage":
-        engines, catalogue = Engines.of(folder), open_catalogue(folder)
+    def open(cls, folder: Path, progress: Progress, *, restoring: bool = False) -> "Storage":
+        engines, catalogue = Engines.of(folder), open_catalogue(folder, restoring=restoring)
         logs = Journal(catalogue), ChangeLog(catalogue)
         return cls(folder, catalogue, *logs, _stores(folder, engines, catalogue), progress, engines)
 
     @cached_property
     def epoch(self) -> str:
         """Cursors carry it, so that none is taken for a place in another history."""
-        return self.catalogue.lasting_key("epoch")[:4].hex()
+        return self.catalogue.lasting_key(EPOCH_KEY)[:4].hex()
 
     @cached_property
     def ledger(self) -> Ledger:

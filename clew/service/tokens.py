@@ -32,7 +32,7 @@ class Tokens(Generic[AnyHub]):
     def revoke(self, name: str) -> int:
         """Takes a name, an id, or oidc:SUBJECT. Returns how many tokens that ends."""
         self.hub.principal.require(Right.ADMINISTER)
-        return self.hub.part(_keeper).revoke(name, self.hub.storage.ledger)
+        return self.hub.part(_keeper).revoke(name, self.hub.storage.ledger, self.hub.principal.name)
 
     def sign_in(self, bearer: str, wait: bool = True) -> AnyHub:
         """The hub as the token's holder may use it. Raises UnauthenticatedError."""

@@ -4,13 +4,14 @@ import polars as pl
 
 from clew.model.errors import DamageError, StorageError
 from clew.model.progress import Progress
+from clew.service.audit.checking import audit_faults
 from clew.service.following import lock, mendable
 from clew.service.storage import Storage
 from clew.stores import Batch, Store
 
 
 def find_faults(storage: Storage, progress: Progress) -> list[str]:
-    """Checks the catalogue and every segment, the change log against the journal, and then each store."""
+    """Checks the catalogue and segments, the audit and change logs against the journal, and each store."""
     from clew.service.purging import finishing
 
     progress("Checking the logs", 0)
@@ -18,8 +19,9 @@ def find_faults(storage: Storage, progress: Progress) -> list[str]:
     faults = storage.journal.check() + storage.changes.check()
     if faults:
         return faults
+    faults = audit_faults(storage)
     if finishing.is_unfinished(storage):
-        return ["A purge is unfinished. Run `clew erasure resume`."]
+        return [*faults, "A purge is unfinished. Run `clew erasure resume`."]
     faults += _unresolved_records(storage)
     progress("Checking the logs", 1)
 

@@ -8,7 +8,7 @@ from clew.model.errors import DamageError
 from clew.service.storage import Storage
 from clew.stores import Store
 
-_KIND = "vouched"
+KIND = "vouched"
 
 
 def is_apart(storage: Storage, store: Store) -> bool:
@@ -18,7 +18,7 @@ def is_apart(storage: Storage, store: Store) -> bool:
 
 def vouched(storage: Storage) -> dict[str, int]:
     """By store, the offset up to which it holds this history, as far as it has come."""
-    return {name: int(offset) for name, offset in storage.catalogue.documents(_KIND).items()}
+    return {name: int(offset) for name, offset in storage.catalogue.documents(KIND).items()}
 
 
 def checked_offset(storage: Storage, store: Store) -> int:
@@ -35,4 +35,4 @@ def checked_offset(storage: Storage, store: Store) -> int:
 def vouch(storage: Storage, store: Store, offset: int) -> None:
     """For a store whose offset has been checked, or that has just been rebuilt."""
     if is_apart(storage, store):
-        storage.catalogue.change_document(_KIND, store.name, lambda held: b"%d" % max(int(held or 0), offset))
+        storage.catalogue.change_document(KIND, store.name, lambda held: b"%d" % max(int(held or 0), offset))

@@ -1,16 +1,17 @@
 """The catalogue in an encrypted SQLite file. A large segment has a file, and a lease is a lock on one."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import apsw
 
 from clew.hub import database
-from clew.hub.catalogue import LOGS, Catalogue, Lease, Transaction
+from clew.hub.catalogue import LOGS, Catalogue, Lease, RotatedError, Select, Transaction
 from clew.hub.disk import locked, reporting, write_durably
+from clew.hub.encryption import key_id
 from clew.model.errors import DamageError, StorageError
 
 FILE_NAME = "catalogue.db"
@@ -22,10 +23,14 @@ CREATE TABLE IF NOT EXISTS entry (
 CREATE TABLE IF NOT EXISTS key (name TEXT PRIMARY KEY, wrapped BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS segment (name TEXT PRIMARY KEY, sealed BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS document (kind TEXT, name TEXT, body BLOB NOT NULL, PRIMARY KEY (kind, name));
+CREATE TABLE IF NOT EXISTS audit (number INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
 """
 RETIRED = "retired"
 """The kind of the document that says that the hub has moved to a server."""
-_IS_RETIRED = f"SELECT 1 FROM document WHERE kind = '{RETIRED}'"
+_MASTER = "master key"  # the kind of the document that has its id, once it has been changed
+_OWN_KINDS = f"('{RETIRED}', '{_MASTER}')"
+_STANDING = f"SELECT kind, body FROM document WHERE kind IN {_OWN_KINDS}"
+_ROW_BYTES = 64 * 2**10  # above which a segment that is copied gets a file
 
 
 class EmbeddedCatalogue(Catalogue):
@@ -41,7 +46,7 @@ class EmbeddedCatalogue(Catalogue):
 
     def edition(self, *, wait: bool = True) -> int:
         if (edition := int(self._watch("PRAGMA data_version")[0][0])) != self._edition:
-            self._check_in_use(self._watch(_IS_RETIRED))
+            self._check_in_use(self._watch(_STANDING))
             self._edition = edition
         return edition
 
@@ -50,15 +55,31 @@ class EmbeddedCatalogue(Catalogue):
             return dict(self._watch("SELECT name, body FROM document WHERE kind = ? ORDER BY name", kind))
         return dict(self._watch("SELECT name, body FROM document WHERE kind = ? AND name = ?", kind, name))
 
-    def change_document(
-        self, kind: str, name: str, changed: Callable[[bytes | None], bytes | None]
-    ) -> bytes | None:
-        with self.writing() as transaction:
-            body = changed(self.documents(kind, name).get(name))
-            transaction.execute("DELETE FROM document WHERE kind = ? AND name = ?", (kind, name))
-            if body is not None:
-                transaction.execute("INSERT INTO document VALUES (?, ?, ?)", (kind, name, body))
-        return body
+    def put_document(self, transaction: Transaction, kind: str, name: str, body: bytes | None) -> None:
+        transaction.execute("DELETE FROM document WHERE kind = ? AND name = ?", (kind, name))
+        if body is not None:
+            transaction.execute("INSERT INTO document VALUES (?, ?, ?)", (kind, name, body))
+
+    def every_document(self, select: Select) -> Iterable[tuple[str, str, bytes]]:
+        return select(f"SELECT * FROM document WHERE kind NOT IN {_OWN_KINDS}")
+
+    def put_segment(self, transaction: Transaction, name: str, sealed: bytes) -> None:
+        if len(sealed) > _ROW_BYTES:
+            write_durably(self._folder / name, sealed)
+        else:
+            transaction.execute("INSERT INTO segment VALUES (?, ?)", (name, sealed))
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Select]:
+        with closing(database.connect(self._path, self._key)) as connection, database.reporting(self._path):
+            connection.execute("BEGIN")
+            yield lambda query, *parameters: connection.execute(query, parameters).fetchall()
+
+    def check_master_key(self) -> None:
+        self._check_in_use([row for row in self._watch(_STANDING) if row[0] == _MASTER])
+
+    def note_master_key(self, transaction: Transaction, master_key: bytes) -> None:
+        self.put_document(transaction, _MASTER, "", key_id(master_key).encode())
 
     def segment(self, name: str) -> tuple[bytes, str]:
         for (sealed,) in self.select("SELECT sealed FROM segment WHERE name = ?", name):
@@ -89,7 +110,7 @@ class EmbeddedCatalogue(Catalogue):
         with locked(self._folder / "locks" / name, wait=wait):
             yield Lease()
 
-    def scrub(self) -> None:
+    def scrub(self, *, rotated: bool = False) -> None:
         for log in LOGS:
             with self.lease(log), reporting("tidy", self._folder / log):
                 kept = self.key_names(f"{log}/")
@@ -116,12 +137,15 @@ class EmbeddedCatalogue(Catalogue):
     @contextmanager
     def writing(self, lease: Lease | None = None) -> Iterator[Transaction]:
         with self._turn, database.writing(self._connection):
-            self._check_in_use(self.select(_IS_RETIRED))
+            self._check_in_use(self.select(_STANDING))
             yield self._connection
 
-    def _check_in_use(self, retired: list[Any]) -> None:
-        if retired:
-            raise StorageError(f"The hub in {self._folder} has moved to a server. Set CLEW_DATABASE_URL.")
+    def _check_in_use(self, standing: list[Any]) -> None:
+        for kind, body in standing:
+            if kind == RETIRED:
+                raise StorageError(f"The hub in {self._folder} has moved to a server. Set CLEW_DATABASE_URL.")
+            if body.decode() != key_id(self.master_key):
+                raise RotatedError(f"the hub in {self._folder}")
 
     def _sweep(self, note: Path) -> None:
         """The note names the draft that is under way, or was when its process died."""

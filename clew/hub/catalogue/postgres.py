@@ -1,14 +1,15 @@
 """The catalogue on PostgreSQL. The server holds only sealed bytes, with random names and times."""
 
 import hmac
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from clew.hub.catalogue import Catalogue, Lease, Transaction
+from clew.hub.catalogue import Catalogue, Lease, RotatedError, Select, Transaction
 from clew.hub.catalogue.leases import Leases, Session
 from clew.hub.catalogue.prompt import Prompt
 from clew.hub.encryption import seal, unseal
+from clew.hub.stamp import Stamp
 from clew.model.errors import DamageError, StorageError
 
 if TYPE_CHECKING:
@@ -32,6 +33,10 @@ MIGRATIONS = (
     CREATE TABLE draft (log text PRIMARY KEY, name text NOT NULL);
     CREATE TABLE document (kind text, digest bytea, sealed bytea NOT NULL, PRIMARY KEY (kind, digest));
     """,
+    """
+    CREATE TABLE audit (number bigint PRIMARY KEY, sealed bytea NOT NULL);
+    CREATE TABLE former_stamp (digest bytea PRIMARY KEY);  -- which a machine's folder may still have
+    """,
 )
 _SWEEP = """
     WITH ended AS (DELETE FROM draft WHERE log = $1 RETURNING name)
@@ -40,6 +45,7 @@ _SWEEP = """
         AND NOT EXISTS (SELECT FROM key WHERE key.name = segment.name)
 """
 _EDITION = "SELECT edition FROM clew.hub"
+_LOCK = "UPDATE hub SET edition = edition + 1 RETURNING catalogue_key"  # which is the write lock
 _BETWEEN = b"\0"
 
 
@@ -48,6 +54,7 @@ class PostgresCatalogue(Catalogue):
         super().__init__(key, master_key)
         self._database, self.place = database, database.shown
         self._leases, self._prompt = Leases(database), Prompt(database, _EDITION)
+        self._wrapped = b""
 
     def note_rule(self, transaction: Transaction, offset: int) -> None:
         """The analysts' views show nothing until they have been made again for this offset."""
@@ -56,7 +63,8 @@ class PostgresCatalogue(Catalogue):
     def edition(self, *, wait: bool = True) -> int:
         if not wait:
             return self._prompt.answer()
-        [(edition,)] = self.select(_EDITION)
+        [(edition, wrapped)] = self.select("SELECT edition, catalogue_key FROM hub")
+        self._check_stamp(wrapped)
         self._prompt.mend()
         return int(edition)
 
@@ -66,16 +74,11 @@ class PostgresCatalogue(Catalogue):
         else:
             query = "SELECT sealed FROM document WHERE kind = $1 AND digest = $2"
             rows = self._database.select(query, kind, self._digest(name))
-        parted = (unseal(self._key, sealed, f"A {kind}").partition(_BETWEEN) for (sealed,) in rows)
-        return {bytes.fromhex(own.decode()).decode(): body for own, _, body in sorted(parted)}
+        return dict(sorted(self._document(kind, sealed) for (sealed,) in rows))
 
-    def change_document(
-        self, kind: str, name: str, changed: Callable[[bytes | None], bytes | None]
-    ) -> bytes | None:
-        with self.writing() as transaction:
-            body = changed(self.documents(kind, name).get(name))
-            self.put_document(transaction, kind, name, body)
-        return body
+    def every_document(self, select: Select) -> Iterable[tuple[str, str, bytes]]:
+        rows = select("SELECT kind, sealed FROM document")
+        return [(kind, *self._document(kind, sealed)) for kind, sealed in rows]
 
     def put_document(self, transaction: Transaction, kind: str, name: str, body: bytes | None) -> None:
         """A name can be a person's, so it is sealed too."""
@@ -87,6 +90,25 @@ class PostgresCatalogue(Catalogue):
             transaction.execute(
                 "INSERT INTO document VALUES ($1, $2, $3)", (kind, self._digest(name), sealed)
             )
+
+    def put_segment(self, transaction: Transaction, name: str, sealed: bytes) -> None:
+        transaction.execute("INSERT INTO segment VALUES ($1, $2)", (name, sealed))
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Select]:
+        with self._database.connection() as connection, connection.transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield lambda query, *parameters: connection.execute(query, parameters, binary=True).fetchall()
+
+    def stamp(self) -> Stamp:
+        return Stamp(*self.select("SELECT format, catalogue_key FROM hub")[0])
+
+    def check_master_key(self) -> None:
+        self._check_stamp(self.stamp().wrapped)
+
+    def note_master_key(self, transaction: Transaction, master_key: bytes) -> None:
+        transaction.execute("INSERT INTO former_stamp SELECT sha256(catalogue_key) FROM hub", ())
+        transaction.execute("UPDATE hub SET catalogue_key = $1", (Stamp.of(self._key, master_key).wrapped,))
 
     def segment(self, name: str) -> tuple[bytes, str]:
         for (sealed,) in self.select("SELECT sealed FROM segment WHERE name = $1", name):
@@ -118,11 +140,15 @@ class PostgresCatalogue(Catalogue):
     def lease(self, name: str, *, wait: bool = True) -> AbstractContextManager[Lease]:
         return self._leases.held(name, wait=wait)
 
-    def scrub(self) -> None:
+    def scrub(self, *, rotated: bool = False) -> None:
         """A dropped segment's bytes are useless without its key, and their table is too large to rewrite."""
         with self._database.connection() as connection:
             for table in ("key", "entry", "document"):  # one at a time, since writers lock them in any order
                 connection.execute(f"VACUUM FULL {table}")
+        if rotated:  # an analyst's open transaction can lock this one, and everyone would queue behind us
+            with self._database.connect() as connection, self._database.reporting():
+                connection.execute("SET lock_timeout = '2s'")
+                connection.execute("VACUUM FULL clew.hub")
 
     def check(self) -> None:
         for (log,) in self.select("SELECT DISTINCT log FROM entry"):
@@ -142,7 +168,19 @@ class PostgresCatalogue(Catalogue):
     def writing(self, lease: Lease | None = None) -> Iterator[Transaction]:
         lent = lease.connection() if isinstance(lease, Session) else self._database.connection()
         with self._database.reporting(), lent as connection, connection.transaction():
-            yield connection.execute("UPDATE hub SET edition = edition + 1")  # which is the write lock
+            [(wrapped,)] = cursor = connection.execute(_LOCK)
+            self._check_stamp(wrapped)
+            yield cursor
+
+    def _check_stamp(self, wrapped: bytes) -> None:
+        if wrapped != self._wrapped:
+            if not Stamp(0, wrapped).key_under(self.master_key):
+                raise RotatedError(f"the hub in {self.place}")
+            self._wrapped = wrapped
+
+    def _document(self, kind: str, sealed: bytes) -> tuple[str, bytes]:
+        name, _, body = unseal(self._key, sealed, f"A {kind}").partition(_BETWEEN)
+        return bytes.fromhex(name.decode()).decode(), body
 
     def _digest(self, name: str) -> bytes:
         return hmac.digest(self._key, name.encode(), "sha256")

@@ -1,1 +1,1 @@
-"""Audit."""
+"""Lists and checks the audit log. Each entry is written by the commit that it tells of."""

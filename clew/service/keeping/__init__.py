@@ -1,1 +1,1 @@
-"""Keeping."""
+"""Backups, restores, and changing the master key."""

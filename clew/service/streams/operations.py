@@ -9,6 +9,7 @@ from typing import Any
 from clew.governance import rules
 from clew.governance.access import Right
 from clew.governance.gate import view_of
+from clew.hub.catalogue.audit import Deed
 from clew.model.errors import InputError, NotFoundError
 from clew.model.filters import read_filter
 from clew.service.events import START, Position, Selection
@@ -124,7 +125,8 @@ class Streams:
         )
         self._check_room(stream)
         targets.prepare(stream, hub.folder)
-        self._shelf.streams.change(name, lambda _: self._check_room(stream))
+        deed = self._deed(f"created {name} ({target.kind}), for {purpose}")
+        self._shelf.streams.change(name, lambda _: self._check_room(stream), deed)
         return stream.secret if isinstance(target, WebhookTarget) else None
 
     def list(self) -> Sequence[Status]:
@@ -135,11 +137,11 @@ class Streams:
 
     def pause(self, name: str) -> Status:
         """A delivery that is under way still ends."""
-        return self._change(name, lambda _: {"paused": True})
+        return self._change(name, "paused", lambda _: {"paused": True})
 
     def resume(self, name: str) -> Status:
         """Also ends the wait after a failure."""
-        return self._change(name, lambda _: {"paused": False, **RECOVERED})
+        return self._change(name, "resumed", lambda _: {"paused": False, **RECOVERED})
 
     def replay(self, name: str, after: str = START) -> Status:
         """All that follows the cursor is sent again, under new keys. A mirror or topic is written anew."""
@@ -150,12 +152,12 @@ class Streams:
             "pending": None,
             **RECOVERED,
         }
-        return self._change(name, lambda held: anew | {"generation": held.generation + 1})
+        return self._change(name, "replayed", lambda held: anew | {"generation": held.generation + 1})
 
     def remove(self, name: str) -> None:
         """What it has written stays where it is."""
         letters = self._shelf.dead_letters(self._named(name))
-        self._shelf.streams.change(name, lambda _: None)
+        self._shelf.streams.change(name, lambda _: None, self._deed(f"removed {name}"))
         for letter_id in letters.all():
             letters.change(letter_id, lambda _: None)
 
@@ -168,7 +170,9 @@ class Streams:
         """Has one dead letter, or each of them, sent once more with its key. Returns how many."""
         ids = self._letter_ids(name, letter)
         self._change(
-            name, lambda held: {"wanted": tuple(dict.fromkeys([*held.wanted, *ids])), "retry_at": None}
+            name,
+            "sent again dead letters of",
+            lambda held: {"wanted": tuple(dict.fromkeys([*held.wanted, *ids])), "retry_at": None},
         )
         return len(ids)
 
@@ -176,7 +180,7 @@ class Streams:
         """Gives up on one dead letter, or on all. Returns how many."""
         ids, letters = self._letter_ids(name, letter), self._shelf.dead_letters(self._named(name))
         for letter_id in ids:
-            letters.change(letter_id, lambda _: None)
+            letters.change(letter_id, lambda _: None, self._deed(f"discarded {letter_id} of {name}"))
         return len(ids)
 
     @property
@@ -187,8 +191,14 @@ class Streams:
     def _named(self, name: str) -> Stream:
         return _found(name, self._shelf.streams.get(name))
 
-    def _change(self, name: str, changes: Callable[[Stream], Mapping[str, object]]) -> Status:
-        self._shelf.streams.change(name, lambda held: (s := _found(name, held)).model_copy(update=changes(s)))
+    def _deed(self, detail: str) -> Deed:
+        return Deed(self._hub.principal.name, "stream", detail)
+
+    def _change(self, name: str, did: str, changes: Callable[[Stream], Mapping[str, object]]) -> Status:
+        def changed(held: Stream | None) -> Stream:
+            return (stream := _found(name, held)).model_copy(update=changes(stream))
+
+        self._shelf.streams.change(name, changed, self._deed(f"{did} {name}"))
         return self.status(name)
 
     def _letter_ids(self, name: str, letter: str | None) -> Sequence[str]:
