@@ -1,5 +1,7 @@
 """Backups, the audit log and a change of key on real servers."""
 
+from urllib.parse import urlencode
+
 import psycopg
 import pytest
 
@@ -90,7 +92,8 @@ def test_the_audit_log_moves_and_the_key_changes_for_every_machine(loaded, other
 def test_a_store_that_holds_the_old_history_is_replaced_only_when_asked(
     hub, plant, other, file, write, opensearch, monkeypatch
 ):
-    monkeypatch.setenv("CLEW_SEARCH_URL", url := f"opensearch+{opensearch.url}/clew")
+    url = f"opensearch+{opensearch.url}/{opensearch.name}?{urlencode({'ca_file': opensearch.ca_file})}"
+    monkeypatch.setenv("CLEW_SEARCH_URL", url)
     plant(hub).keeping.backup(file)
     before = contents(hub)
     hub.ingest(write("more.csv", "id,name\n1,Edwina Marchetti\n"), type="Person")
