@@ -33,6 +33,7 @@ from clew.service import (
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.lineage import served
+from clew.service.lineage.recipients import move_log
 from clew.service.lineage.recording import in_data, in_rows
 from clew.service.lineage.reporting import Export, load_jobs
 from clew.service.lineage.runs import Run
@@ -406,6 +407,7 @@ class Hub(OpenHub):
         self.principal.require(Right.OWN)
         self.close()
         move_hub(self.folder, self._progress)
+        move_log(self.storage)
         self.settle()
         self.erasure.resume()
 

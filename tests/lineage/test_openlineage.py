@@ -165,9 +165,7 @@ def test_the_server_takes_the_official_clients_events_and_records_its_exports(pe
         client = OpenLineageClient(config={"transport": transport})
         run, job = event_v2.Run(str(uuid.uuid4())), event_v2.Job("etl", "extract")
         outputs = [event_v2.OutputDataset("file", str(tmp_path / "crm.csv"))]
-        client.emit(
-            event_v2.RunEvent(eventTime="2020-01-01T00:00:00Z", run=run, job=job, outputs=outputs)
-        )
+        client.emit(event_v2.RunEvent(eventTime="2020-01-01T00:00:00Z", run=run, job=job, outputs=outputs))
         client.close()
         for bearer, body, status in [
             (None, event("a"), 401),

@@ -217,10 +217,9 @@ def test_the_log_moves_to_postgres_and_machines_share_it(postgres, tmp_path, wri
         hub.ingest(write("crm.csv", CRM), write("billing.csv", BILLING))
         hub.set_purpose("support", "contract")
         person(token(hub, "conspicuous"), "crm:1", "email")
-        dumped = dump_log(hub.storage)
         monkeypatch.setenv("CLEW_DATABASE_URL", postgres.url)
         hub.move()
-        load_log(hub.storage, dumped)
+        load_log(hub.storage, dump_log(hub.storage))
         edition = hub.storage.catalogue.edition()
         read_in_processes(hub, [tmp_path / "one", tmp_path / "two"])
         assert got(hub, "crm:1")["token", "conspicuous", "support"] == {"email"}

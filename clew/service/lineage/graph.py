@@ -88,7 +88,8 @@ def _own(storage: Storage, state: JournalState, sources: list[str]) -> Iterator[
         for job in part_jobs(part.entry for part in parts):
             yield job.model_copy(update={"state": "COMPLETE", "at": state.sources[source][-1].recorded_at})
     if sources:
-        yield jobs.resolve_job(state, sources)
+        last = [{"state": "COMPLETE", "at": logged.recorded_at} for logged in storage.changes.entries()[-1:]]
+        yield jobs.resolve_job(state, sources).model_copy(update=next(iter(last), None))
     yield from stream_jobs(storage, {name for source in sources for name in state.mappings[source].types})
 
 

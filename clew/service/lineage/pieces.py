@@ -52,9 +52,9 @@ class Piece(NamedTuple):
 class Pieces:
     """It connects on first use. Threads can share it."""
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, *, embedded: bool = False) -> None:
         self.key = storage.catalogue.derived_key(PART)
-        self._path, self._url = storage.folder / FILE_NAME, storage.engines.database
+        self._path, self._url = storage.folder / FILE_NAME, None if embedded else storage.engines.database
         self._turn = threading.RLock()
         self._file: apsw.Connection | None = None
         self._server: Postgres | None = None

@@ -11,10 +11,11 @@ from typing import Literal
 import polars as pl
 
 from clew.hub.changelog import ChangeLog
+from clew.hub.disk import reporting
 from clew.hub.encryption import seal, unseal
 from clew.model.clues import ORIGIN
 from clew.service.lineage import reads
-from clew.service.lineage.pieces import Piece, Pieces
+from clew.service.lineage.pieces import FILE_NAME, Piece, Pieces
 from clew.service.lineage.recording import flush_all
 from clew.service.storage import Storage
 
@@ -63,6 +64,15 @@ def load_log(storage: Storage, dumped: bytes) -> None:
     with closing(Pieces(storage)) as pieces:
         rows = pl.read_ipc(unseal(pieces.key, dumped, _DUMP_LABEL)).iter_rows()
         pieces.write(map(Piece._make, rows))
+
+
+def move_log(storage: Storage) -> None:
+    """Takes the file that an embedded hub has left behind to the server. It can be run again."""
+    if storage.engines.database and (storage.folder / FILE_NAME).exists():
+        with closing(Pieces(storage, embedded=True)) as source, closing(Pieces(storage)) as target:
+            target.write(source.read())
+        with reporting("tidy", storage.folder):
+            (storage.folder / FILE_NAME).unlink()
 
 
 def _recipient(recipient: str, properties: str, first: int, last: int) -> Recipient:
