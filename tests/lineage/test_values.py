@@ -112,6 +112,25 @@ def test_raw_text_and_readers_are_for_those_who_oversee(people, role):
     assert ("/" in found["values"][0]["clues"][0]["file"]) == (role != "reader")
 
 
+def test_raw_text_keeps_its_masks_for_all_but_the_owner(hub):
+    mapping = """{type: Person, id: id, computed: {digits: "replace(note, ' ', 'x')"},
+        columns: {note: description, digits: occupation, mail: email}}"""
+    rows = {"id": ["1"], "note": ["Paid by 4111 1111 1111 1111 today"], "mail": ["ANN@example.com"]}
+    hub.ingest(pl.DataFrame(rows), source="crm", mapping=Mapping.from_yaml(mapping, ""))
+    hub.set_purpose("support", "contract")
+    [own] = hub.lineage.trace("crm:1", "description").values[0].clues
+    assert (own.raw, own.rules[0]) == (rows["note"][0], "masked by a policy")
+
+    def seen():
+        values = data(as_role(hub, "admin"), QUERY % "crm:1")["hub"]["lineage"]["values"]
+        return " ".join(f"{value['value']} {own['raw']}" for value in values for own in value["clues"])
+
+    assert "1111" not in seen()
+    assert "ANN@" in seen()
+    hub.policies.set("email", "mask")
+    assert "example.com" not in seen()
+
+
 def test_a_loader_gets_no_lineage_and_a_wrong_name_is_refused(people):
     with pytest.raises(ForbiddenError):
         as_role(people, "ingest").lineage.trace("crm:1")

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clew.clean import clean_records, with_computed
+from clew.clean import clean_records
 from clew.clean.cells import column_of
 from clew.hub.journal import JournalState
-from clew.model.clues import raw_rows
+from clew.hub.policies import Rulebook
+from clew.hub.screening import screen
 from clew.model.mapping import Mapping, Target
 from clew.model.vocabulary import ValueType
 
@@ -41,12 +42,15 @@ class Cells:
 
     def __init__(self, state: JournalState, source: str, type_name: str, clues: pl.DataFrame) -> None:
         self._mapping, self._properties = state.mappings[source], state.vocabulary.types[type_name].properties
-        self._raw = self._shown = with_computed(raw_rows(clues), self._mapping.computed)
+        screened = screen(source, clues, Rulebook.of(state))
+        self._raw, masked = screened.rows, screened.masked
+        self._shown = pl.DataFrame({column.name: column for column in self._raw} | masked)
         self._uses: dict[tuple[int, str], list[_Use]] = defaultdict(list)
         today = state.sources[source][-1].recorded_at.date()
         for column, target in self._mapping.targets(type_name, state.vocabulary):
             alone = Mapping(type=type_name, region=self._mapping.region, columns={column: (target,)})
-            for (_, name), found in clean_records(self._shown, alone, state.vocabulary, today).values.items():
+            cleaned = clean_records(self._raw, alone, state.vocabulary, today, masked)
+            for (_, name), found in cleaned.values.items():
                 for record, value in found.select("record", "value").iter_rows():
                     self._uses[record, name].append(_Use(column, target, value))
 
