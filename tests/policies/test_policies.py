@@ -28,10 +28,13 @@ id,name,email,card,note,boss
 3,Cecily Vandermolen,cecily@example.net,,write to zelda@zxqwv.example,nobody@zxqwv.example
 """
 MAPPING = """{type: Person, id: id, identifiers: {mail: email},
-computed: {tail: 'right(card, 8)', loud: upper(note), back: reverse(email)},
 edges: [{type: reportsTo, column: boss, to: mail, properties: {remark: note}}],
-columns: {name: name, email: email, note: description, card: {property: card, kept: number},
-tail: {property: tail, kept: code}, loud: {property: loud, kept: text}}}"""
+columns: {name: name, email: email, note: description, card: {property: card, kept: number}}}"""
+COMPUTING = (
+    MAPPING.removesuffix("}}")
+    + """, tail: {property: tail, kept: code},
+loud: {property: loud, kept: text}}, computed: {tail: 'right(card, 8)', loud: upper(note)}}"""
+)
 SHOWN = """name values { property value } identifiers { value }
 edges { node { name } placeholder { value } properties }"""
 HISTORY = "history { added { value } removed { value } chosen { before after } entity { " + SHOWN + " } }"
@@ -41,8 +44,8 @@ HISTORY = "history { added { value } removed { value } chosen { before after } e
 def load(write, monkeypatch):
     monkeypatch.setattr(resolver, "SAVED_RECORDS", 1)
 
-    def loaded(hub):
-        hub.ingest(write("crm.csv", CRM), mapping=Mapping.from_yaml(MAPPING, ""))
+    def loaded(hub, mapping=MAPPING):
+        hub.ingest(write("crm.csv", CRM), mapping=Mapping.from_yaml(mapping, ""))
         return hub
 
     return loaded
@@ -67,7 +70,8 @@ def found(hub, **asked):
     return hub.policies.findings(**asked).select("column", "detector", "action", "records").rows()
 
 
-def test_cards_and_secrets_are_masked_by_default_and_only_the_journal_has_them(crm):
+def test_cards_and_secrets_are_masked_by_default_and_only_the_journal_has_them(hub, load):
+    crm = load(hub, COMPUTING)
     crm.edit("crm:3", {"description": f"now pays by card {AMEX}"})
     assert "zxqwv-99" not in repr(crm.explain("crm:1", "crm:2")).lower()
     assert values(crm, "crm:1")["description"] == "paid with [masked card] today"
@@ -127,12 +131,16 @@ def test_a_source_that_comes_later_masks_the_identifier_in_those_before_it(hub):
     assert groups(hub) == [["early:a", "late:a"]]
 
 
-def test_sql_cannot_bring_a_masked_text_out_as_an_identifier(crm):
+def test_sql_cannot_bring_a_masked_text_out_as_an_identifier(hub, load):
+    crm = load(hub, COMPUTING)
     crm.remap(
         {"crm": crm.mapping("crm").model_copy(update={"identifiers": {"mail": "email", "end": "tail"}})}
     )
     assert len(entity(crm, "crm:1", "identifiers { value }")["identifiers"]) == 2
     assert places_with(crm, VISA[-8:]) == {"journal"}
+    crm.policies.set("email", "mask", column="note")
+    assert "[withheld email]" in (past := repr(entity(crm, "crm:3", "history { added { value } }")))
+    assert "zxqwv" not in past.lower()
 
 
 def test_a_masked_value_is_no_evidence_and_yields_to_one_that_shows(hub):
