@@ -33,7 +33,6 @@ from clew.service import (
 from clew.service.evaluation import Preview, Score
 from clew.service.export_files import check_export_path, write_frames
 from clew.service.lineage import served
-from clew.service.lineage.recipients import move_log
 from clew.service.lineage.recording import in_data, in_rows
 from clew.service.lineage.reporting import Export, load_jobs
 from clew.service.lineage.runs import Run
@@ -404,6 +403,8 @@ class Hub(OpenHub):
 
     def move(self) -> None:
         """Takes an embedded hub, with its ids and history, to the servers that are set."""
+        from clew.service.lineage.recipients import move_log
+
         self.principal.require(Right.OWN)
         self.close()
         move_hub(self.folder, self._progress)

@@ -209,6 +209,7 @@ def test_the_graph_joins_upstream_and_downstream_jobs(people, tmp_path):
     assert "ingest.billing" in printed
     assert "unrelated" not in printed
     assert data(people, 'mutation { forgetJobs(name: "report") }') == {"forgetJobs": 1}
+    assert people.audit.entries(action="lineage")
     with pytest.raises(NotFoundError):
         people.lineage.jobs("report")
 

@@ -13,12 +13,13 @@ import pytest
 from clew import Hub
 from clew.governance.access import Principal, Role
 from clew.model.errors import DamageError
-from clew.service.lineage import reads
+from clew.service.lineage import reads, recording
 from clew.service.lineage.pieces import FILE_NAME, Pieces
 from clew.service.lineage.recipients import dump_log, load_log, recipients_of
 from clew.service.lineage.recording import Recorder
 from tests.hubs import BILLING, CRM, data, person
-from tests.streams.receiving import Receiver, deliver
+from tests.keeping.keeping import needs
+from tests.streams.receiving import Receiver, deliver, until
 
 KEY = "5a" * 32
 
@@ -233,6 +234,25 @@ def test_the_log_moves_to_postgres_and_machines_share_it(postgres, tmp_path, wri
         rows = connection.execute("SELECT * FROM clew.lineage").fetchall()
     assert rows
     assert "conspicuous" not in repr(rows)
+
+
+def test_notes_are_written_without_being_asked_for(people, monkeypatch):
+    monkeypatch.setattr(recording, "FLUSH_SECONDS", 0.01)
+    with closing(Pieces(people.storage)) as pieces:
+        for name in ("crm:1", "crm:2"):
+            person(people, name, "email")
+            until(lambda id=id_of(people, name): reads.of_entities(pieces, [id]).height)  # noqa: B008
+
+
+def test_a_dump_loads_into_a_restored_hub_after_a_change_of_key(people, tmp_path):
+    person(token(people), "crm:1", "email")
+    dumped = dump_log(people.storage)
+    people.keeping.rotate_key()
+    people.keeping.backup(tmp_path / "backup")
+    with Hub(tmp_path / "restored") as restored:
+        restored.keeping.restore(tmp_path / "backup", **needs(people))
+        load_log(restored.storage, dumped)
+        assert got(restored, "crm:1") == got(people, "crm:1") == {("token", "app", "support"): {"email"}}
 
 
 def test_a_dump_restores_the_log_and_a_damaged_one_is_refused(people):

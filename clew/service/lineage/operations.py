@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from clew.governance.access import Right
 from clew.governance.gate import view_of
+from clew.hub.catalogue.audit import Deed
 from clew.model.errors import ForbiddenError, NotFoundError
 from clew.service.lineage import graph, jobs, values
 from clew.service.lineage.incoming import read_event
@@ -59,6 +60,9 @@ class Lineage:
         self._hub.principal.require(Right.GOVERN)
         if not (count := graph.forget(self._pieces, name)):
             raise NotFoundError(f"No export or outside job has the name {name!r}, or a dataset of that name.")
+        self._hub.storage.catalogue.record(
+            Deed(self._hub.principal.name, "lineage", f"jobs forgotten: {count}")
+        )
         return count
 
     @property
