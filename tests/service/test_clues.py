@@ -215,7 +215,7 @@ def test_a_batch_that_fails_to_commit_leaves_neither_clues_nor_its_key(loaded, m
 
     before, lines = raw(loaded), [clue(), clue(source="other")]
     with monkeypatch.context() as patch:
-        patch.setattr(Catalogue, "_keep", full)
+        patch.setattr(Catalogue, "keep", full)
         with pytest.raises(StorageError):
             send(loaded, *lines, key="k")
     assert raw(loaded) == before
