@@ -65,11 +65,13 @@ class Ledger:
     """Hubs can share a folder, since each has a folder within it."""
 
     def __init__(self, folder: Path, keys: Catalogue | Root) -> None:
-        self._key = keys.derived_key("ledger")
+        self._keys, self._key = keys, keys.derived_key("ledger")
         self.folder = folder / keys.derived_key("ledger's name")[:8].hex()
 
     def add(self, item: Erasure | Lift | Revocation) -> None:
         """Files are numbered, so that a gap shows. Writers that race can share a number."""
+        if isinstance(self._keys, Catalogue):  # or a restore would repeat what the hub is about to refuse
+            self._keys.check_master_key()
         number = max(_numbers(self._names()), default=0) + 1
         self._write(f"{_new_name()}-{number}{_SUFFIX}", item.model_dump_json().encode())
 

@@ -43,6 +43,8 @@ def _detail(entry: Any) -> str:
             return f"of offset {entry.offset}"
         case "restriction":
             return "lifted" if entry.roles is None else f"to {', '.join(entry.roles) or 'the owner'}"
+        case "policy":
+            return f"{entry.detector}: {entry.action or 'removed'}"
         case "purpose":
             return f"{entry.name}, on {entry.basis}"
         case "purge":

@@ -12,8 +12,9 @@ from clew.hub.catalogue import copying, embedded
 from clew.hub.stamp import read_key
 from clew.model.errors import DamageError, ForbiddenError, InputError, UnauthenticatedError
 from clew.service.keeping import archives, restoring
+from clew.service.lineage.recipients import recipients_of
 from tests.erasure.places import CRM, MARKER, STORES, places_with
-from tests.hubs import clew, counts, groups
+from tests.hubs import clew, counts, entity, groups, ids
 from tests.keeping.keeping import actions, contents, cut_at, killed_at, needs
 
 
@@ -66,6 +67,14 @@ def test_a_restore_from_before_a_purge_holds_nothing_of_the_person(planted, othe
 
     restored.erasure.purge("crm:c2")  # its own ledger serves for the old backup too
     assert other("third").keeping.restore(file, **needs(restored)).purges == 2
+
+
+def test_a_restore_knows_who_read_what(loaded, other, file):
+    entity(loaded.tokens.sign_in(loaded.tokens.create("app", "steward")), "crm:1", "name")
+    id = ids(loaded)["crm:1"]
+    loaded.keeping.backup(file)
+    (restored := other()).keeping.restore(file, **needs(loaded))
+    assert "app" in {recipient.name for recipient in recipients_of(restored.storage, [id])}
 
 
 def test_it_refuses_without_the_key_or_the_whole_ledger(loaded, other, file, tmp_path, write):

@@ -1,7 +1,10 @@
 """Changing the master key, wherever it is kept, and wherever that is cut short."""
 
+from datetime import UTC, datetime
+
 import pytest
 
+from clew.governance.ledger import Revocation
 from clew.hub import catalogue
 from clew.hub.catalogue import RotatedError
 from clew.hub.folder import read_stamp
@@ -38,6 +41,7 @@ def test_the_old_key_opens_nothing_and_a_process_that_has_it_fails_clearly(loade
         lambda: loaded.tokens.sign_in(token),
         lambda: loaded.keeping.backup(file),
         loaded.keeping.rotate_key,
+        lambda: loaded.storage.ledger.add(Revocation(name="late", at=datetime.now(UTC))),
     ):
         with pytest.raises(RotatedError, match="new key"):
             stale()

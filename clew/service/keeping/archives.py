@@ -18,7 +18,7 @@ from clew.hub.disk import reporting
 from clew.hub.encryption import Root, key_id, new_key, seal, unseal
 from clew.hub.stamp import FORMAT, Stamp
 from clew.model.documents import Document
-from clew.model.errors import DamageError, InputError
+from clew.model.errors import DamageError, InputError, StorageError
 
 MAGIC = b"Clew backup\n"
 _HEADER = struct.Struct(">H8s60s")
@@ -43,6 +43,8 @@ def write(file: BinaryIO, master_key: bytes, root: Root, summary: Summary, items
     first = Item("summary", (summary.model_dump_json(),), root.key)
     for number, (kind, place, content) in enumerate(chain([first], items, [_END])):
         sealed = seal(key, b"%b\n%b" % (json.dumps([kind, *place]).encode(), content), str(number))
+        if len(sealed) > _MOST_BYTES:
+            raise StorageError(f"A backup cannot hold a {kind} of more than {_MOST_BYTES:,} bytes.")
         file.writelines((_LENGTH.pack(len(sealed)), sealed))
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,9 +18,12 @@ from clew.hub.disk import reporting, sync_folder
 from clew.hub.encryption import key_id
 from clew.model.errors import InputError, RedactedError
 from clew.service.keeping import archives
+from clew.service.lineage.recipients import dump_log
 from clew.service.storage import Storage
 
 ATTEMPTS = 8  # of which one purge can spoil three: by the journal, the change log and its needles
+READS = "reads"
+"""The kind of the document in which the read log travels, until a restore has put it in its place."""
 WAIVED = "waived"
 """The kind of the document with the journal offset up to which a restore went without the ledger."""
 
@@ -49,10 +53,12 @@ def back_up(storage: Storage, path: Path, who: str) -> Backup:
             bookmark=storage.ledger.bookmark(),
         )
 
+        reads = copying.Item("document", (READS, ""), dump_log(storage))
+
         def attempt() -> int:
             with _replacing(path) as file:
                 items = copying.items(catalogue, partial(storage.progress, "Backing up"))
-                archives.write(file, catalogue.master_key, catalogue.root, summary, items)
+                archives.write(file, catalogue.master_key, catalogue.root, summary, chain(items, [reads]))
                 # Before the file has its name, so that there is no backup that the log does not know of.
                 catalogue.record(Deed(who, "backup", summary.id))
                 return file.tell()

@@ -17,7 +17,8 @@ from clew.service import following, resolving, scrubbing
 from clew.service.events import Position
 from clew.service.keeping import archives, unpacking
 from clew.service.keeping.archives import Archive, Summary
-from clew.service.keeping.backing_up import WAIVED
+from clew.service.keeping.backing_up import READS, WAIVED
+from clew.service.lineage.recipients import load_log
 from clew.service.mapping_files import MappingFiles
 from clew.service.opening import OpenHub
 from clew.service.planning.reading import Reading
@@ -145,6 +146,9 @@ def _claim_stores(storage: Storage, summary: Summary, may_replace: bool) -> None
 def _finish(hub: OpenHub, summary: Summary, ledger: Ledger, waived: bool) -> Restored:
     storage, catalogue = hub.storage, hub.storage.catalogue
     storage.ledger.take(ledger)
+    for dumped in catalogue.documents(READS).values():  # before any purge, whose receipt lists recipients
+        load_log(storage, dumped)
+        catalogue.change_document(READS, "", lambda _: None)
     if waived:
         catalogue.change_document(WAIVED, "", lambda _: b"%d" % len(storage.journal.entries()))
     with catalogue.writing() as transaction:

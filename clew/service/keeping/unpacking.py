@@ -16,9 +16,10 @@ from clew.model.engines import Engines
 from clew.model.errors import InputError
 from clew.service import vouching
 from clew.service.keeping.archives import Archive
+from clew.service.lineage import pieces
 from clew.service.storage import EPOCH_KEY
 
-_NAMES = (STAMP_FILE, *OWN_NAMES, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", "mappings")
+_NAMES = (STAMP_FILE, *OWN_NAMES, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", "mappings", pieces.FILE_NAME)
 # What these say of stores is not true of any that the restored hub will find.
 _OF_STORES = (vouching.KIND, "scrubbed")
 
