@@ -14,7 +14,7 @@ from clew.model.errors import DamageError, InputError, NotFoundError
 from clew.model.progress import Progress
 
 STAMP_FILE = "hub.json"
-OWN_NAMES = (FILE_NAME, "journal", "changes", "stores")
+OWN_NAMES = (FILE_NAME, "journal", "changes", "stores", "lineage.db")
 COPYING_FILE = "clew-restore.unfinished"
 """It is there while a restore copies into the folder, and says that the hub's files may be deleted."""
 

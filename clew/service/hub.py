@@ -3,27 +3,23 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import polars as pl
 
 from clew.governance import gate, rules
-from clew.governance.access import Principal, Right, Role
-from clew.hub.changelog import ChangeLog
+from clew.governance.access import Right
 from clew.hub.entries import Extend, JournalEntry, Purpose, Remap
 from clew.hub.folder import move_hub
 from clew.hub.journal import JournalState
 from clew.ingest.arrivals import Arrival, read_arrivals
 from clew.model.errors import ForbiddenError, InputError, NotFoundError
-from clew.model.filters import read_filter
 from clew.model.mapping import Mapping
 from clew.model.progress import unwatched
 from clew.model.vocabulary import Vocabulary
 from clew.service import (
     clues,
     evaluation,
-    events,
-    exports,
     following,
     queue,
     resolving,
@@ -31,17 +27,15 @@ from clew.service import (
     verifying,
 )
 from clew.service.evaluation import Preview, Score
-from clew.service.export_files import check_export_path, write_frames
+from clew.service.hub_reads import ReadingHub
 from clew.service.lineage import served
-from clew.service.lineage.recording import in_data, in_rows
-from clew.service.lineage.reporting import Export, load_jobs
+from clew.service.lineage.reporting import load_jobs
 from clew.service.lineage.runs import Run
 from clew.service.lookup import Found, find_entity
 from clew.service.mapping_files import MappingFiles
-from clew.service.opening import AnyPath, OpenHub
+from clew.service.opening import AnyPath
 from clew.service.sql_views import refresh_views
 from clew.service.status import Status, read_status
-from clew.service.typed_columns import typed
 
 # What only writers and the matcher need is imported where it is used, so that a read starts quickly.
 if TYPE_CHECKING:
@@ -58,7 +52,7 @@ if TYPE_CHECKING:
 Wait = Literal["stores", "entities"]
 
 
-class Hub(OpenHub):
+class Hub(ReadingHub):
     """A hub in a folder, which the first write creates. Threads and processes can share one."""
 
     @cached_property
@@ -135,10 +129,6 @@ class Hub(OpenHub):
             self.mapping_files.save(self._state.mappings, applied=frozenset(given))
         self._settle_written()
         return list(changed)
-
-    def vocabulary(self) -> Vocabulary:
-        """The core vocabulary, with the hub's extension and the properties that its mappings keep."""
-        return self._state_or_empty.vocabulary
 
     def extension(self) -> str:
         """The YAML that was last given to `extend`."""
@@ -230,80 +220,6 @@ class Hub(OpenHub):
     def evaluate(self, truth: object) -> Score:
         """Scores the hub against a file or a frame with the columns source, id and cluster."""
         return evaluation.score(self._links(), read_arrivals([truth], unwatched)[0][0])
-
-    # Reading
-
-    def links(self) -> pl.DataFrame:
-        """`source`, `id` and `entity` for every live record."""
-        self.note_read(served.in_links(links := self._links()))
-        return links
-
-    def entities(
-        self, type: str | None = None, where: dict[str, Any] | None = None, *, purpose: str | None = None
-    ) -> pl.DataFrame:
-        """A row per live entity: `id`, `type`, `name` and its chosen values.
-
-        `where` is a filter as in GraphQL. With `purpose`, the rows are as a reader for it would get them.
-        """
-        if purpose is not None:
-            reader = Principal(self._who, Role.READER, rules.purpose_named(purpose))
-            return self.acting_as(reader).entities(type, where)
-        self.principal.require(Right.READ)
-        type_name = self.vocabulary().type_named(type) if type else None
-        condition = None if where is None else read_filter(where)
-        self._resolve()
-        rows = self.read(lambda planner: planner.lists.frame(type_name, where=condition))
-        self.note_read(in_rows(rows))
-        return typed(rows, self.vocabulary())
-
-    def changes(
-        self,
-        type: str | None = None,
-        where: dict[str, Any] | None = None,
-        *,
-        after: str | None = None,
-        first: int = 100,
-    ) -> events.Page[dict[str, Any]]:
-        """The events that follow a cursor, or "start". Without one: none, and the present's cursor."""
-        page = self.read(lambda planner: events.poll(planner, type, where, after, first))
-        self.note_read(in_data((event.id, event.entity) for event in page.events))
-        return page
-
-    def records(self, source: str | None = None) -> pl.DataFrame:
-        """`source`, `id` and the struct `values`, which holds the raw text, for every live record."""
-        self.principal.require(Right.OWN)
-        found = exports.records(self._state, source)
-        self.note_read(served.in_records(self.storage, source))
-        return found
-
-    def quarantine(self, source: str | None = None, *, past: bool = False) -> pl.DataFrame:
-        """The bad rows of each file's latest load, or with `past` of every load."""
-        self.principal.require(Right.OWN)
-        return exports.quarantine(self._state, source, past=past)
-
-    def export_links(self, path: AnyPath) -> int:
-        """Like every export, writes the format that the extension names, and returns the rows written."""
-        return self._export("links", self.links, path)
-
-    def export_entities(
-        self,
-        path: AnyPath,
-        type: str | None = None,
-        where: dict[str, Any] | None = None,
-        *,
-        purpose: str | None = None,
-    ) -> int:
-        return self._export("entities", lambda: self.entities(type, where, purpose=purpose), path, type)
-
-    def export_records(self, path: AnyPath, source: str | None = None) -> int:
-        self.principal.require(Right.OWN)
-        export = Export(self.storage, "records", Path(path), source)
-        written = export.write(lambda: exports.write_records(self._state, source, Path(path)))
-        self.note_read(served.in_records(self.storage, source))
-        return written
-
-    def export_quarantine(self, path: AnyPath, source: str | None = None, *, past: bool = False) -> int:
-        return self._export("quarantine", lambda: self.quarantine(source, past=past), path, source)
 
     # Access
 
@@ -398,7 +314,7 @@ class Hub(OpenHub):
             raise InputError(f"There is no store {min(unknown)!r}. The stores are {', '.join(stores)}.")
         self._resolve()
         chosen = [store for name, store in stores.items() if name in names or not names]
-        following.rebuild(self.storage, chosen, self._progress)
+        following.rebuild(self.storage, chosen, self._progress, self._who)
         refresh_views(self.storage)
 
     def move(self) -> None:
@@ -416,10 +332,6 @@ class Hub(OpenHub):
         """Lets an interface refuse a vocabulary that it could not serve."""
 
     @property
-    def _who(self) -> str:
-        return self.principal.name
-
-    @property
     def _edited(self) -> dict[str, Mapping]:
         """The files are the owner's, and no one else applies them."""
         held = self._state.mappings
@@ -431,18 +343,6 @@ class Hub(OpenHub):
         self.principal.require(Right.DECIDE)
         if self.exists() and self._view.properties is not None:
             raise ForbiddenError("A token whose purpose rests on consent may not act as a steward.")
-
-    def _links(self) -> pl.DataFrame:
-        self.principal.require(Right.OWN)
-        return self._changes().head().links.select("source", "id", "entity")
-
-    def _export(
-        self, what: str, rows: Callable[[], pl.DataFrame], path: AnyPath, only: str | None = None
-    ) -> int:
-        self.principal.require(Right.OWN)
-        check_export_path(Path(path))
-        export = Export(self.storage, what, Path(path), only)
-        return export.write(lambda: write_frames([export.holding(rows())], Path(path)))
 
     def _find(self, name: str) -> Found:
         return find_entity(self._changes(), name, self._view)
@@ -474,14 +374,6 @@ class Hub(OpenHub):
             self.mapping_files.save(self._state.mappings, applied=frozenset(report.mappings))
         run.complete(lambda: load_jobs(tables, report))
         return report
-
-    def _resolve(self) -> None:
-        self.storage.journal.tick()
-        resolving.resolve(self.storage, self._state.last_act, wait=True)
-
-    def _changes(self) -> ChangeLog:
-        self._resolve()
-        return self.storage.changes
 
     def _decide(self, decision: Callable[[], JournalEntry]) -> int:
         self._resolve()  # beforehand, so that nobody waits for the lease meanwhile

@@ -15,6 +15,7 @@ from clew.model.engines import Engines
 from clew.model.errors import ClewError, InputError, StorageError
 from clew.service import following, queue, resolving
 from clew.service.hub import Hub
+from clew.service.lineage import reporting
 from clew.service.sql_views import refresh_views
 from clew.service.storage import Storage
 from clew.service.streams import run_streams
@@ -116,7 +117,7 @@ def _lead(hub: Hub, stop: threading.Event) -> None:
                 lease.check()
                 if storage.changes.totals().resolved < storage.journal.state().last_act:
                     began = time.monotonic()
-                    storage.resolver.resolve()
+                    reporting.resolve(storage)
                     _rest(storage, stop, MOST_REST * (time.monotonic() - began))
         stop.wait(STANDBY_SECONDS)
 

@@ -9,6 +9,7 @@ from clew.governance import receipts, rules
 from clew.governance.access import Right
 from clew.governance.gate import hides_source, view_of
 from clew.governance.receipts import Receipt
+from clew.hub.catalogue.audit import Deed
 from clew.hub.entries import Hold, Lift
 from clew.hub.journal import JournalState
 from clew.model.clues import origins_in
@@ -154,7 +155,8 @@ class Erasure:
             if age <= timedelta(0) or (since := since.strip().lower()) not in ("deleted", "changed"):
                 raise InputError("A rule has an age above zero, which counts since `deleted` or `changed`.")
             rule = Rule.model_validate({"source": source, "age": age, "since": since, "set_by": self._who})
-        retention.rules(self._hub.storage).change(source, lambda _: rule)
+        deed = Deed(self._who, "retention", f"{age} since {since}" if rule else "removed", (source,))
+        retention.rules(self._hub.storage).change(source, lambda _: rule, deed)
 
     def retention(self) -> dict[str, Rule]:
         self._require()
