@@ -7,6 +7,7 @@ import polars as pl
 import psycopg
 import pytest
 from click.testing import CliRunner
+from stdnum import luhn
 
 from benchmarks.deployment import configure
 from clew import Hub, Mapping
@@ -311,3 +312,11 @@ def test_sql_views_close_with_the_policy_and_open_masked(hub, load, postgres):
     assert "[masked email]" in seen()
     assert "@zxqwv" not in seen() + everything(hub)
     assert hub.verify() == []
+
+
+def test_card_numbers_are_not_taken_for_record_ids(hub):
+    cards = [f"453914880343{n:03}" for n in range(30)]
+    rows = pl.DataFrame({"card_no": [card + luhn.calc_check_digit(card) for card in cards], "total": "5"})
+    hub.ingest(rows, source="cards")
+    assert hub.mapping("cards").id is None
+    assert not hub.links()["id"].str.starts_with("453914880343").any()

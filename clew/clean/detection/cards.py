@@ -55,6 +55,10 @@ _OTHER = any_word(
     r"|coupon|licen[cs]e|policy|case|id|uuid|key|timestamp|ts|time|epoch|phone|tel|mobile|fax|iban|loyalty"
     r"|member|membership|device|meter|bestellung|bestellnummer|rechnung|commande|facture|pedido|factura"
 )
+# What can stand between such a word and the number that it names. In "order 17: 4111..." it names another.
+_LABELS = re.compile(r"(?:[\W_]|n[or]|num(?:ber|mer)?|id|code|ref|is|was|ist|est|es){0,12}", re.IGNORECASE)
+# In "the card for this order is", it is still the card that is meant.
+_ASIDE = re.compile(r"\b(?:for|over|on|in|of|by) (?:\w+ ){0,2}\w+\Z", re.IGNORECASE)
 _PROSE = any_word(
     r"notes?|comments?|remarks?|memo|description|message|body|text|details?|subject|summary|feedback"
     r"|instructions?|transcript|payment|notiz(?:en)?|bemerkung(?:en)?|kommentar|commentaires?|notas?"
@@ -107,18 +111,19 @@ def _is_meant(found: re.Match[str], digits: str, hint: Hint) -> bool:
         last_before(_CUE, text, start),
         max(last_before(w, text, start) for w in (_OTHER, _OTHER_CARD)),
     )
-    # "Order 17: 4111..." names the order and then goes on to something else.
-    labelled = other >= max(cue, 0) and not re.search("[0-9]", text[other:start])
-    if not labelled and (cue > other or _EXPIRY.match(text, end)):
+    labelled = other >= max(cue, 0) and bool(_LABELS.fullmatch(text, other, start))
+    if labelled and cue >= 0 and _ASIDE.search(text, cue, other):
+        labelled, other = False, -1
+    if _EXPIRY.match(text, end) or (not labelled and cue > other):
         return True
     if labelled or _JOINED_BEFORE.search(text, *near) or _JOINED_AFTER.match(text, end):
         return False
-    if hint is Hint.OTHER:
+    worded, common = any(map(str.isalpha, text[near[0] : end + 24])), bool(re.fullmatch(_COMMON, digits))
+    if hint is Hint.OTHER and not (worded and common and found[0] != digits):
         return False
     if found[0] != digits:
         return not _GROUP_BEFORE.search(text, *near) and not _GROUP_AFTER.match(text, end)
-    in_words = hint is Hint.PROSE or any(map(str.isalpha, text[near[0] : end + 24]))
-    return in_words and bool(re.fullmatch(_COMMON, digits))
+    return common and (worded or hint is Hint.PROSE)
 
 
 def _narrow(texts: pl.Series, hint: Hint) -> pl.Series:

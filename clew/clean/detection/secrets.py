@@ -28,18 +28,19 @@ _WORDS = (
     "pass(?:word|wd|wort|phrase)|pwd|kennwort|contraseña|mot de passe|secret|token"
     "|(?:api|access|private|account)[ _-]?key"
 )
-_VALUE = r"""[^\s"'&]"""
+_VALUE = r"""(?:[^\s"'&]|&(?!\w+=))"""  # up to a URL's next parameter
 _PATTERNS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         rf"(?<![\w-])(?P<secret>{'|'.join(prefix + rest for prefix, rest in _TOKENS.items())})",
         r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]{1,40}-----|\Z))",
+        r"(?i)\bcv[vc]2?(?: is |[ :=]{1,3})(?P<secret>[0-9]{3,4})\b",
         r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,200})@[\w\[]",
         r"\b(?:[Bb]earer|Authorization: Basic) (?P<secret>(?=[\w.~+/-]{0,40}[0-9=])[\w.~+/-]{16,}=*)",
     )
 ]
 _STATED = re.compile(
-    rf"""(?P<word>{_WORDS})(?:[ _-]?key)?["']?(?P<link> ?[:=] ?| (?:is|was):? )"""
+    rf"""(?P<word>{_WORDS})(?:[ _-]?key)?["']?(?P<link> ?[:=]\s{{0,4}}| (?:is|was):?\s{{1,4}})"""
     rf"""(?:"(?P<double>[^"\n]{{4,200}})"|'(?P<single>[^'\n]{{4,200}})'|(?P<bare>{_VALUE}{{4,}}))""",
     re.IGNORECASE,
 )
@@ -52,6 +53,7 @@ _NO_SECRET = re.compile(
     r"(?i)\W*|[01yntf]|yes|no|true|false|none|null|nan|n/a|unknown|[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T].*)?"
     r"|\[(?:masked|withheld)\b.*"
 )
+_ADDRESS = re.compile(r"https?://.*|[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}")
 _LEAST_TOKEN, _LEAST_PASSWORD = 12, 6
 
 
@@ -62,7 +64,7 @@ def _hint(names: Sequence[str], _: Collection[ValueType]) -> Hint:
 def _sieve(hint: Hint) -> str:
     if hint is Hint.NAMED:
         return r"\S"
-    marks = r"PRIVATE KEY|://[^ /]*:[^ /]+@|[Bb]earer |: Basic "
+    marks = r"PRIVATE KEY|://[^ /]*:[^ /]+@|[Bb]earer |: Basic |(?i:cv[vc])"
     return f"{'|'.join(_TOKENS)}|{marks}|(?i:{_WORDS})"
 
 
@@ -87,6 +89,8 @@ def _is_secret(word: str, link: str, value: str, *, quoted: bool) -> bool:
         return len(value) >= _LEAST_TOKEN and " " not in value and bool(re.search("[0-9]|[a-z][A-Z]", value))
     if link == "=" or (quoted and ":" in link):
         return True
+    if _ADDRESS.fullmatch(value):
+        return False
     return len(value) >= _LEAST_PASSWORD and bool(re.search(r"[0-9@#$%^*_+]|[a-z][A-Z]|!.", value))
 
 

@@ -5,9 +5,11 @@ from itertools import takewhile
 
 import polars as pl
 
+from clew.clean.detection import Probe, hint_for, masked
 from clew.ingest.inference.profiles import Column, Profile
 from clew.ingest.inference.roles import Role
 from clew.ingest.inference.words import squashed
+from clew.model.policies import DEFAULTS
 from clew.model.vocabulary import GENERAL_TYPE
 
 # The subjects that an id column of each core type can be named after.
@@ -22,6 +24,7 @@ _SUBJECTS = {
 _FAULTS_TOLERATED = 0.03
 _ROWS_TO_TRUST_VALUES = 20  # In fewer, a column is too often distinct by chance.
 _CHARACTERS_TO_TRUST = 6
+_CELLS_SCREENED = 50
 _CLEAR, _LIKELY, _POSSIBLE = 3, 2, 1
 
 
@@ -38,7 +41,8 @@ def find_id(profile: Profile, roles: list[Role], type_name: str, core_type: str)
     for column, claim in sorted(claims.items(), key=lambda pair: (-pair[1], not _is_bare(pair[0]))):
         # Where the column that is called the id has failed, one that merely looks like an id is no safer.
         outranked = claim == _POSSIBLE and strongest > _POSSIBLE
-        if claim and not outranked and _identifies(column, lenient=claim == _CLEAR and not itemised):
+        lenient = claim == _CLEAR and not itemised
+        if claim and not outranked and not _is_masked(column) and _identifies(column, lenient=lenient):
             return column.name
     return None
 
@@ -70,6 +74,14 @@ def is_counter(cells: pl.Series) -> bool:
         return False
     span = numbers.to_frame("n").select(pl.col("n").max() - pl.col("n").min() + 1).item()
     return bool(span <= 20 * numbers.n_unique())
+
+
+def _is_masked(column: Column) -> bool:
+    """Whether it holds card numbers or secrets, which no policy can mask in a record's id."""
+    cells = column.raw.head(_CELLS_SCREENED).drop_nulls()
+    hiding = (detector for detector, action in DEFAULTS.items() if action.hides)
+    probes = [Probe(detector, hint_for(detector, (column.name,), frozenset())) for detector in hiding]
+    return 2 * sum(masked(cell, probes) != cell for cell in cells) > len(cells)
 
 
 def _claim(column: Column, concept: str | None, type_name: str, core_type: str) -> int:
