@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
@@ -105,13 +104,17 @@ def receipt(hub: "Hub", id: str) -> None:
 
 
 @erasure.command()
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=click.File(encoding="utf-8-sig"))
 @with_hub
-def check(hub: "Hub", file: Path) -> None:
+def check(hub: "Hub", file: TextIO) -> None:
     """Check that this hub signed the receipt in FILE."""
     from clew.governance.receipts import Receipt
 
-    if not hub.erasure.is_genuine(Receipt.read(file)):
+    try:
+        read = Receipt.model_validate_json(file.read())
+    except ValueError:
+        raise click.ClickException(f"{file.name} is not a purge's receipt.") from None
+    if not hub.erasure.is_genuine(read):
         raise click.ClickException("This hub did not sign that receipt, or it has been changed.")
     say("This hub signed that receipt.")
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from clew.governance.access import Principal, Role
+from clew.governance.access import Principal, Right, Role
 from clew.hub.entries import Basis
 from clew.hub.journal import JournalState
+from clew.model.errors import ForbiddenError
 from clew.model.mapping import Mapping
 from clew.model.visibility import View
 from clew.model.vocabulary import Vocabulary
@@ -36,6 +37,13 @@ def view_of(principal: Principal, state: JournalState) -> View:
         (source, to) for source, own in state.mappings.items() for to in _open_edges(own, vocabulary, public)
     )
     return View(hidden, frozenset(public), frozenset(veiled), edges)
+
+
+def require_officer(principal: Principal, state: JournalState) -> None:
+    """A privacy officer's work shows any value, so it goes with no purpose that hides some."""
+    principal.require(Right.GOVERN)
+    if view_of(principal, state).properties is not None:
+        raise ForbiddenError("A token whose purpose rests on consent may not act as a privacy officer.")
 
 
 def hides_source(principal: Principal, source: str, state: JournalState) -> bool:

@@ -51,3 +51,11 @@ def writing(connection: apsw.Connection) -> Iterator[None]:
         finally:
             if connection.in_transaction:
                 connection.execute("ROLLBACK")
+
+
+def scrub(connection: apsw.Connection) -> None:
+    """Leaves no deleted row in a free page, or in the write-ahead log."""
+    with reporting(path := Path(connection.filename)):
+        [(busy, _, _)] = connection.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    if busy:  # which raises nothing
+        raise StorageError(f"A reader keeps the old pages of {path} from being removed.")

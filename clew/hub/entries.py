@@ -196,12 +196,18 @@ class Purge(Final):
     """When it was first made, in microseconds."""
     sources: tuple[str, ...]
     """Those that go wholly."""
+    spared: tuple[str, ...]
+    """The sources whose quarantine it leaves alone."""
+    queued: bool
+    """Whether the hub has dead letters to search."""
     records: int
     clues: int
     fates: Segments = ()
     marks: Segments = ()
+    read_as: Segments = ()
+    """The ids to look up in the read log."""
     needles: Segments = ()
-    """What to look for in dead letters. That is personal, so their keys are destroyed once it is done."""
+    """What to look for outside the logs. That is personal, so their keys are destroyed once it is done."""
 
 
 class Hold(Final):

@@ -13,7 +13,7 @@ FORMAT = 5
 """Each format allows all that the earlier ones wrote, so only the stamp has to change.
 
 Format 2 keeps small segments in the catalogue. Format 3 has batches, and clues with positions and times.
-Format 4 has purges, and format 5 the audit log.
+Format 4 has purges. Format 5 has the audit log and policies.
 """
 AUDITED_FORMAT = 5
 KEY_FILE = "clew.key"

@@ -116,13 +116,17 @@ class Sieve:
     mapping: Mapping | None
     state: JournalState
     key: bytes
+    marks: pl.DataFrame
 
     @classmethod
-    def of(cls, source: str, mapping: Mapping | None, state: JournalState) -> Self | None:
-        """None if nothing is suppressed there."""
-        if not state.journal or state.marks.is_empty() or state.holds_on(source):
+    def of(
+        cls, source: str, mapping: Mapping | None, state: JournalState, marks: pl.DataFrame | None = None
+    ) -> Self | None:
+        """None if nothing is suppressed there. The marks are by default those in force."""
+        marks = state.marks if marks is None else marks
+        if not state.journal or marks.is_empty() or state.holds_on(source):
             return None
-        return cls(source, mapping, state, state.journal.hashing_key)
+        return cls(source, mapping, state, state.journal.hashing_key, marks)
 
     def rows(self, rows: pl.DataFrame, continuing: Callable[[pl.DataFrame], pl.Series]) -> pl.Series:
         """Flags those to suppress. One that is `continuing` a record which a purge left may change it."""
@@ -158,7 +162,7 @@ class Sieve:
         return texts["owner"].filter(self._has("mark", digests(self.key, texts["text"])))
 
     def _has(self, kind: str, hashed: pl.Series) -> pl.Series:
-        return hashed.is_in(self.state.marks.filter(kind=kind)["digest"].implode())
+        return hashed.is_in(self.marks.filter(kind=kind)["digest"].implode())
 
 
 def _texts(facts: pl.DataFrame, own: pl.DataFrame, *, erased: bool) -> pl.DataFrame:

@@ -141,12 +141,12 @@ def undo(state: JournalState, principal: Principal, offset: int | None, why: str
         for logged in state.standing(Act)
         if _shows(state, principal, logged.entry)
     }
-    if isinstance(acts.get(offset or 0), Final):
-        raise InputError(f"Entry {offset} cannot be undone.")
     if offset is None:
-        offset = max((at for at, act in acts.items() if not isinstance(act, Undo | Final)), default=None)
+        offset = max((at for at, act in acts.items() if not isinstance(act, Undo)), default=None)
     if offset is None:
         raise InputError("There is nothing to undo.")
+    if isinstance(act := acts.get(offset), Final):
+        raise InputError(f"The {describe(act)} cannot be undone. `clew log` lists what came before it.")
     if offset in state.undone and _shows(state, principal, state.entries[offset - 1].entry):
         raise InputError(f"Entry {offset} is undone already.")
     if offset not in acts:

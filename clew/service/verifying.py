@@ -1,11 +1,14 @@
 """Checks both logs, and each store against them."""
 
+from contextlib import closing
+
 import polars as pl
 
 from clew.model.errors import DamageError, StorageError
 from clew.model.progress import Progress
 from clew.service.audit.checking import audit_faults
 from clew.service.following import lock, mendable
+from clew.service.lineage.pieces import Pieces
 from clew.service.storage import Storage
 from clew.stores import Batch, Store
 
@@ -19,7 +22,7 @@ def find_faults(storage: Storage, progress: Progress) -> list[str]:
     faults = storage.journal.check() + storage.changes.check()
     if faults:
         return faults
-    faults = audit_faults(storage)
+    faults = audit_faults(storage) + _read_log_faults(storage)
     if finishing.is_unfinished(storage):
         return [*faults, "A purge is unfinished. Run `clew erasure resume`."]
     faults += _unresolved_records(storage)
@@ -31,13 +34,24 @@ def find_faults(storage: Storage, progress: Progress) -> list[str]:
     return faults
 
 
+def _read_log_faults(storage: Storage) -> list[str]:
+    try:
+        with closing(Pieces(storage)) as pieces:
+            sum(1 for _ in pieces.read())
+    except StorageError as error:
+        return [str(error)]
+    return []
+
+
 def _unresolved_records(storage: Storage) -> list[str]:
+    from clew.hub.screening import passed_records
+
     with storage.changes.draft():  # holds the resolver still
         links, resolved = storage.changes.head().links, storage.changes.totals().resolved
     state = storage.journal.state().at(resolved)
     faults = []
     for source in sorted({*state.sources, *links["source"].unique()}):
-        journalled = state.records(source).select("id", "clue").sort("id")
+        journalled = passed_records(state, source).select("id", "clue").sort("id")
         if not links.filter(pl.col("source") == source).select("id", "clue").sort("id").equals(journalled):
             faults.append(f"The change log does not hold the same records of {source} as the journal.")
     return faults

@@ -11,6 +11,7 @@ from clew.hub.encryption import unseal
 from clew.hub.erasure.traces import MATCHING_KEY
 from clew.hub.folder import read_stamp
 from clew.model.errors import DamageError
+from clew.service.lineage.pieces import Pieces
 from clew.stores import blocks
 
 MARKER = "zxqwv"
@@ -57,6 +58,8 @@ def _contents(hub):
             yield "quarantine" if "reason" in frame else name, _text(frame)
     for (kind,) in catalogue.select("SELECT DISTINCT kind FROM document"):
         yield "documents", b"".join(catalogue.documents(kind).values())
+    with closing(Pieces(storage)) as pieces:
+        yield from (("lineage", piece.content) for piece in pieces.read())
     for item in storage.ledger.items():
         yield "ledger", repr(item).encode()
         for packed in (getattr(item, name, None) for name in ("fates", "marks")):

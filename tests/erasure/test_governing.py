@@ -94,12 +94,18 @@ def test_a_receipt_is_signed_names_recipients_and_holds_nothing_personal(planted
     planted.streams.create("copy", purpose="support", type="Person", folder=tmp_path / "people")
     planted.streams.create("firms", purpose="support", type="Organization", folder=tmp_path / "firms")
     workers.run_roles_once(planted, ["streams"])
+    planted.streams.remove("firms")
+    for name, record in (("app", "zxqwv1"), ("other", "c2")):
+        person(
+            planted.tokens.sign_in(planted.tokens.create(name, "reader", "support")), f"crm:{record}", "email"
+        )
+    planted.close()
     purged = clew("purge", "crm:zxqwv1", "--yes", "--json", "--hub", planted.folder)
     assert MARKER not in (purged.stdout + purged.stderr).lower()
     receipt = json.loads(purged.stdout)
     statement = receipt["statement"]
     assert (statement["records"], statement["clues"]) == (2, {"billing": 1, "crm": 2})
-    assert [own["name"] for own in statement["recipients"] if own["kind"] == "stream"] == ["copy"]
+    assert {own["name"] for own in statement["recipients"]} == {"owner", "copy", "app"}
     signed = json.dumps(statement, sort_keys=True, separators=(",", ":")).encode()
     Ed25519PublicKey.from_public_bytes(bytes.fromhex(receipt["public_key"])).verify(
         bytes.fromhex(receipt["signature"]), signed

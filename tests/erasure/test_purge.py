@@ -10,7 +10,7 @@ import pytest
 from clew import Hub, Mapping
 from clew.hub.grouping import group_records
 from clew.hub.records import read_records
-from clew.model.errors import ConflictError, InputError, NotFoundError
+from clew.model.errors import ConflictError, InputError, NotFoundError, StorageError
 from clew.model.progress import unwatched
 from tests.clues import clue, delete, send
 from tests.erasure.places import CRM, MARKER, STORES, catalogue_pages, places_with
@@ -222,6 +222,8 @@ def test_a_purge_cannot_be_undone_and_its_reason_may_not_name_the_subject(plante
         planted.erasure.purge("crm:zxqwv1", why="asked by ZELDA.ZXQWVSSON@example.com")
     with pytest.raises(InputError, match="cannot be undone"):
         planted.undo(planted.erasure.purge("crm:zxqwv1", why="case 17").offset)
+    with pytest.raises(InputError, match="cannot be undone"):
+        planted.undo()
 
 
 @pytest.mark.parametrize(
@@ -343,3 +345,29 @@ def test_her_name_goes_from_a_files_name_and_from_a_released_hold(hub, write):
     hub.erasure.purge("crm:zxqwv1")
     assert places_with(hub) == set()
     assert hub.erasure.holds() == {}
+
+
+def test_her_stopped_record_and_an_export_of_her_name_go_with_her(planted, tmp_path):
+    planted.policies.set("card", "stop", source="tickets")
+    hers = {
+        "name": "Zelda Zxqwvsson",
+        "email": "zelda.zxqwvsson@example.com",
+        "notes": "card 4539148803436467",
+    }
+    send(planted, clue("1", "tickets", hers), clue("2", "tickets", notes=hers["notes"]))
+    planted.export_entities(tmp_path / "Zelda Zxqwvsson.csv")
+    assert "tickets:1" not in ids(planted)
+    assert "lineage" in places_with(planted)
+    assert planted.verify() == []
+    planted.erasure.purge("crm:zxqwv1")
+    assert places_with(planted) == set()
+    assert planted.records("tickets")["id"].to_list() == ["2"]
+
+
+def test_a_purge_that_could_not_reach_the_ledger_is_unfinished_until_it_has(planted):
+    (blocking := planted.folder / "ledger").touch()
+    with pytest.raises(StorageError, match="The ledger: Cannot"):
+        planted.erasure.purge("crm:zxqwv1")
+    blocking.unlink()
+    planted.erasure.resume()
+    assert [item.id for item in planted.storage.ledger.items()] == [planted.erasure.purges()[0].id]

@@ -68,7 +68,7 @@ def test_it_reaches_every_server_also_one_that_was_down(
 
     rabbitmq.server.kill()
     try:
-        with pytest.raises(StorageError, match="Dead letters: Cannot use amqp"):
+        with pytest.raises(StorageError, match="Dead letters and jobs: Cannot use amqp"):
             hub.erasure.purge("crm:zxqwv1")
     finally:
         rabbitmq.server.start()

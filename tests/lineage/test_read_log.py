@@ -266,3 +266,13 @@ def test_a_dump_restores_the_log_and_a_damaged_one_is_refused(people):
     for _ in range(2):
         load_log(people.storage, dumped)
         assert recipients_of(people.storage, [id_of(people, "crm:1")]) == before
+
+
+def test_a_damaged_log_is_reported_with_the_way_out(loaded):
+    loaded.entities()
+    loaded.close()
+    (loaded.folder / "lineage.db").write_bytes(b"x" * 20_000)
+    [fault] = loaded.verify()
+    assert "delete lineage.db" in fault
+    (loaded.folder / "lineage.db").unlink()
+    assert loaded.verify() == []

@@ -117,9 +117,8 @@ class EmbeddedCatalogue(Catalogue):
                 for path in (self._folder / log).glob("*"):
                     if f"{log}/{path.name}" not in kept:
                         path.unlink()
-        # With a reader in the way, a checkpoint says so in its result, and raises nothing.
-        if self.select("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
-            raise StorageError(f"A reader keeps the old pages of {self.place} from being removed.")
+        with self._turn:
+            database.scrub(self._connection)
 
     def check(self) -> None:
         if self.select("PRAGMA integrity_check(1)") != [("ok",)]:

@@ -14,6 +14,7 @@ FATES = pl.Schema({"source": pl.String(), "clue": pl.Int64(), "fate": FATE, "sub
 # An anchor picks the rows worth a closer look, a mark suppresses one, and a key is what edges led to.
 MARK_KIND = pl.Enum(["anchor", "mark", "key"])
 MARKS = pl.Schema({"subject": pl.String(), "kind": MARK_KIND, "digest": pl.Int64()})
+READ_AS = pl.Schema({"id": pl.String(), "until": pl.Int64()})
 BETWEEN = "\x1f"
 MATCHING_KEY = "stores/matching"
 """A purge destroys it, so that no copy of the matching index, on any machine, can be read again."""

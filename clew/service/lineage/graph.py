@@ -41,8 +41,15 @@ def keep_outside(storage: Storage, pieces: Pieces, job: Job) -> None:
 
 def forget(pieces: Pieces, name: str) -> int:
     """Drops the stored jobs that have that name, or a dataset of that name."""
-    found = [piece for piece, job in _stored(pieces) if name in _names(job)]
-    pieces.write((), [piece[:2] for piece in found])
+    return forget_where(pieces, lambda names: [own == name for own in names])
+
+
+def forget_where(pieces: Pieces, flagged: Callable[[list[str]], list[bool]]) -> int:
+    named = [(piece[:2], name) for piece, job in _stored(pieces) for name in _names(job)]
+    flags = flagged([name for _, name in named])
+    if found := {place for (place, _), flag in zip(named, flags, strict=True) if flag}:
+        pieces.write((), found)
+        pieces.scrub()
     return len(found)
 
 

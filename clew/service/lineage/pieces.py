@@ -14,6 +14,7 @@ from clew.hub import database
 from clew.hub.catalogue import Transaction
 from clew.hub.disk import locked
 from clew.hub.encryption import seal, unseal
+from clew.model.errors import DamageError, StorageError
 from clew.service.storage import Storage
 
 if TYPE_CHECKING:
@@ -74,8 +75,12 @@ class Pieces:
                 conditions.append(f"{column} IN ({', '.join(places)})")
                 parameters += wanted
         query = f"SELECT shelf, name, weight, sealed FROM lineage WHERE {' AND '.join(conditions)}"
-        for shelf, name, weight, sealed in self._select(query, *parameters):
-            yield Piece(shelf, name, weight, unseal(self.key, sealed, _label(shelf, name)))
+        try:
+            for shelf, name, weight, sealed in self._select(query, *parameters):
+                yield Piece(shelf, name, weight, unseal(self.key, sealed, _label(shelf, name)))
+        except DamageError as error:
+            afresh = "empty the table clew.lineage" if self._url else f"delete {FILE_NAME}"
+            raise StorageError(f"{error} Put back a copy, or {afresh} to start a new read log.") from None
 
     def write(self, pieces: Iterable[Piece], dropping: Iterable[tuple[str, str]] = ()) -> None:
         """In one durable transaction. `dropping` has shelves and names."""
@@ -83,6 +88,15 @@ class Pieces:
         with self._writing() as transaction:  # in one order, so that no two writers wait for each other
             transaction.executemany(_PUT, rows)
             transaction.executemany("DELETE FROM lineage WHERE shelf = $1 AND name = $2", sorted(dropping))
+
+    def scrub(self) -> None:
+        """Removes what the engine still holds of dropped pieces."""
+        if self._url:
+            with self._on_server(self._url).connection() as connection:
+                connection.execute("VACUUM FULL lineage")
+        else:
+            with self._turn:
+                database.scrub(self._in_file())
 
     def close(self) -> None:
         with self._turn:

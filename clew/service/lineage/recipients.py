@@ -39,9 +39,15 @@ def recipients_of(storage: Storage, ids: Collection[str], hidden: Collection[str
     """Who received any of these entities, earliest first, with all that this process has served so far.
 
     That covers the ids that were merged into them, and those that their records were split from, unless such
-    an id was founded in a `hidden` source. A purge erases those ties, so ask before it is carried out.
+    an id was founded in a `hidden` source.
     """
-    until = _earlier_ids(storage.changes, ids, hidden) | dict.fromkeys(ids, _FOR_EVER)
+    return recipients_until(storage, read_as(storage.changes, ids, hidden))
+
+
+def recipients_until(storage: Storage, until: dict[str, int]) -> list[Recipient]:
+    """Takes what `read_as` gave. A purge erases the ties that this follows, so it asks that beforehand."""
+    if not until:
+        return []
     with closing(Pieces(storage)) as pieces:
         flush_all(pieces.key)
         found = reads.of_entities(pieces, until)
@@ -83,8 +89,8 @@ def _recipient(recipient: str, properties: str, first: int, last: int) -> Recipi
     )
 
 
-def _earlier_ids(log: ChangeLog, ids: Collection[str], hidden: Collection[str]) -> dict[str, int]:
-    """Each with the last millisecond at which a read of it can have shown something of these entities."""
+def read_as(log: ChangeLog, ids: Collection[str], hidden: Collection[str]) -> dict[str, int]:
+    """Each id under which something of these entities can have been read, with the last such millisecond."""
     versions, wanted = log.every_version(), pl.Series(list(ids), dtype=pl.String).implode()
     known = versions.known.with_row_index().filter(~pl.col("founder_source").is_in(list(hidden)))
 
@@ -99,6 +105,6 @@ def _earlier_ids(log: ChangeLog, ids: Collection[str], hidden: Collection[str]) 
     shared = links.filter(pl.col("id").is_in(own["id"].implode())).join(own, on=ORIGIN.names(), how="semi")
     last = shared.group_by(id="entity").agg(held=pl.max("index"))
     parted = known.join(last, on="id").filter(pl.col("index") > pl.col("held"))
-    endings = parted.group_by("id").agg(pl.min("offset")).iter_rows()
+    endings = parted.filter(~pl.col("id").is_in(list(whole))).group_by("id").agg(pl.min("offset")).iter_rows()
     until = {id: int(log.recorded_at(offset).timestamp() * 1000) for id, offset in endings}
     return until | dict.fromkeys(whole, _FOR_EVER)

@@ -91,6 +91,7 @@ def trace(storage: Storage, caller: Principal, planner: Planner, name: str, prop
             recipients = tuple(
                 replace(own, properties=tuple(filter(known.__contains__, own.properties)))
                 for own in recipients
+                if own.kind != "owner"  # whose export of a hidden source would tell who is in it
             )
     tracer = _Tracer(storage.journal.state().at(planner.reading.resolved), caller, entity)
     values = tuple(value for own in names for value in tracer.values(own, recipients))

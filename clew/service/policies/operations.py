@@ -8,7 +8,7 @@ import polars as pl
 
 from clew.governance import rules
 from clew.governance.access import Right
-from clew.governance.gate import hides_source, view_of
+from clew.governance.gate import hides_source, require_officer, view_of
 from clew.hub.entries import Load, Policy
 from clew.hub.journal import JournalState
 from clew.hub.policies import Rulebook, covers
@@ -112,7 +112,8 @@ class Policies:
 
     def _load(self, state: JournalState, offset: int) -> Load:
         stands = 0 < offset <= len(state.entries) and offset not in state.undone
-        if not stands or not isinstance(load := state.entries[offset - 1].entry, Load):
+        load = state.entries[offset - 1].entry if stands else None
+        if not isinstance(load, Load) or any(self._hides(part.source, state) for part in load.parts):
             raise NotFoundError(f"The journal has no standing load {offset}. `clew log` lists them.")
         return load
 
@@ -120,7 +121,7 @@ class Policies:
         self, detector: str, action: str | None, source: str | None, column: str | None, why: str
     ) -> Policy:
         principal = self._hub.principal
-        principal.require(Right.GOVERN)
+        require_officer(principal, self._state())
         policy = rules.policy(detector, action, source, column, principal.name, why)
         if self._hides(policy.source, self._state()):
             raise NotFoundError(f"There is no source {source!r}. `clew status` lists them.")

@@ -1,6 +1,7 @@
 """Carries purges through to their receipts. Each step bears repeating, and none waits for one that fails."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -8,19 +9,23 @@ from functools import partial
 import polars as pl
 
 from clew.governance import receipts
+from clew.governance.ledger import Erasure
 from clew.governance.receipts import Receipt, Recipient, Statement
 from clew.hub.entries import Purge
-from clew.hub.erasure.traces import FATES
+from clew.hub.erasure.traces import FATES, READ_AS
 from clew.hub.log import Logged
 from clew.hub.memory_files import MemoryFiles
 from clew.hub.register import Register
 from clew.model.errors import ClewError, StorageError
 from clew.service import following, queue, resolving, scrubbing
+from clew.service.lineage import graph
+from clew.service.lineage.pieces import Pieces
+from clew.service.lineage.recipients import recipients_until
 from clew.service.mapping_files import MappingFiles
+from clew.service.purging import ordering
 from clew.service.purging.needles import NEEDLES, mentioning
 from clew.service.sql_views import refresh_views
 from clew.service.storage import Storage
-from clew.service.streams.saved import Shelf
 from clew.stores import Store
 from clew.stores.columnar.shared import SharedColumnar
 from clew.stores.sqlite import moment
@@ -30,6 +35,7 @@ _BEYOND_ANY = (
     "Backups from before this purge. A restore erases the same again, from the ledger.",
     "Whatever a recipient has kept, exported files, and the files and systems that the clues came from.",
     "Mentions inside other records, which the preview lists, and in whatever a legal hold covers.",
+    "Whoever read the SQL views or counts, which the read log does not record.",
     "Filters of streams, and the names of sources, streams and tokens.",
     "Blocks of the disk that held deleted files. They are encrypted.",
 )
@@ -69,7 +75,7 @@ def standings(storage: Storage) -> list[Standing]:
             "change log": totals.purged >= offset,
             **{f"{name} store": at >= offset for name, at in reached.items()},
             "matching": totals.resolved >= offset,
-            **({"dead letters": not _needles(storage, [logged])} if purge.needles else {}),
+            **({"dead letters": not _needles(storage, [logged])} if purge.queued else {}),
         }
         ordered = purge.who, moment(purge.position)
         found.append(
@@ -114,8 +120,9 @@ def finish(storage: Storage, *, wait: bool = True) -> None:
 def _steps(storage: Storage, purges: list[Logged[Purge]]) -> Iterator[tuple[str, Callable[[], None]]]:
     """The quick ones first. A server takes minutes, for which its readers should not wait."""
     stores = scrubbing.unscrubbed(storage)
+    yield "the ledger", partial(_enter, storage, purges)
     yield "files", partial(_remove_files, storage, purges)
-    yield "dead letters", partial(_search_dead_letters, storage, purges)
+    yield "dead letters and jobs", partial(_search, storage, purges)
     yield "the catalogue", storage.catalogue.scrub
     yield "the stores", partial(_scrub, storage, [store for store in stores if not store.server])
     yield "matching", partial(_match_again, storage)
@@ -131,13 +138,25 @@ def _remove_files(storage: Storage, purges: list[Logged[Purge]]) -> None:
         MappingFiles(storage.folder / "mappings").remove(source)
 
 
-def _search_dead_letters(storage: Storage, purges: list[Logged[Purge]]) -> None:
-    if segments := _needles(storage, purges):
-        needles = storage.journal.frame(segments, NEEDLES)
-        queue.redact_dead_letters(
-            storage, lambda texts: mentioning(pl.Series(texts, dtype=pl.String), needles).to_list()
-        )
-        storage.catalogue.destroy(segments)
+def _enter(storage: Storage, purges: list[Logged[Purge]]) -> None:
+    entered = {item.id for item in storage.ledger.items() if isinstance(item, Erasure)}
+    for logged in (logged for logged in purges if logged.entry.id not in entered):
+        ordering.enter(storage, logged.entry)
+
+
+def _search(storage: Storage, purges: list[Logged[Purge]]) -> None:
+    if not (segments := _needles(storage, purges)):
+        return
+    needles = storage.journal.frame(segments, NEEDLES)
+
+    def flagged(texts: list[str]) -> list[bool]:
+        return mentioning(pl.Series(texts, dtype=pl.String), needles).to_list()
+
+    with closing(Pieces(storage)) as pieces:
+        graph.forget_where(pieces, flagged)
+    if any(logged.entry.queued for logged in purges):
+        queue.redact_dead_letters(storage, flagged)
+    storage.catalogue.destroy(segments)
 
 
 def _needles(storage: Storage, purges: list[Logged[Purge]]) -> tuple[str, ...]:
@@ -181,7 +200,7 @@ def _statement(storage: Storage, logged: Logged[Purge]) -> Statement:
         records=purge.records,
         clues=dict(fates["source"].value_counts().sort("source").iter_rows()),
         reached=tuple(standing.places),
-        recipients=tuple(_recipients(storage, entities)),
+        recipients=tuple(_recipients(storage, purge)),
         beyond_reach=(
             *_BEYOND_ANY,
             *(text for role, text in _BEYOND.items() if getattr(storage.engines, role)),
@@ -189,12 +208,10 @@ def _statement(storage: Storage, logged: Logged[Purge]) -> Statement:
     )
 
 
-def _recipients(storage: Storage, entities: list[str]) -> Iterator[Recipient]:
-    """Every stream of their types that has delivered anything."""
-    types = set(storage.changes.every_version().known.filter(pl.col("id").is_in(entities))["type"])
-    for stream in Shelf(storage).streams.all().values():
-        if stream.delivered_at and (stream.type in types or stream.type is None):
-            yield Recipient(kind="stream", name=stream.name, purpose=stream.purpose)
+def _recipients(storage: Storage, purge: Purge) -> Iterator[Recipient]:
+    until = dict(storage.journal.frame(purge.read_as, READ_AS).iter_rows())
+    for own in recipients_until(storage, until):
+        yield Recipient(kind=own.kind, name=own.name, purpose=own.purpose)
 
 
 def _receipts(storage: Storage) -> Register[Receipt]:

@@ -6,8 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from clew.governance import receipts, rules
-from clew.governance.access import Right
-from clew.governance.gate import hides_source, view_of
+from clew.governance.gate import hides_source, require_officer, view_of
 from clew.governance.receipts import Receipt
 from clew.hub.catalogue.audit import Deed
 from clew.hub.entries import Hold, Lift
@@ -19,6 +18,7 @@ from clew.service.opening import OpenHub
 from clew.service.purging import finishing, ordering, retention
 from clew.service.purging.finishing import Standing
 from clew.service.purging.previews import Preview, preview
+from clew.service.purging.redaction import Redaction
 from clew.service.purging.retention import Rule
 from clew.service.purging.scope import Scope, Scopes
 
@@ -72,11 +72,11 @@ class Erasure:
 
     def resume(self) -> None:
         """Finishes every purge that was cut short, or that a server was out of reach for."""
-        self._require()
+        require_officer(self._hub.principal, self._state)
         finishing.finish(self._hub.storage)
 
     def purges(self) -> list[Standing]:
-        self._require()
+        require_officer(self._hub.principal, self._state)
         return finishing.standings(self._hub.storage)
 
     def standing(self, id: str) -> Standing:
@@ -87,12 +87,12 @@ class Erasure:
 
     def is_genuine(self, receipt: Receipt) -> bool:
         """Whether this hub signed it, just as it is."""
-        self._require()
+        require_officer(self._hub.principal, self._state)
         return receipt.is_signed_with(self._hub.storage.catalogue.derived_key(receipts.KEY))
 
     def lift(self, *subjects: str, why: str = "") -> int:
         """Lets what was purged be loaded again. Each subject is the id of a purged entity, or of a purge."""
-        self._require()
+        require_officer(self._hub.principal, self._state)
         marks = self._state.marks
         for unknown in set(subjects or [""]).difference(marks["subject"].unique(), marks["id"].unique()):
             raise NotFoundError(f"Nothing is suppressed for {unknown!r}. Give an id from a purge's receipt.")
@@ -105,7 +105,7 @@ class Erasure:
 
     def hold(self, name: str, *entities: str, sources: Sequence[str] = (), why: str = "") -> int:
         """Adds to the hold of that name. A source need not have been loaded yet."""
-        self._require()
+        require_officer(self._hub.principal, self._state)
         name = rules.hold_named(name)
         if not entities and not sources:
             raise InputError("Name an entity or a source to hold.")
@@ -133,7 +133,7 @@ class Erasure:
         return self._hub.storage.journal.append(Hold(who=self._who, why=why, name=name))
 
     def holds(self) -> dict[str, Hold]:
-        self._require()
+        require_officer(self._hub.principal, self._state)
         found = {}
         for name, hold in self._state.holds.items():
             records = tuple(origin for origin in hold.records if not self._hides(origin.source))
@@ -146,7 +146,7 @@ class Erasure:
 
     def retain(self, source: str, age: timedelta | None, *, since: str = "deleted") -> None:
         """Has the source's records erased at that age. None removes the rule."""
-        self._require()
+        require_officer(self._hub.principal, self._state)
         if age is None and source not in self.retention():
             raise NotFoundError(f"{source} has no retention rule.")
         rule = None
@@ -159,7 +159,7 @@ class Erasure:
         retention.rules(self._hub.storage).change(source, lambda _: rule, deed)
 
     def retention(self) -> dict[str, Rule]:
-        self._require()
+        require_officer(self._hub.principal, self._state)
         return {s: rule for s, rule in retention.rules(self._hub.storage).all().items() if not self._hides(s)}
 
     def enforce(self, *, wait: bool = True) -> Standing | None:
@@ -184,13 +184,8 @@ class Erasure:
     def _hides(self, source: str) -> bool:
         return hides_source(self._hub.principal, source, self._state)
 
-    def _require(self) -> None:
-        self._hub.principal.require(Right.GOVERN)
-        if view_of(self._hub.principal, self._state).properties is not None:
-            raise ForbiddenError("A token whose purpose rests on consent may not act as a privacy officer.")
-
     def _current(self) -> JournalState:
-        self._require()
+        require_officer(self._hub.principal, self._state)
         resolving.resolve(self._hub.storage, (state := self._state).last_act, wait=True)
         return state
 
@@ -215,4 +210,11 @@ def _scope(
         return scopes.of_source(source)
     if clues:
         return scopes.of_clues(clues)
-    return scopes.of_records(records) if records else scopes.of_entities(entities)
+    if records:
+        return scopes.of_records(records)
+    scope = scopes.of_entities(entities)
+    if journal := scopes.state.journal:
+        strays = Redaction(journal, scopes.state, scope, "", scopes.spared()).strays(scopes)
+        if strays.height:
+            return scopes.covering("entity", strays.vstack(scope.records()[strays.columns]))
+    return scope

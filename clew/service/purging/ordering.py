@@ -4,7 +4,8 @@ import io
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import polars as pl
 
@@ -13,10 +14,12 @@ from clew.governance.gate import view_of
 from clew.governance.ledger import Erasure, Ledger, Revocation
 from clew.governance.tokens import Keeper
 from clew.hub.entries import JournalEntry, Lift, Purge
+from clew.hub.erasure.traces import FATES, MARKS, READ_AS
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
-from clew.model.errors import InputError
+from clew.model.errors import InputError, StorageError
 from clew.service import resolving
+from clew.service.lineage.recipients import read_as
 from clew.service.purging.redaction import Redaction
 from clew.service.purging.scope import Scope, Scopes
 from clew.service.storage import Storage
@@ -37,18 +40,31 @@ def order(
             raise InputError(
                 "The reason would outlast the purge, and names whom it erases. Give a case number."
             )
-        erasure = Erasure(
-            id=id,
+        position = max(time.time_ns() // 1000, state.clock)
+        purge = _commit(
+            storage,
+            draft,
+            redaction,
+            scope,
+            redaction.marks,
             who=principal.name,
-            position=max(time.time_ns() // 1000, state.clock),
-            of=scope.kind,
-            sources=scope.sources,
+            why=why,
+            id=id,
+            position=position,
             spared=spared,
-            fates=_packed(redaction.fates),
-            marks=_packed(redaction.marks),
         )
-        storage.ledger.add(erasure)  # first, so that no restore can ever miss it
-        return _commit(storage, draft, redaction, scope, erasure, why)
+        with suppress(StorageError):  # finishing tries again, and says why
+            enter(storage, storage.journal.state().purges[-1].entry)
+        return purge
+
+
+def enter(storage: Storage, purge: Purge) -> None:
+    """Copies it to the ledger. That follows the commit, so no restore makes a purge that never was."""
+    fates, marks = (
+        _packed(storage.journal.frame(*own)) for own in ((purge.fates, FATES), (purge.marks, MARKS))
+    )
+    told = purge.model_dump(include={"id", "who", "position", "of", "sources", "spared"})
+    storage.ledger.add(Erasure(**told, fates=fates, marks=marks))
 
 
 def replay(storage: Storage, ledger: Ledger) -> int:
@@ -70,14 +86,9 @@ def replay(storage: Storage, ledger: Ledger) -> int:
         else:
             with _alone(storage, current=False) as draft:
                 scope = _scope_of(item, state := storage.journal.state())
-                _commit(
-                    storage,
-                    draft,
-                    Redaction(storage.journal, state, scope, item.id, item.spared),
-                    scope,
-                    item,
-                    "",
-                )
+                redaction = Redaction(storage.journal, state, scope, item.id, item.spared)
+                told = item.model_dump(include={"id", "who", "position", "spared"})
+                _commit(storage, draft, redaction, scope, pl.read_ipc(item.marks), **told)
             purges += 1
     return purges
 
@@ -99,21 +110,22 @@ def _commit(
     draft: Draft[JournalEntry],
     redaction: Redaction,
     scope: Scope,
-    erasure: Erasure,
-    why: str,
+    marks: pl.DataFrame,
+    **told: Any,
 ) -> Purge:
     records = scope.records()
     purge = Purge(
-        who=erasure.who,
-        why=why,
-        id=erasure.id,
-        of=erasure.of,
-        position=erasure.position,
-        sources=erasure.sources,
+        **told,
+        of=scope.kind,
+        sources=scope.sources,
+        queued=bool(storage.engines.queue),
         records=records.filter("whole").height,
         clues=int(records["clues"].list.len().sum()),
     )
-    redaction.commit(draft, purge, pl.read_ipc(erasure.marks), queued=bool(storage.engines.queue))
+    until = read_as(storage.changes, records["entity"].drop_nulls().unique().to_list(), ())
+    redaction.commit(
+        draft, purge, marks=marks, read_as=pl.DataFrame(list(until.items()), READ_AS, orient="row")
+    )
     return purge
 
 

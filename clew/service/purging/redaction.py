@@ -9,12 +9,12 @@ from clew.hub.entries import Edit, JournalEntry, Load, Part, Purge, Remap, Retra
 from clew.hub.erasure.traces import FATES, MARKS, MATCHING_KEY
 from clew.hub.journal import Journal, JournalState
 from clew.hub.log import Draft, Segments
-from clew.ingest.suppression import FACTS, Reach, facts_of, line_marks, marks_of
-from clew.model.clues import marked, origin_frame, raw_columns, row_texts
+from clew.ingest.suppression import FACTS, Reach, Sieve, facts_of, line_marks, marks_of
+from clew.model.clues import ORIGIN, marked, origin_frame, raw_columns, row_texts
 from clew.model.mapping import Mapping, Target
 from clew.service.purging.decisions import Decisions
 from clew.service.purging.needles import mentioning, mentions, needles_of, source_needles
-from clew.service.purging.scope import Scope
+from clew.service.purging.scope import NAMES, Scope, Scopes
 
 PURGED, PURGED_FILE = "it was purged", "/a purged name"
 _REACH: dict[str, Reach] = {"entity": "subject", "record": "record", "clue": "row", "retention": "row"}
@@ -91,11 +91,22 @@ class Redaction:
             line_marks(key, self.lines)
         )
 
+    def strays(self, scopes: Scopes) -> pl.DataFrame:
+        """The records that no entity ever held, such as stopped ones, which its marks would have kept out."""
+        found = [ORIGIN.to_frame()]
+        for source, clues in scopes.unlinked():
+            if sieve := Sieve.of(source, self._mapping(source), self._state, self.marks):
+                alike = clues.filter(
+                    sieve.rows(clues, lambda rows: pl.repeat(False, rows.height, eager=True))
+                )
+                found.append(alike.with_columns(source=pl.lit(source))[NAMES])
+        return pl.concat(found).unique()
+
     def tells(self, text: str) -> bool:
         return bool(mentioning(pl.Series([text]), self.needles).item())
 
-    def commit(self, draft: Draft[JournalEntry], purge: Purge, marks: pl.DataFrame, *, queued: bool) -> int:
-        """`queued`: the needles are kept until the dead letters have been searched."""
+    def commit(self, draft: Draft[JournalEntry], purge: Purge, **frames: pl.DataFrame) -> int:
+        """`frames` are those of the purge that it cannot work out."""
         rewriting, replacing = _Rewriting(self._journal, draft), dict(self.decisions)
         for logged in self._state.entries:
             entry = replacing.get(logged.offset, logged.entry)
@@ -106,11 +117,8 @@ class Redaction:
                 entry = entry.model_copy(update={"mappings": rest})
             if entry is not logged.entry:
                 replacing[logged.offset] = entry
-        staged = {
-            "fates": draft.stage(self.fates),
-            "marks": draft.stage(marks),
-            "needles": draft.stage(self._sure) if queued else (),
-        }
+        frames |= {"fates": self.fates, "needles": self._sure}
+        staged = {name: draft.stage(frame) for name, frame in frames.items()}
         dropping = [*rewriting.dropped, MATCHING_KEY]
         return draft.commit(purge.model_copy(update=staged), replacing=replacing, dropping=dropping)
 

@@ -1,7 +1,7 @@
 """Which clues a purge covers."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -104,6 +104,16 @@ class Scopes:
             covered = pl.col("source").is_in(sources) | pl.col("entity").is_in(named["entity"].implode())
             found.append(records.filter(covered).with_columns(hold=pl.lit(name)))
         return pl.concat(found)
+
+    def unlinked(self) -> Iterator[tuple[str, pl.DataFrame]]:
+        """By source, the clues of the records that were never in an entity."""
+        for source in self._sources():
+            linked = self._records.filter(source=source)
+            parts = self.state.outline.loads[source].parts
+            if sum(part.entry.counts.accepted for part in parts) <= linked.height:
+                continue  # each clue is the only one of a linked record, which saves reading them
+            if (clues := self.state.clues(source).join(linked, on=["id", "life"], how="anti")).height:
+                yield source, clues
 
     def blocking(self, scope: Scope) -> list[str]:
         """The names of the holds that cover any of it."""
