@@ -9,6 +9,7 @@ import click
 from clew.cli import (
     audit,
     backups,
+    consent,
     erasure,
     governance,
     lineage,
@@ -18,6 +19,7 @@ from clew.cli import (
     policies,
     queue,
     reading,
+    reports,
     stewardship,
     streams,
     tokens,
@@ -27,7 +29,7 @@ from clew.model.errors import ClewError
 
 _PARTS = (
     *(loading, reading, stewardship, matching, operations, backups, streams, queue, workers),
-    *(governance, tokens, policies, erasure, lineage, audit),
+    *(governance, tokens, consent, policies, reports, erasure, lineage, audit),
 )
 
 

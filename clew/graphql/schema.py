@@ -11,6 +11,7 @@ from strawberry.schema.config import StrawberryConfig
 
 from clew.graphql import (
     audit,
+    consent,
     entities,
     erasure,
     governance,
@@ -18,6 +19,7 @@ from clew.graphql import (
     lists,
     matching,
     policies,
+    reports,
     stewardship,
     streams,
     subscriptions,
@@ -29,7 +31,7 @@ from clew.graphql.scalars import SCALARS
 from clew.model.errors import InputError
 from clew.model.vocabulary import GENERAL_TYPE, Vocabulary
 
-_ADMINISTRATION = (stewardship, governance, policies, erasure, lineage, audit, tokens)
+_ADMINISTRATION = (stewardship, governance, consent, policies, reports, erasure, lineage, audit, tokens)
 _SUFFIXES = ("", "Filter", "Connection", "OrderBy", "SortKey", subscriptions.EVENT_SUFFIX)
 
 

@@ -41,11 +41,13 @@ from clew.service.status import Status, read_status
 if TYPE_CHECKING:
     from clew.ingest.loading import LoadOptions, LoadReport
     from clew.service.audit.operations import Audit
+    from clew.service.consent.operations import Consents
     from clew.service.explanations import Explanation
     from clew.service.keeping.operations import Keeping
     from clew.service.lineage.operations import Lineage
     from clew.service.policies.operations import Policies
     from clew.service.purging.operations import Erasure
+    from clew.service.reports.operations import Reports
     from clew.service.streams import Streams
     from clew.service.tokens import Tokens
 
@@ -264,6 +266,18 @@ class Hub(ReadingHub):
         from clew.service.lineage.operations import Lineage
 
         return Lineage(self)
+
+    @property
+    def reports(self) -> "Reports":
+        from clew.service.reports.operations import Reports
+
+        return Reports(self)
+
+    @property
+    def consent(self) -> "Consents":
+        from clew.service.consent.operations import Consents
+
+        return Consents(self)
 
     def purposes(self) -> dict[str, Purpose]:
         """Those that are declared. Any other rests on consent."""

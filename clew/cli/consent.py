@@ -1,0 +1,5 @@
+"""The commands for consent."""
+
+import click
+
+COMMANDS: list[click.Command] = []

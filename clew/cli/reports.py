@@ -1,0 +1,5 @@
+"""The commands for reports."""
+
+import click
+
+COMMANDS: list[click.Command] = []
