@@ -3,8 +3,11 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from secrets import token_hex
+from typing import BinaryIO
 
 from clew.model.errors import StorageError
 
@@ -20,19 +23,34 @@ def reporting(action: str, path: Path) -> Iterator[None]:
 
 
 def write_durably(path: Path, content: bytes) -> None:
-    """Makes the file, for its owner's eyes only, appear whole or not at all, even if the power fails."""
-    partial = path.with_name(f"{path.name}.partial")
+    """For one of the hub's own files, whose folder may not be there yet."""
     with reporting("write", path):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with replacing(path, alone=True) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, *, alone: bool = False) -> Iterator[BinaryIO]:
+    """A file for its owner's eyes only, which appears whole or not at all, even if the power fails.
+
+    A writer that is `alone` in using the name takes over a link there, and what a killed writer left.
+    Any other writes where the link leads.
+    """
+    with reporting("write", path):
+        target = path if alone else path.resolve()
+        unfinished = target.with_name(f"{target.name}.partial" if alone else f".{token_hex(8)}.partial")
         try:
-            with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                file.write(content)
+            unfinished.unlink(missing_ok=True)
+            with open(unfinished, "xb", opener=partial(os.open, mode=0o600)) as file:
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            unfinished.replace(target)
         finally:
-            partial.unlink(missing_ok=True)
-        sync_folder(path.parent)
+            unfinished.unlink(missing_ok=True)
+        with suppress(PermissionError):  # a drop folder can be written to, but not opened
+            sync_folder(target.parent)
 
 
 def sync_folder(path: Path) -> None:

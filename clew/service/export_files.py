@@ -1,19 +1,16 @@
 """Writes frames to a file, which appears whole or not at all, or encodes them in chunks for a stream."""
 
 import io
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from datetime import date, datetime
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from secrets import token_hex
 from typing import BinaryIO
 
 import polars as pl
 
-from clew.hub.disk import reporting
+from clew.hub.disk import replacing, reporting
 from clew.model.errors import InputError
 from clew.service.typed_columns import as_written
 
@@ -56,24 +53,9 @@ def write_frames(frames: Iterable[pl.DataFrame], path: Path) -> int:
             heights.append(frame.height)
             yield frame
 
-    with reporting("write", path), replacing(path) as file:
+    with replacing(path) as file:
         _WRITERS[path.suffix.lower()](counted(), file)
     return sum(heights)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """An export holds personal data, so the file is for its owner's eyes only."""
-    target = path.resolve()
-    unfinished = target.with_name(f".{token_hex(8)}.partial")
-    try:
-        with open(unfinished, "xb", opener=partial(os.open, mode=0o600)) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(target)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _pieces(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

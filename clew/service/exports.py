@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from clew.hub.disk import reporting
+from clew.hub.disk import replacing
 from clew.hub.entries import Load
 from clew.hub.journal import JournalState
 from clew.hub.outline import parts_of
 from clew.model.clues import RAW, raw_columns
 from clew.model.tables import REJECTS
-from clew.service.export_files import check_export_path, replacing, write_frames
+from clew.service.export_files import check_export_path, write_frames
 
 QUARANTINE = pl.Schema(
     {"source": pl.String(), "load": pl.Int64(), "file": pl.String()}
@@ -41,7 +41,7 @@ def write_records(state: JournalState, source: str | None, path: Path) -> int:
         )
         return write_frames([flat], path)
     written = 0
-    with reporting("write", path), replacing(path) as file:
+    with replacing(path) as file:
         for frame in _by_source(state, source):
             for rows in frame.iter_slices(_LINES_AT_ONCE):
                 _json_lines(rows).write_csv(file, include_header=False, quote_style="never")

@@ -1,20 +1,17 @@
 """Writes a backup of a hub that is in use."""
 
-import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
 
 from clew.governance.ledger import Erasure
 from clew.hub.catalogue import copying
 from clew.hub.catalogue.audit import Deed
-from clew.hub.disk import reporting, sync_folder
+from clew.hub.disk import replacing, reporting
 from clew.hub.encryption import key_id
 from clew.model.errors import InputError, RedactedError
 from clew.service.keeping import archives
@@ -56,7 +53,7 @@ def back_up(storage: Storage, path: Path, who: str) -> Backup:
         reads = copying.Item("document", (READS, ""), dump_log(storage))
 
         def attempt() -> int:
-            with _replacing(path) as file:
+            with replacing(path, alone=True) as file:
                 items = copying.items(catalogue, partial(storage.progress, "Backing up"))
                 archives.write(file, catalogue.master_key, catalogue.root, summary, chain(items, [reads]))
                 # Before the file has its name, so that there is no backup that the log does not know of.
@@ -89,20 +86,3 @@ def _unledgered(storage: Storage) -> int:
     waived = int(storage.catalogue.documents(WAIVED).get("", 0))
     purges = {logged.entry.id for logged in storage.journal.state().purges if logged.offset > waived}
     return len(purges.difference(item.id for item in storage.ledger.items() if isinstance(item, Erasure)))
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """The file appears whole or not at all, and any earlier one stays until then."""
-    unfinished = path.with_name(f"{path.name}.partial")
-    with reporting("write", path):
-        try:
-            unfinished.unlink(missing_ok=True)
-            with open(unfinished, "xb", opener=partial(os.open, mode=0o600)) as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-        sync_folder(path.parent)
