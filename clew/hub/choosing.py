@@ -73,12 +73,26 @@ def choose(asserted: Asserted, records: pl.DataFrame, vocabulary: Vocabulary) ->
     return chosen
 
 
+def merits(
+    asserted: Asserted, records: pl.DataFrame, vocabulary: Vocabulary, leads: Flags
+) -> dict[str, Numbers | Flags]:
+    """What `choose` ranks the rows of one field by, weightiest first. More is better in each.
+
+    `leads`: whether each row's record gave the chosen value of the property that this one follows.
+    """
+    rivals = _Rivals(asserted, records, vocabulary)
+    [rules] = rivals.rules
+    names = "valid", "follows", "spelt", *rules, "spelling", "first"
+    return dict(zip(names, rivals.ranking(leads), strict=True))
+
+
 class _Rivals:
     """The values of disputed contests."""
 
     def __init__(self, asserted: Asserted, records: pl.DataFrame, vocabulary: Vocabulary) -> None:
         self._asserted, self._records, self._vocabulary = asserted, records, vocabulary
         self._declared = [vocabulary.types[type_name].properties[name] for type_name, name in asserted.fields]
+        self.rules = [declared.choose or vocabulary.choose for declared in self._declared]
         value = pl.col("value")
         measures = asserted.texts.select_seq(
             spelling=value.hash(),
@@ -118,6 +132,9 @@ class _Rivals:
         astray[rows] = self._standing[self._follows[asserted.field[rows]], asserted.record[rows]] < 0
         return astray
 
+    def ranking(self, standing: Numbers | Flags) -> list[Numbers | Flags]:
+        return [self._asserted.status == _VALID, standing, *self._merits]
+
     def _note(self, asserted: Asserted, rows: Numbers, standing: int) -> None:
         self._standing[self._followed[asserted.field[rows]], asserted.record[rows]] = standing
 
@@ -143,7 +160,7 @@ class _Rivals:
         # A contest has one place to win, or one for each key if it takes many. The two kinds never overlap.
         many = np.array([declared.many for declared in self._declared])[asserted.field]
         places = np.where(many, len(many) + self._key, asserted.contest)
-        for merit in (asserted.status == _VALID, standing, *self._merits):
+        for merit in self.ranking(standing):
             rows = _highest(rows, places, merit)
         return rows
 
@@ -163,7 +180,7 @@ class _Rivals:
             "frequent": _counts(self._key),
             "recent": self._records["recency"].to_physical().to_numpy()[asserted.record],
         }
-        rules = [declared.choose or self._vocabulary.choose for declared in self._declared]
+        rules = self.rules
         for place in range(max(map(len, rules))):
             applies = (np.array([own[place : place + 1] == (rule,) for own in rules]) for rule in merits)
             yield np.select([flags[asserted.field] for flags in applies], list(merits.values()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import polars as pl
 
@@ -14,10 +14,11 @@ from clew.hub.entries import Edit, Load
 from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.records import clean_clues
+from clew.model.cleaned import VALUES
 from clew.model.errors import NotFoundError
 from clew.model.vocabulary import ValueType
 from clew.service.lineage.cells import Cells
-from clew.service.lineage.reasons import Contest, Reason, Statement, plain_reason
+from clew.service.lineage.reasons import Contest, Reason, plain_reason
 from clew.service.lineage.recipients import Recipient, recipients_of
 from clew.service.planning import Planner
 from clew.service.storage import Storage
@@ -137,10 +138,11 @@ class _Tracer:
 
     def values(self, name: str, recipients: tuple[Recipient, ...] | None) -> Iterator[TracedValue]:
         rivals, rows, edit = self._entity.values[name], self._rows(name), self._edit(name)
-        statuses = {(row["origin"], row["value"]): row["status"] for row in rows}
-        contest = Contest(
-            rivals, self._stated(name, rows), self._declared.properties[name], self._state.vocabulary
-        )
+        statuses = {
+            (Origin(source, id), value): status
+            for source, id, value, status in rows["source", "id", "value", "status"].iter_rows()
+        }
+        contest = Contest(rivals, self._stated(name, rows), (self._entity.type, name), self._state.vocabulary)
         # The name that is displayed is made of some properties' chosen values.
         giving = {name, "name"} if name in self._declared.display else {name}
         got = recipients and tuple(own for own in recipients if giving.intersection(own.properties))
@@ -153,26 +155,21 @@ class _Tracer:
             offset = edit.offset if edit else None
             yield TracedValue(name, value.value, value.chosen, reason.rule, reason.text, offset, clues, got)
 
-    def _rows(self, name: str | None) -> list[dict[str, Any]]:
-        """What each record's cleaning gives for a property, with its `origin` and `recency`."""
-        if name is None or (found := self._records.values.get((self._entity.type, name))) is None:
-            return []
+    def _rows(self, name: str) -> pl.DataFrame:
+        """What each record's cleaning gives for a property, with its `source`, `id` and `recency`."""
+        found = self._records.values.get((self._entity.type, name), VALUES.to_frame())
         found = found.filter(pl.col("status") != "alternative").with_columns(key=pl.coalesce("key", "value"))
-        rows = found.hstack(self._records.origins["source", "id", "recency"][found["record"]]).to_dicts()
-        return [row | {"origin": Origin(row["source"], row["id"])} for row in rows]
+        return found.hstack(self._records.origins["source", "id", "recency"][found["record"]])
 
-    def _stated(self, name: str, rows: list[dict[str, Any]]) -> list[Statement]:
-        leader = self._declared.properties[name].follows
-        leading = self._rows(leader)
-        chosen = {row["key"] for row in leading if leader and row["value"] in self._entity.chosen(leader)}
-        leads = {row["origin"] for row in leading if row["key"] in chosen}
-        return [
-            Statement(
-                row["value"], row["key"], row["status"], row["source"], row["recency"], row["origin"] in leads
-            )
-            for row in rows
-            if row["source"] not in self._state.restricted
-        ]
+    def _stated(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
+        leads = pl.lit(False)
+        if leader := self._declared.properties[name].follows:
+            leading = self._rows(leader)
+            chosen = leading.filter(pl.col("value").is_in(list(self._entity.chosen(leader))))["key"]
+            records = leading.filter(pl.col("key").is_in(chosen.implode()))["record"]
+            leads = pl.col("record").is_in(records.implode())
+        silent = pl.col("source").is_in(list(self._state.restricted)) | (pl.col("status") == "invalid")
+        return rows.filter(~silent).with_columns(leads=leads)
 
     def _edit(self, name: str) -> Logged[Edit] | None:
         """The latest that speaks of the property, if it is what settled it."""
