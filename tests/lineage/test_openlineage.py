@@ -19,7 +19,8 @@ from referencing import Registry, Resource
 
 from clew.cli import main
 from clew.governance.access import TOKEN_ROLES, Principal, Role
-from clew.model.errors import ForbiddenError, InputError, NotFoundError
+from clew.hub import database
+from clew.model.errors import ForbiddenError, InputError, NotFoundError, StorageError
 from clew.service.lineage import graph, runs
 from clew.service.lineage.pieces import Pieces
 from clew.service.lineage.recipients import recipients_of
@@ -301,3 +302,30 @@ def test_lineage_holds_nothing_for_a_purge_to_remove(hub, write, tmp_path):
     assert places.MARKER not in "".join(texts).lower()
     with pytest.raises(NotFoundError):
         hub.lineage.trace(id)
+
+
+def test_a_purge_drops_a_job_that_has_its_subject_in_a_namespace(hub, write):
+    hub.ingest(write("crm.csv", places.CRM), id="id")
+    hub.lineage.receive(event("extract", [("s3://zelda-zxqwvsson", "letters")]))
+    assert "lineage" in places.places_with(hub)
+    hub.erasure.purge("crm:zxqwv1")
+    assert not places.places_with(hub)
+
+
+def test_a_purge_whose_scrub_of_the_jobs_failed_scrubs_them_when_it_is_resumed(hub, write, monkeypatch):
+    def refuse(pieces):
+        raise StorageError("A reader is in the way.")
+
+    def pages():
+        with closing(database.connect(hub.folder / "lineage.db", Pieces(hub.storage).key)) as connection:
+            return connection.serialize("main")
+
+    hub.ingest(write("crm.csv", places.CRM), id="id")
+    hub.lineage.receive(event("Zelda Zxqwvsson", [("s3://bi", f"{n:0100}") for n in range(200)]))
+    with monkeypatch.context() as patch:
+        patch.setattr(Pieces, "scrub", refuse)
+        with pytest.raises(StorageError, match="in the way"):
+            hub.erasure.purge("crm:zxqwv1")
+    before = len(pages())
+    hub.erasure.resume()
+    assert len(pages()) < before

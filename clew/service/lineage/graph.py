@@ -41,16 +41,21 @@ def keep_outside(storage: Storage, pieces: Pieces, job: Job) -> None:
 
 def forget(pieces: Pieces, name: str) -> int:
     """Drops the stored jobs that have that name, or a dataset of that name."""
-    return forget_where(pieces, lambda names: [own == name for own in names])
-
-
-def forget_where(pieces: Pieces, flagged: Callable[[list[str]], list[bool]]) -> int:
-    named = [(piece[:2], name) for piece, job in _stored(pieces) for name in _names(job)]
-    flags = flagged([name for _, name in named])
-    if found := {place for (place, _), flag in zip(named, flags, strict=True) if flag}:
-        pieces.write((), found)
-        pieces.scrub()
+    found = {piece[:2] for piece, job in _stored(pieces) if name in {own.name for own in _with_datasets(job)}}
+    _drop(pieces, found)
     return len(found)
+
+
+def forget_where(pieces: Pieces, flagged: Callable[[list[str]], list[bool]]) -> None:
+    """Drops those with a flagged name or namespace."""
+    named = [
+        (piece[:2], text)
+        for piece, job in _stored(pieces)
+        for own in _with_datasets(job)
+        for text in (own.namespace, own.name)
+    ]
+    flags = flagged([text for _, text in named])
+    _drop(pieces, {place for (place, _), flag in zip(named, flags, strict=True) if flag})
 
 
 def every_job(storage: Storage, pieces: Pieces, view: View) -> list[Job]:
@@ -137,8 +142,14 @@ def _stored(pieces: Pieces) -> Iterator[tuple[Piece, Job]]:
     return ((piece, Job.model_validate_json(piece.content)) for piece in pieces.read([EXPORTS, OUTSIDE]))
 
 
-def _names(job: Job) -> set[str]:
-    return {job.name, *(dataset.name for dataset in (*job.inputs, *job.outputs))}
+def _with_datasets(job: Job) -> tuple[Job | Dataset, ...]:
+    return job, *job.inputs, *job.outputs
+
+
+def _drop(pieces: Pieces, places: set[tuple[str, str]]) -> None:
+    """It scrubs even for none, since a failed attempt or a job's earlier run can have left a name."""
+    pieces.write((), places)
+    pieces.scrub()
 
 
 def _name(pieces: Pieces, job: Job) -> str:
