@@ -12,6 +12,7 @@ from clew.hub.entries import Part
 from clew.hub.log import Logged, Segments
 from clew.hub.postings import Postings, packed, rows_of
 from clew.hub.rows import distinct, run_starts, taken, where
+from clew.model.threads import ahead
 
 # Small segments are joined up to this many clues, or a record that changes often would cost a read a change.
 JOINED_CLUES = 512
@@ -61,8 +62,9 @@ class Directory:
             source = self._sources[parts[0].entry.source]
             found = list(self._filed(source, distinct(rows_of(source.ids.find(hashes))), keep))
             news = [(p.offset, segment) for p in parts[source.parts :] for segment in self._segments(p.entry)]
+            large = len(news) > len(parts) - source.parts  # some part has filled a segment
             try:
-                for segment, frame in zip(news, self._read(news), strict=True):
+                for segment, frame in zip(news, self._read(news, large=large), strict=True):
                     own = frame[self._key].hash().to_numpy()
                     self._file(source, segment, frame, own, keep)
                     if (wanted := np.isin(own, hashes)).any():
@@ -76,6 +78,15 @@ class Directory:
         rows = pl.concat(found, how="diagonal")
         listed = rows[self._key] == ids[0] if len(ids) == 1 else rows[self._key].is_in(ids.implode())
         return where(rows, listed & (rows["load"] <= parts[-1].offset))
+
+    def holding(self, parts: Sequence[Logged[Part]], ids: pl.Series) -> set[str]:
+        """The names of the segments that have these ids, and of a few others."""
+        hashes = ids.hash().to_numpy()
+        with self._turn:
+            source = self._sources[parts[0].entry.source]
+            places = np.searchsorted(source.bounds, rows_of(source.ids.find(hashes)), "right") - 1
+            filed = {name for place in np.unique(places) for _, name in source.pieces[place].segments}
+            return filed.union(*(self._segments(part.entry) for part in parts[source.parts :]))
 
     def _filed(self, source: _Source, numbers: np.ndarray, keep: bool) -> Iterator[pl.DataFrame]:
         if not len(numbers):
@@ -115,10 +126,12 @@ class Directory:
         while self._bytes > KEPT_BYTES:
             self._bytes -= self._kept.popitem(last=False)[1][1]
 
-    def _read(self, segments: list[tuple[int, str]]) -> Iterator[pl.DataFrame]:
-        for offset, segment in segments:
-            for frame in self._frames((segment,)):
-                yield frame.hstack([pl.Series("load", np.full(frame.height, offset))])
+    def _read(self, segments: list[tuple[int, str]], *, large: bool = False) -> Iterator[pl.DataFrame]:
+        def read(segment: tuple[int, str]) -> pl.DataFrame:
+            [frame] = self._frames(segment[1:])
+            return frame.hstack([pl.Series("load", np.full(frame.height, segment[0]))])
+
+        return ahead(read, segments) if large else map(read, segments)
 
 
 def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:

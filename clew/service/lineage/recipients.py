@@ -15,6 +15,7 @@ from clew.hub.disk import reporting
 from clew.hub.encryption import seal, unseal
 from clew.model.clues import ORIGIN
 from clew.service.lineage import reads
+from clew.service.lineage.merges import merges
 from clew.service.lineage.pieces import FILE_NAME, Piece, Pieces
 from clew.service.lineage.recording import flush_all
 from clew.service.storage import Storage
@@ -92,19 +93,22 @@ def _recipient(recipient: str, properties: str, first: int, last: int) -> Recipi
 def read_as(log: ChangeLog, ids: Collection[str], hidden: Collection[str]) -> dict[str, int]:
     """Each id under which something of these entities can have been read, with the last such millisecond."""
     versions, wanted = log.every_version(), pl.Series(list(ids), dtype=pl.String).implode()
-    known = versions.known.with_row_index().filter(~pl.col("founder_source").is_in(list(hidden)))
+    known = versions.known[["id", "founder_source", "merged_into", "offset"]].with_row_index()
+    if hidden:
+        known = known.filter(~pl.col("founder_source").is_in(list(hidden)))
 
-    merged = known.filter(pl.col("id").is_last_distinct(), pl.col("merged_into").is_not_null())
+    merged = merges(known)
     whole, reached = set(ids), list(ids)
     while reached := list(set(merged.filter(pl.col("merged_into").is_in(reached))["id"]) - whole):
         whole.update(reached)
 
     links = versions.links.with_columns(index=pl.Series(versions.holders, dtype=pl.UInt32))
-    own = links.filter(pl.col("entity").is_in(wanted), ~pl.col("source").is_in(list(hidden)))
+    own = links.filter(pl.col("entity").is_in(wanted)).filter(~pl.col("source").is_in(list(hidden)))
     own = own.filter(pl.col("index") == pl.col("index").max().over("entity"))
     shared = links.filter(pl.col("id").is_in(own["id"].implode())).join(own, on=ORIGIN.names(), how="semi")
     last = shared.group_by(id="entity").agg(held=pl.max("index"))
-    parted = known.join(last, on="id").filter(pl.col("index") > pl.col("held"))
+    parted = known.filter(pl.col("id").is_in(last["id"].implode())).join(last, on="id")
+    parted = parted.filter(pl.col("index") > pl.col("held"))
     endings = parted.filter(~pl.col("id").is_in(list(whole))).group_by("id").agg(pl.min("offset")).iter_rows()
     until = {id: int(log.recorded_at(offset).timestamp() * 1000) for id, offset in endings}
     return until | dict.fromkeys(whole, _FOR_EVER)

@@ -213,8 +213,8 @@ def _scope(
     if records:
         return scopes.of_records(records)
     scope = scopes.of_entities(entities)
-    if journal := scopes.state.journal:
-        strays = Redaction(journal, scopes.state, scope, "", scopes.spared()).strays(scopes)
+    if (journal := scopes.state.journal) and (unlinked := dict(scopes.unlinked())):
+        strays = Redaction(journal, scopes.state, scope, "", scopes.spared()).strays(unlinked)
         if strays.height:
             return scopes.covering("entity", strays.vstack(scope.records()[strays.columns]))
     return scope

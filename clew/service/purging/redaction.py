@@ -14,7 +14,7 @@ from clew.model.clues import ORIGIN, marked, origin_frame, raw_columns, row_text
 from clew.model.mapping import Mapping, Target
 from clew.service.purging.decisions import Decisions
 from clew.service.purging.needles import mentioning, mentions, needles_of, source_needles
-from clew.service.purging.scope import NAMES, Scope, Scopes
+from clew.service.purging.scope import NAMES, Scope
 
 PURGED, PURGED_FILE = "it was purged", "/a purged name"
 _REACH: dict[str, Reach] = {"entity": "subject", "record": "record", "clue": "row", "retention": "row"}
@@ -91,10 +91,10 @@ class Redaction:
             line_marks(key, self.lines)
         )
 
-    def strays(self, scopes: Scopes) -> pl.DataFrame:
+    def strays(self, unlinked: dict[str, pl.DataFrame]) -> pl.DataFrame:
         """The records that no entity ever held, such as stopped ones, which its marks would have kept out."""
         found = [ORIGIN.to_frame()]
-        for source, clues in scopes.unlinked():
+        for source, clues in unlinked.items():
             if sieve := Sieve.of(source, self._mapping(source), self._state, self.marks):
                 alike = clues.filter(
                     sieve.rows(clues, lambda rows: pl.repeat(False, rows.height, eager=True))
@@ -157,6 +157,15 @@ class Redaction:
     def _loads(self) -> set[tuple[str, int]]:
         return {(source, load) for source, own in self._scope.clues.items() for load in own["load"].unique()}
 
+    @cached_property
+    def _segments(self) -> dict[str, set[str]]:
+        """By source, those that may hold a clue that goes."""
+        return {
+            source: self._journal.clues.holding(self._state.outline.loads[source].parts, own["id"])
+            for source, own in self._scope.clues.items()
+            if own.height and source not in self._scope.sources
+        }
+
     def _mapping(self, source: str) -> Mapping | None:
         """Also of a source whose loads were all undone."""
         entries = (logged.entry for logged in reversed(self._state.outline.notable))
@@ -186,7 +195,9 @@ class Redaction:
             erased, others = self._scope.clues[part.source], self._others.get(part.source)
             ids = erased.filter("whole", load=offset).select("id")
             ids = ids if others is None else ids.join(others, on="id", how="anti")
-            changes["clues"] = rewriting.of(part.clues, partial(_without, erased, others))
+            changes["clues"] = rewriting.of(
+                part.clues, partial(_without, erased, others), self._segments[part.source]
+            )
             changes["due"] = rewriting.of(
                 part.due, lambda own: own.join(ids, on="id", how="anti", maintain_order="left")
             )
@@ -246,13 +257,17 @@ class _Rewriting:
         self._journal, self._draft = journal, draft
         self.dropped: list[str] = []
 
-    def of(self, segments: Segments, changed: Callable[[pl.DataFrame], pl.DataFrame]) -> Segments:
-        """Each that changes is replaced by one under a new key."""
-        found: list[str] = []
-        for name, frame in zip(segments, self._journal.frames(segments), strict=True):
-            if (left := changed(frame)).height == frame.height and left.equals(frame):
-                found.append(name)
-            else:
-                found += self._draft.stage(left)
-                self.dropped.append(name)
-        return tuple(found)
+    def of(
+        self,
+        segments: Segments,
+        changed: Callable[[pl.DataFrame], pl.DataFrame],
+        among: set[str] | None = None,
+    ) -> Segments:
+        """Each that changes is replaced by one under a new key. One not `among` these stays unread."""
+        read = tuple(name for name in segments if among is None or name in among)
+        replaced = {}
+        for name, frame in zip(read, self._journal.frames(read), strict=True):
+            if (left := changed(frame)).height != frame.height or not left.equals(frame):
+                replaced[name] = self._draft.stage(left)
+        self.dropped += replaced
+        return tuple(new for name in segments for new in replaced.get(name, (name,)))

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -12,10 +13,12 @@ from clew.hub.journal import JournalState
 from clew.model.clues import ORIGIN, origin_frame, origin_hashes
 from clew.model.errors import NotFoundError
 from clew.model.visibility import View
+from clew.service.lineage.merges import last_versions, merges
 from clew.service.lookup import find_entity
 
 NAMES = ORIGIN.names()
-RECORDS = pl.Schema({**ORIGIN, "entity": pl.String(), "live": pl.Boolean()})
+_PLACED = pl.Schema({**ORIGIN, "entity": pl.String()})
+RECORDS = pl.Schema({**_PLACED, "live": pl.Boolean()})
 
 
 @dataclass(frozen=True)
@@ -46,22 +49,27 @@ class Scopes:
 
     def __init__(self, state: JournalState, log: ChangeLog, view: View) -> None:
         self.state, self._log, self._view = state, log, view
-        versions = log.every_version()
-        last = versions.known["id"].is_last_distinct()
-        self.entities = versions.known.filter(last)
-        links = versions.links.with_columns(live=last.to_numpy()[versions.holders])
-        links = links.filter(origin_hashes(links).is_last_distinct())
-        self.every_record = links.with_columns(self._onward(links["entity"]))[RECORDS.names()]
+        self._versions = log.every_version()
+
+    @cached_property
+    def entities(self) -> pl.DataFrame:
+        return self._versions.known.filter(self._is_last)
+
+    @cached_property
+    def every_record(self) -> pl.DataFrame:
         """Each that was ever in an entity, with the one that it was in last, or that this was merged into."""
-        self._records = self.every_record.filter(~pl.col("source").is_in(list(view.hidden_sources)))
+        links = self._versions.links.with_columns(live=self._is_last.to_numpy()[self._versions.holders])
+        return self._placed(links)[RECORDS.names()]
 
     def of_entities(self, names: Sequence[str]) -> Scope:
         """With the records that were deleted from them. Each name is an id or SOURCE:ID."""
         named = self._named([name for name in names if ":" in name])
         given = [name for name in names if ":" not in name]
-        live = set(self.entities.filter("live", pl.col("id").is_in(given))["id"])
+        live = set(
+            last_versions(self._versions.known, pl.Series(given, dtype=pl.String)).filter("live")["id"]
+        )
         ids = {name: name if name in live else self._heir(name) for name in given}
-        records = self._records.filter(pl.col("entity").is_in([*ids.values(), *named["entity"].drop_nulls()]))
+        records = self._records_of([*ids.values(), *named["entity"].drop_nulls()])
         found = set(records["entity"])
         for name in (name for name, id in ids.items() if id not in found):
             raise NotFoundError(f"There is no entity {name}. Give an id or SOURCE:ID.")
@@ -98,7 +106,8 @@ class Scopes:
         """Those that a legal `hold` covers: by name, by source, or as part of a held record's entity."""
         found = [records.clear().with_columns(hold=pl.lit(""))]
         for name, hold in self.state.holds.items():
-            named = self.every_record.join(held := origin_frame(hold.records), on=NAMES, how="semi")
+            held = origin_frame(hold.records)
+            named = self._records_with(held["id"]).join(held, on=NAMES, how="semi")
             found.append(records.join(held, on=NAMES, how="semi").with_columns(hold=pl.lit(name)))
             sources = [s for s in records["source"].unique() if name in self.state.holds_on(s)]
             covered = pl.col("source").is_in(sources) | pl.col("entity").is_in(named["entity"].implode())
@@ -107,11 +116,12 @@ class Scopes:
 
     def unlinked(self) -> Iterator[tuple[str, pl.DataFrame]]:
         """By source, the clues of the records that were never in an entity."""
+        live = self._log.totals().records
         for source in self._sources():
-            linked = self._records.filter(source=source)
             parts = self.state.outline.loads[source].parts
-            if sum(part.entry.counts.accepted for part in parts) <= linked.height:
+            if sum(part.entry.counts.accepted for part in parts) <= live.get(source, 0):
                 continue  # each clue is the only one of a linked record, which saves reading them
+            linked = self._versions.links.filter(source=source)
             if (clues := self.state.clues(source).join(linked, on=["id", "life"], how="anti")).height:
                 yield source, clues
 
@@ -133,12 +143,12 @@ class Scopes:
         """The record that last had each SOURCE:ID. One that was never resolved has no entity."""
         parts = [name.partition(":")[::2] for name in dict.fromkeys(names)]
         wanted = pl.DataFrame(parts, {"source": pl.String, "id": pl.String}, orient="row")
-        found = [RECORDS.to_frame()]
+        found = [_PLACED.to_frame()]
         for (source,), own in wanted.group_by("source"):
             if source in self._sources():
                 clues = self.state.clues(source, own["id"]).sort("stands", maintain_order=True)
                 last = self._with_entities(source, clues.filter(pl.col("id").is_last_distinct()))
-                found.append(last.with_columns(source=pl.lit(source), live=False)[RECORDS.names()])
+                found.append(last.with_columns(source=pl.lit(source))[_PLACED.names()])
         records = pl.concat(found)
         for source, id in wanted.join(records, on=["source", "id"], how="anti").iter_rows():
             raise NotFoundError(f"There is no record {f'{source}:{id}' if id else source}. Give SOURCE:ID.")
@@ -152,11 +162,36 @@ class Scopes:
             return str(self._onward(pl.Series([id])).item())
 
     def _with_entities(self, source: str, clues: pl.DataFrame) -> pl.DataFrame:
-        own = self._records.filter(pl.col("id").is_in(clues["id"].implode()), source=source)
+        own = self._records_with(clues["id"]).filter(source=source)
         return clues.join(own[["id", "life", "entity"]], on=["id", "life"], how="left", maintain_order="left")
 
+    def _records_of(self, entities: list[str]) -> pl.DataFrame:
+        """The visible ones that were last in these, or in one that was merged into them."""
+        merged = self._merges["id"]
+        ever = [*entities, *merged.filter(self._onward(merged).is_in(entities))]
+        records = self._records_with(self._versions.links.filter(pl.col("entity").is_in(ever))["id"])
+        hidden = pl.col("source").is_in(list(self._view.hidden_sources))
+        return records.filter(pl.col("entity").is_in(entities), ~hidden)
+
+    def _records_with(self, ids: pl.Series) -> pl.DataFrame:
+        """Those of `every_record` that have one of these ids, in any source."""
+        return self._placed(self._versions.links.filter(pl.col("id").is_in(ids.implode())))[_PLACED.names()]
+
+    def _placed(self, links: pl.DataFrame) -> pl.DataFrame:
+        """Takes all the links of some records."""
+        links = links.filter(origin_hashes(links).is_last_distinct())
+        return links.with_columns(self._onward(links["entity"]))
+
+    @cached_property
+    def _is_last(self) -> pl.Series:
+        return self._versions.known["id"].is_last_distinct()
+
+    @cached_property
+    def _merges(self) -> pl.DataFrame:
+        return merges(self._versions.known)
+
     def _onward(self, ids: pl.Series) -> pl.Series:
-        merged = self.entities.drop_nulls("merged_into")
+        merged = self._merges
         for _ in range(merged.height):
             if not ids.is_in(merged["id"].implode()).any():
                 break
