@@ -45,6 +45,6 @@ class Hub(hub.Hub):
         return subscribe(self, query, variables or {}, operation_name, after)
 
     def _check_vocabulary(self, vocabulary: Vocabulary) -> None:
-        from clew.graphql import build_schema
+        from clew.graphql.schema import schema_of
 
-        build_schema(vocabulary)
+        schema_of(vocabulary)

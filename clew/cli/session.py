@@ -7,7 +7,8 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,8 +57,9 @@ def with_hub(command: Callable[..., None]) -> Callable[..., None]:
     def run(folder: Path | None, **options: Any) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's would only spin, for a tenth of a second
         atexit.register(gc.freeze)  # and searching for garbage on the way out takes as long
-        from clew.api import Hub
-        from clew.service.lineage.runs import drain
+        with _without_garbage_searches():
+            from clew.api import Hub
+            from clew.service.lineage.runs import drain
 
         context = click.get_current_context()
         context.call_on_close(drain)  # while a transport can still start threads
@@ -67,6 +69,19 @@ def with_hub(command: Callable[..., None]) -> Callable[..., None]:
             command(hub, **options)
 
     return run
+
+
+@contextmanager
+def _without_garbage_searches() -> Iterator[None]:
+    """For the first imports, which make little garbage. Searching what they make takes 0.1 s."""
+    first = "clew.api" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if first:
+            gc.freeze()
+        gc.enable()
 
 
 def say(text: str, *, aside: bool = False) -> None:

@@ -1,8 +1,10 @@
 """Builds the schema of a vocabulary: for each of its types an object, a filter, a list and a subscription."""
 
+import dataclasses
 import re
 from collections.abc import Collection
-from functools import cache, cached_property
+from copy import copy
+from functools import cache, cached_property, lru_cache
 from typing import Annotated, Any
 
 import strawberry
@@ -56,6 +58,22 @@ def build_schema(vocabulary: Vocabulary) -> Schema:
     return _built(
         vocabulary, _plurals(vocabulary, *(_built_in() if vocabulary.types.keys() - core else ((), ())))
     )
+
+
+def schema_of(vocabulary: Vocabulary) -> Schema:
+    """As `build_schema`, but hubs with one vocabulary share its types, though not their prepared queries."""
+    return copy(_shared(_Keyed(vocabulary.model_dump_json(), vocabulary)))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Keyed:
+    text: str
+    vocabulary: Vocabulary = dataclasses.field(compare=False)
+
+
+@lru_cache(maxsize=8)
+def _shared(keyed: _Keyed) -> Schema:
+    return build_schema(keyed.vocabulary)
 
 
 def _built(vocabulary: Vocabulary, plurals: dict[str, str]) -> Schema:

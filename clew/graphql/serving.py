@@ -9,7 +9,7 @@ from graphql import OperationType
 from clew.graphql.execution import check_text, execute, refusal
 from clew.graphql.operations import Operation
 from clew.graphql.requests import Request
-from clew.graphql.schema import Schema, build_schema
+from clew.graphql.schema import Schema, schema_of
 from clew.model.errors import DamageError, InputError, StorageError, WouldWaitError
 from clew.model.vocabulary import Vocabulary
 from clew.service.hub import Hub
@@ -36,7 +36,7 @@ class Schemas:
             raise WouldWaitError
         with self._turn:
             latest = self._latest
-            schema = latest[1] if latest and latest[0] == vocabulary else build_schema(vocabulary)
+            schema = latest[1] if latest and latest[0] == vocabulary else schema_of(vocabulary)
             self._latest = vocabulary, schema
             return schema
 
