@@ -3,16 +3,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := tests/web/clients
 
-.PHONY: demo test servers docs benchmark
+# Otherwise each of the hundreds of processes that the tests start would compile its modules again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo lint test servers docs benchmark
 
 demo: .venv/core
 	$(BIN)/clew demo --hub clew-demo
 
-test: .venv/dev $(CLIENTS)/node_modules
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test: lint $(CLIENTS)/node_modules
 	$(BIN)/pytest -n auto $(OPTIONS)
 
 # Fetches the real servers into .servers, or into the folder that TEST_SERVERS_DIR names.
@@ -34,7 +39,7 @@ benchmark: .venv/benchmark
 	touch $@
 
 .venv/dev: .venv/core
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 $(CLIENTS)/node_modules: $(CLIENTS)/package.json $(CLIENTS)/package-lock.json

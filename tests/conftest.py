@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,14 @@ import pytest
 from tests.hubs import BILLING, CRM
 
 pytest_plugins = ["tests.servers.fixtures"]
+
+
+def pytest_configure():
+    gc.set_threshold(20_000)  # at the default of 700, searching for garbage takes a sixth of a run
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the collected tests stay to the end
 
 
 @pytest.fixture(autouse=True)

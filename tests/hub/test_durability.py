@@ -1,8 +1,9 @@
 """Kills, full disks, damage and racing writers."""
 
-import itertools
 import json
+import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,19 +17,18 @@ from clew.hub.log import FILE_BYTES
 from clew.model.errors import DamageError
 from tests.hubs import BILLING, CRM, clew, command, data, groups, history, raw
 
-# Runs the command, and dies without warning at its Nth step that the disk sees: just before a file is put in
+# Runs the command, and freezes all its threads at each step that the disk sees: just before a file is put in
 # place, or just before or after a transaction commits.
-DYING = """
-import contextlib, itertools, os, signal, sys
+FREEZING = """
+import contextlib, os, signal, sys, threading
 from clew.cli import main
 from clew.hub import database, log
 
-steps, last = itertools.count(1), int(sys.argv.pop(1))
 log.FILE_BYTES = int(sys.argv.pop(1))
 
-def step():
-    if next(steps) == last:
-        os.kill(os.getpid(), signal.SIGKILL)
+def step(turn=threading.Lock()):
+    with turn:
+        signal.raise_signal(signal.SIGSTOP)
 
 @contextlib.contextmanager
 def writing(connection, original=database.writing):
@@ -53,20 +53,26 @@ def in_files(monkeypatch):
     monkeypatch.setattr("clew.hub.log.FILE_BYTES", 0)
 
 
-@pytest.mark.parametrize("first", [1, 2, 3, 4])
+def remains(arguments, folder):
+    """Copies of the folder as SIGKILL would leave it at each step: a frozen process has tidied nothing."""
+    copies = []
+    with subprocess.Popen([sys.executable, "-c", FREEZING, *arguments, "--hub", folder]) as process:
+        try:
+            while os.WIFSTOPPED(status := os.waitpid(process.pid, os.WUNTRACED)[1]):
+                copies.append(shutil.copytree(folder, folder.with_name(f"step{len(copies)}")))
+                os.kill(process.pid, signal.SIGCONT)
+        finally:
+            process.kill()
+    assert status == 0
+    return copies
+
+
 @pytest.mark.parametrize("file_bytes", [0, FILE_BYTES], ids=["in files", "in the catalogue"])
-def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(
-    tmp_path, write, monkeypatch, first, file_bytes
-):
+def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(tmp_path, write, monkeypatch, file_bytes):
     monkeypatch.setattr("clew.hub.log.FILE_BYTES", file_bytes)
     files = write("crm.csv", CRM), write("billing.csv", BILLING)
-    for step in itertools.count(first, 4):
-        folder = tmp_path / f"hub{step}"
-        dying = [sys.executable, "-c", DYING, str(step), str(file_bytes), "ingest", "--hub", folder, *files]
-        ended = subprocess.run(dying, capture_output=True, check=False)
-        if ended.returncode == 0:
-            break
-        assert ended.returncode == -signal.SIGKILL, ended.stderr
+    folders = remains([str(file_bytes), "ingest", *files], tmp_path / "hub")
+    for folder in folders:
         with Hub(folder) as hub:
             assert hub.ingest(*files).counts.accepted in (0, 5)
             assert groups(hub) == EXPECTED
@@ -74,7 +80,7 @@ def test_after_a_kill_at_any_step_the_same_command_finishes_the_job(
             assert hub.verify() == []
             assert len(list((folder / "journal").iterdir())) == (0 if file_bytes else len(files))
             assert len(list((folder / "mappings").glob("*.yaml"))) == len(files)
-    assert step > 10
+    assert len(folders) > 10
 
 
 @pytest.mark.parametrize("journalled", [False, True], ids=["in the journal", "in a store"])
