@@ -111,9 +111,11 @@ def status_summary(status: "Status") -> str:
         state = "current" if store.offset == status.change_offset else "behind the change log"
         offset = "" if store.offset is None else store.offset
         parts.append((f"{store.name} store", store.server or "embedded", offset, store.error or state))
+    overdue = f", {status.overdue_requests:,} OVERDUE" * bool(status.overdue_requests)
+    requests = f"\n{counted(status.open_requests, 'open request')}{overdue}. See `clew request list`."
     return "\n\n".join(
         (
-            totals(status),
+            totals(status) + requests * bool(status.open_requests),
             table(("source", "type", "records", "quarantined", "last load"), sources),
             table(("part", "engine", "offset", "state"), parts),
         )

@@ -36,6 +36,10 @@ _Encoder = Callable[[Iterable[pl.DataFrame]], Iterator[bytes]]
 def check_export_path(path: Path) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"Cannot export to {path}: its name must end in one of {', '.join(_WRITERS)}.")
+    check_place(path)
+
+
+def check_place(path: Path) -> None:
     with reporting("write", path):
         if path.is_dir():
             raise InputError(f"Cannot export to {path}: it is a folder. Name a file.")

@@ -6,6 +6,7 @@ from datetime import datetime
 from clew.model.engines import shown
 from clew.model.errors import ClewError
 from clew.service.queue import QueueStatus, queue_status
+from clew.service.reports import requests
 from clew.service.storage import Storage
 from clew.stores import Store
 
@@ -45,6 +46,8 @@ class Status:
     queue: QueueStatus | None = None
     """None if there is no broker, or if it cannot be reached: then `queue_error` says why."""
     queue_error: str | None = None
+    open_requests: int = 0
+    overdue_requests: int = 0
 
 
 def read_status(storage: Storage) -> Status:
@@ -66,7 +69,10 @@ def read_status(storage: Storage) -> Status:
         queue = queue_status(storage)
     except ClewError as error:
         queue_error = str(error)
+    waiting = [request for request in requests.register(storage).all().values() if not request.closed]
     return Status(
+        open_requests=len(waiting),
+        overdue_requests=sum(request.overdue for request in waiting),
         broker=storage.engines.queue and shown(storage.engines.queue),
         queue=queue,
         queue_error=queue_error,

@@ -24,6 +24,7 @@ from clew.service.lineage.recipients import recipients_until
 from clew.service.mapping_files import MappingFiles
 from clew.service.purging import ordering
 from clew.service.purging.needles import NEEDLES, mentioning
+from clew.service.reports import requests
 from clew.service.sql_views import refresh_views
 from clew.service.storage import Storage
 from clew.stores import Store
@@ -145,13 +146,14 @@ def _enter(storage: Storage, purges: list[Logged[Purge]]) -> None:
 
 
 def _search(storage: Storage, purges: list[Logged[Purge]]) -> None:
-    if not (segments := _needles(storage, purges)):
-        return
-    needles = storage.journal.frame(segments, NEEDLES)
+    needles = storage.journal.frame(segments := _needles(storage, purges), NEEDLES)
 
     def flagged(texts: list[str]) -> list[bool]:
         return mentioning(pl.Series(texts, dtype=pl.String), needles).to_list()
 
+    requests.follow_purges(storage, purges, flagged)
+    if not segments:
+        return
     with closing(Pieces(storage)) as pieces:
         graph.forget_where(pieces, flagged)
     if any(logged.entry.queued for logged in purges):

@@ -1,1 +1,1 @@
-"""Reports."""
+"""Subject reports, and the requests that they answer."""
