@@ -28,7 +28,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def without_personal_values(purpose: str, what: str) -> str:
     return (
-        f"The purpose {purpose} rests on consent, so this {what} sees no personal values. If it has "
+        f"The purpose {purpose} rests on consent, so this {what} sees only the personal values that "
+        "`clew consent grant` or a source's column covers. If it has "
         f"another lawful basis, declare that: clew purpose set {purpose} --basis contract"
     )
 

@@ -1,15 +1,18 @@
 """The one gate: what a role and a purpose may see, and an entity as they see it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial, reduce
+from operator import or_
 
 from clew.governance.access import Principal, Right, Role
 from clew.hub.entries import Basis
 from clew.hub.journal import JournalState
+from clew.model import clues
+from clew.model.consent import ALL, GRANTED, NOTHING, UNOPPOSED, Mask
 from clew.model.errors import ForbiddenError
 from clew.model.mapping import Mapping
-from clew.model.visibility import View
+from clew.model.visibility import Consenting, View
 from clew.model.vocabulary import Vocabulary
 from clew.stores.relational import Entity, Origin, Value
 
@@ -18,10 +21,31 @@ def view_of(principal: Principal, state: JournalState) -> View:
     """Takes the journal's head, so that a restriction holds from the moment that it is acknowledged."""
     hidden = frozenset(source for source in state.restricted if hides_source(principal, source, state))
     purpose = principal.purpose
-    if not (principal.role is Role.READER if purpose is None else rests_on_consent(purpose, state)):
+    if purpose and purpose in state.outline.consented:
+        return consenting_view(purpose, hidden, state)
+    closed = principal.role is Role.READER if purpose is None else rests_on_consent(purpose, state)
+    return _view_under(hidden, state, NOTHING if closed else ALL)
+
+
+def consenting_view(purpose: str, hidden: frozenset[str], state: JournalState) -> View:
+    """One that goes by each entity's grants, or else by its objections, unless the law sets those aside."""
+    if purpose in state.purposes and state.purposes[purpose].basis is Basis.LEGAL_OBLIGATION:
+        return View(hidden, obliged=True)
+
+    def withdrawn(source: str, record_id: str, life: int) -> Mask:
+        said = (logged.entry for logged in state.consents_of([clues.Origin(source, record_id, life)]))
+        return reduce(or_, (own.mask for own in said if own.purpose == purpose and not own.granted), NOTHING)
+
+    column = (GRANTED if rests_on_consent(purpose, state) else UNOPPOSED) + purpose
+    under = cache(partial(_view_under, hidden, state))
+    return replace(under(NOTHING), consent=Consenting(column, len(state.entries), under, withdrawn))
+
+
+def _view_under(hidden: frozenset[str], state: JournalState, mask: Mask) -> View:
+    if mask == ALL:
         return View(hidden)
     vocabulary = state.vocabulary
-    public = set(_public_properties(vocabulary))
+    public = set(_open_properties(vocabulary, mask))
     veiled = {source for source, own in state.mappings.items() if _is_hidden(own.id, own, vocabulary, public)}
     # A source that was undone has no mapping to tell by, and past versions still list its records.
     veiled |= state.outline.loads.keys() - state.mappings.keys()
@@ -43,7 +67,7 @@ def require_officer(principal: Principal, state: JournalState) -> None:
     """A privacy officer's work shows any value, so it goes with no purpose that hides some."""
     principal.require(Right.GOVERN)
     if view_of(principal, state).properties is not None:
-        raise ForbiddenError("A token whose purpose rests on consent may not act as a privacy officer.")
+        raise ForbiddenError("A token whose purpose hides values may not act as a privacy officer.")
 
 
 def hides_source(principal: Principal, source: str, state: JournalState) -> bool:
@@ -61,21 +85,29 @@ def shown(entity: Entity, view: View) -> Entity | None:
 
     Its `version` and `founder` stay as they are stored, and do not belong in an answer as they are.
     """
-    if view.whole:
+    records = None
+    if view.consent:
+        coverage, under = entity.coverage(view.consent.column), view.consent.view
+        view = under(coverage.entity)
+        records = (
+            {name: under(mask) for name, mask in coverage.records.items()} if coverage.is_mixed else None
+        )
+    if view.whole and not records:
         return entity
     visible = {o: life for o, life in entity.records.items() if o.source not in view.hidden_sources}
     if entity.live and not visible:
         return None
+    gate = _Gate(entity, view, records or {})
     named = view.shows(entity.type, "name")
     if named and len(visible) < len(entity.records):
-        named = not _name_may_be_hidden(entity, view)
-    if named and view.properties is None and len(visible) == len(entity.records):
+        named = not gate.name_may_be_hidden()
+    if named and view.properties is None and not records and len(visible) == len(entity.records):
         return entity
     return replace(
         entity,
         name=entity.name if named else None,
-        records={_veiled(o, view): 0 if o.source in view.veiled_sources else n for o, n in visible.items()},
-        read_values=partial(_shown_values, entity, view),
+        records={gate.veiled(o): 0 if gate.veils(o) else life for o, life in visible.items()},
+        read_values=gate.values,
     )
 
 
@@ -95,9 +127,9 @@ def alike(one: Entity, other: Entity, *, choices: bool = True) -> bool:
     return outline(one) == outline(other) and values(one) == values(other)
 
 
-def _public_properties(vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
+def _open_properties(vocabulary: Vocabulary, mask: Mask) -> Iterator[tuple[str, str]]:
     for type_name, declared in vocabulary.types.items():
-        public = {name for name, stated in declared.properties.items() if not stated.personal}
+        public = {name for name, stated in declared.properties.items() if not stated.personal or name in mask}
         if not public.issuperset(declared.display):
             public.discard("name")
         yield from ((type_name, name) for name in public)
@@ -125,32 +157,46 @@ def _is_hidden(
     )
 
 
-def _name_may_be_hidden(entity: Entity, view: View) -> bool:
-    """A version from before its source was restricted can have a name that the source gave it."""
-    if entity.founder.source in view.hidden_sources and entity.name == entity.founder.id:
-        return True
-    values = (value for rivals in entity.values.values() for value in rivals)
-    return any(value.chosen and _shown_value(value, view) is None for value in values)
+@dataclass(frozen=True)
+class _Gate:
+    """For one version."""
 
+    entity: Entity
+    view: View
+    records: dict[tuple[str, str], View]
+    """Each one's own view, if they are not all covered alike."""
 
-def _shown_values(entity: Entity, view: View) -> dict[str, tuple[Value, ...]]:
-    found = {}
-    for name, rivals in entity.values.items():
-        if view.shows(entity.type, name) and (kept := _shown_rivals(rivals, view)):
-            found[name] = kept
-    return found
+    def veils(self, origin: Origin) -> bool:
+        return origin.source in self.records.get(origin, self.view).veiled_sources
 
+    def veiled(self, origin: Origin) -> Origin:
+        return Origin(origin.source, "") if self.veils(origin) else origin
 
-def _shown_rivals(rivals: Iterable[Value], view: View) -> tuple[Value, ...]:
-    """Sorted again, since a hidden record may have been the first to state one of them."""
-    kept = filter(None, (_shown_value(value, view) for value in rivals))
-    return tuple(sorted(kept, key=lambda v: (not v.chosen, () if v.edited else v.records[:1], v.value)))
+    def name_may_be_hidden(self) -> bool:
+        """A version from before its source was restricted can have a name that the source gave it."""
+        entity, hidden = self.entity, self.view.hidden_sources
+        if entity.founder.source in hidden and entity.name == entity.founder.id:
+            return True
+        chosen = (value for rivals in entity.values.values() for value in rivals if value.chosen)
+        return any(not v.edited and hidden >= {o.source for o in v.records} for v in chosen)
 
+    def values(self) -> dict[str, tuple[Value, ...]]:
+        found = {}
+        for name, rivals in self.entity.values.items():
+            if self.view.shows(self.entity.type, name) and (kept := self._rivals(rivals)):
+                found[name] = kept
+        return found
 
-def _shown_value(value: Value, view: View) -> Value | None:
-    records = tuple(_veiled(o, view) for o in value.records if o.source not in view.hidden_sources)
-    return replace(value, records=records) if records or value.edited else None
+    def _rivals(self, rivals: Iterable[Value]) -> tuple[Value, ...]:
+        """Sorted again, since a hidden record may have been the first to state one of them."""
+        kept = filter(None, map(self._value, rivals))
+        return tuple(sorted(kept, key=lambda v: (not v.chosen, () if v.edited else v.records[:1], v.value)))
 
-
-def _veiled(origin: Origin, view: View) -> Origin:
-    return Origin(origin.source, "") if origin.source in view.veiled_sources else origin
+    def _value(self, value: Value) -> Value | None:
+        """An edit may have come from any record, so it shows only if all of them would."""
+        uncovered = {o for o, own in self.records.items() if not own.shows(self.entity.type, value.property)}
+        stating = (
+            o for o in value.records if o.source not in self.view.hidden_sources and o not in uncovered
+        )
+        records, edited = tuple(map(self.veiled, stating)), value.edited and not uncovered
+        return replace(value, records=records, edited=edited) if records or edited else None

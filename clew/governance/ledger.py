@@ -1,5 +1,6 @@
-"""What must outlast a restore: erasures, their lifting, and revocations. Each is a sealed file of its own."""
+"""What must outlast a restore: erasures, their lifting, withdrawals and revocations, a sealed file each."""
 
+import io
 import os
 import re
 import secrets
@@ -9,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
+import polars as pl
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from clew.hub.catalogue import Catalogue
@@ -38,6 +40,15 @@ class Erasure(Document):
     marks: bytes
 
 
+class Withdrawal(Document):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    kind: Literal["withdrawal"] = "withdrawal"
+    id: str
+    legacies: bytes
+    """As Arrow. They name its records by keyed hashes."""
+
+
 class Revocation(Document):
     kind: Literal["revocation"] = "revocation"
     name: str
@@ -45,7 +56,7 @@ class Revocation(Document):
     at: datetime
 
 
-Item = Annotated[Erasure | Lift | Revocation, Field(discriminator="kind")]
+Item = Annotated[Erasure | Lift | Withdrawal | Revocation, Field(discriminator="kind")]
 
 
 class Bookmark(Document):
@@ -68,16 +79,16 @@ class Ledger:
         self._keys, self._key = keys, keys.derived_key("ledger")
         self.folder = folder / keys.derived_key("ledger's name")[:8].hex()
 
-    def add(self, item: Erasure | Lift | Revocation) -> None:
+    def add(self, item: Item) -> None:
         """Files are numbered, so that a gap shows. Writers that race can share a number."""
         if isinstance(self._keys, Catalogue):  # or a restore would repeat what the hub is about to refuse
             self._keys.check_master_key()
         number = max(_numbers(self._names()), default=0) + 1
         self._write(f"{_new_name()}-{number}{_SUFFIX}", item.model_dump_json().encode())
 
-    def items(self) -> Iterator[Erasure | Lift | Revocation]:
+    def items(self) -> Iterator[Item]:
         """Oldest first."""
-        adapter: TypeAdapter[Erasure | Lift | Revocation] = TypeAdapter(Item)
+        adapter: TypeAdapter[Item] = TypeAdapter(Item)
         for name in self._names():
             yield adapter.validate_json(self._read(name))
 
@@ -114,6 +125,11 @@ class Ledger:
         with reporting("read", self.folder / name):
             sealed = (self.folder / name).read_bytes()
         return unseal(self._key, sealed, _label(name))
+
+
+def packed(frame: pl.DataFrame) -> bytes:
+    frame.write_ipc(buffer := io.BytesIO(), compression="zstd", compat_level=pl.CompatLevel.oldest())
+    return buffer.getvalue()
 
 
 def _new_name() -> str:

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 
 from clew.governance.access import role_named
 from clew.hub.entries import Basis, Policy, Purpose, Restrict
+from clew.model.consent import checked_name
 from clew.model.errors import InputError
 from clew.model.policies import Action, Detector
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _LONGEST_NAME = 1000
 
 
 def purpose_named(spelling: str) -> str:
-    return _named(spelling, "purpose")
+    return checked_name(spelling, "purpose")
 
 
 def hold_named(spelling: str) -> str:
-    return _named(spelling, "hold")
+    return checked_name(spelling, "hold")
 
 
 def source_named(spelling: str) -> str:
@@ -60,10 +60,3 @@ def policy(
         who=who,
         why=why,
     )
-
-
-def _named(spelling: str, what: str) -> str:
-    """The same name in any letter case, so that no slip of the shift key makes another."""
-    if not _NAME.fullmatch(name := spelling.strip().lower()):
-        raise InputError(f"A {what}'s name has up to 64 letters, digits, dots, hyphens and underscores.")
-    return name

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,9 @@ from clew.model import changes, cleaned
 from clew.model.changes import Changes
 from clew.model.threads import ahead
 from clew.model.vocabulary import Property, Vocabulary
+
+if TYPE_CHECKING:
+    from clew.hub.consent.rows import Consented
 
 # Large enough that a store's work per batch dwarfs its commit, and small enough to hold in 100 MB.
 BATCH_ENTITIES = 50_000
@@ -66,7 +70,9 @@ class Assembly:
         edits: dict[Field, pl.DataFrame],
         vocabulary: Vocabulary,
         restricted: frozenset[str],
+        consented: "Consented | None" = None,
     ) -> None:
+        self._consented = consented
         self._restricted = sorted(restricted)
         self._entities, self._owners, self._vocabulary = entities, owners, vocabulary
         self._origins = records.origins[["source", "id", "life", "clue", "recency"]]
@@ -108,6 +114,12 @@ class Assembly:
                 pl.Series("chosen", chosen),
             ]
         )
+        values = where(values, pl.Series(~asserted.cleared))
+        if self._consented:
+            values = pl.concat(
+                [values, *self._consented.rows(numbers, owners, asserted, chosen, self._vocabulary)],
+                rechunk=True,
+            )
         properties: dict[str, dict[str, Property]] = defaultdict(dict)
         for number in np.bincount(asserted.field[~asserted.cleared]).nonzero()[0]:
             type_name, name = self._fields[number]
@@ -115,7 +127,7 @@ class Assembly:
         batch = Changes(
             entities=entities.with_columns(self._names(entities, asserted, chosen)),
             records=records[changes.RECORDS.names()],
-            values=where(values, pl.Series(~asserted.cleared)),
+            values=values,
             identifiers=lined_up(self._identifiers),
             edges=lined_up(self._edges),
         )

@@ -2,15 +2,17 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from datetime import datetime
+from typing import NamedTuple
 
 import polars as pl
 from pydantic import TypeAdapter
 
 from clew.hub.catalogue import Catalogue
-from clew.hub.log import Draft, Log, Logged, Segments
+from clew.hub.erasure.traces import LEGACIES
+from clew.hub.log import Draft, Gathering, Log, Logged, Segments
 from clew.hub.versions import Head, Versions
 from clew.model import changes
 from clew.model.changes import ChangeBatch, Changes
@@ -27,6 +29,7 @@ _FRAMES = {
     "edges": changes.EDGES,
 }
 ERASURES = pl.Schema({"id": pl.String(), "type": pl.String(), "source": pl.String()})  # sorted
+EXPIRIES = pl.Schema({"id": pl.String(), "at": pl.Int64()})
 
 
 class Totals(Document):
@@ -44,6 +47,10 @@ class Totals(Document):
     """The restricted sources."""
     purged: int = 0
     """The journal offset of the last purge that the whole log has been redacted for."""
+    next_expiry: int | None = None
+    """When, in microseconds, a grant may next end."""
+    uncovered: int = 0
+    """The journal offset of the last run in which a record may have lost some consent."""
 
 
 class BatchEntry(Document):
@@ -52,6 +59,20 @@ class BatchEntry(Document):
     totals: Totals
     erasures: Segments = ()
     """If a purge made the batch: each entity that lost something, now or in its past (ERASURES)."""
+    # A run's last batch has these for the whole run.
+    expiries: Segments = ()
+    """When the first grant of each of its entities ends (EXPIRIES)."""
+    legacies: Segments = ()
+    lapsed: tuple[int, ...] = ()
+    """The journal offsets of the grants on whole entities that it has split."""
+
+
+class _Notes(NamedTuple):
+    """What all batches say of consent. No purge changes it."""
+
+    expiries: Segments = ()
+    legacies: Segments = ()
+    lapsed: frozenset[int] = frozenset()
 
 
 class ChangeLog(Log[BatchEntry]):
@@ -60,6 +81,8 @@ class ChangeLog(Log[BatchEntry]):
         self._folded = self._purged = 0
         self._versions = Versions()
         self._folding = threading.Lock()
+        self._noted = 0, _Notes()
+        self._expiries, self._legacies = Gathering(self, EXPIRIES), Gathering(self, LEGACIES)
 
     def totals(self) -> Totals:
         entries = self.entries()
@@ -104,9 +127,24 @@ class ChangeLog(Log[BatchEntry]):
         with self._current() as versions:
             return versions.near(origins)
 
-    def head_of(self, entity: str) -> Head:
+    def head_of(self, *entities: str) -> Head:
         with self._current() as versions:
-            return versions.of(pl.Series([entity]))
+            return versions.of(pl.Series(entities, dtype=pl.String))
+
+    def versions_with(self, origins: pl.DataFrame) -> Head:
+        """Every version that held one of these records, oldest first, and perhaps others."""
+        with self._current() as versions:
+            return versions.ever_with(origins)
+
+    def expiries(self) -> pl.DataFrame:
+        """Some have passed, or are of versions that have been replaced."""
+        return self._expiries.of(self._notes().expiries)
+
+    def legacies(self) -> pl.DataFrame:
+        return self._legacies.of(self._notes().legacies)
+
+    def lapsed(self) -> Set[int]:
+        return self._notes().lapsed
 
     def lives(self, source: str, record_id: str) -> list[Origin]:
         """Each record that has ever had that source and id."""
@@ -127,6 +165,18 @@ class ChangeLog(Log[BatchEntry]):
                 self._versions.add(entities, records, logged.offset, logged.entry.totals.resolved)
                 self._folded = logged.offset
             yield self._versions
+
+    def _notes(self) -> _Notes:
+        entries, (count, notes) = self.entries(), self._noted
+        news = [logged.entry for logged in entries[count:]]
+        if news := [entry for entry in news if entry.expiries or entry.legacies or entry.lapsed]:
+            notes = _Notes(
+                notes.expiries + tuple(name for entry in news for name in entry.expiries),
+                notes.legacies + tuple(name for entry in news for name in entry.legacies),
+                notes.lapsed.union(*(entry.lapsed for entry in news)),
+            )
+        self._noted = max(len(entries), count), notes
+        return notes
 
     def _part(self, entry: BatchEntry, name: str) -> pl.DataFrame:
         frame = self.frame(entry.segments[name], _FRAMES[name])

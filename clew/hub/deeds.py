@@ -24,7 +24,7 @@ def _sources(entry: Any) -> Iterator[str]:
     yield from getattr(entry, "sources", ())
     yield from getattr(entry, "mappings", ())
     records = getattr(entry, "named", getattr(entry, "records", ()))
-    if entry.kind == "edit":  # the others are only its heirs, and can be hidden from whoever made it
+    if entry.kind in ("edit", "consent"):  # the others only go along, and can be hidden from whoever made it
         records = records[:1]
     for holder in (entry, *getattr(entry, "parts", ()), *(records if isinstance(records, tuple) else ())):
         if source := getattr(holder, "source", None):
@@ -47,6 +47,10 @@ def _detail(entry: Any) -> str:
             return f"{entry.detector}: {entry.action or 'removed'}"
         case "purpose":
             return f"{entry.name}, on {entry.basis}"
+        case "consent":
+            return f"{entry.id}: {'grant' if entry.granted else 'withdrawal'} for {entry.purpose}"
+        case "reinstatement":
+            return f"withdrawals from the ledger: {len(entry.ids)}"
         case "purge":
             return f"{entry.id}, by {entry.of}"
         case "lift":

@@ -1,5 +1,6 @@
 """The kinds of entry in the journal."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ from pydantic import Field
 
 from clew.hub.log import Segments
 from clew.model.clues import Origin
+from clew.model.consent import Mask
 from clew.model.documents import Document
 from clew.model.mapping import Mapping
 from clew.model.policies import Action, Detector
@@ -185,7 +187,43 @@ class Final(Act):
 PurgeKind = Literal["entity", "record", "clue", "source", "retention"]
 
 
-class Purge(Final):
+class Consent(Final):
+    """A grant or a withdrawal. Its `why` is the evidence. A purge may leave it with no record."""
+
+    kind: Literal["consent"] = "consent"
+    id: str
+    granted: bool
+    purpose: str
+    properties: tuple[str, ...] | None = None
+    """None is all."""
+    records: tuple[Origin, ...]
+    """All that the entity had. Unless it is on the `whole` entity, it came through the first."""
+    whole: bool
+    given_at: datetime | None = None
+    """Where that was before it was entered."""
+    expires_at: datetime | None = None
+
+    @property
+    def mask(self) -> Mask:
+        return Mask.stated(self.properties, granted=self.granted)
+
+
+class Bequest(Final):
+    """An act that lets withdrawals outlive the entries and clues that stated them."""
+
+    legacies: Segments = ()
+    purposes: tuple[str, ...] = ()
+    """Those that consent was given or withdrawn for, of which no other entry may be left to tell."""
+
+
+class Reinstate(Bequest):
+    """A restore has taken withdrawals from the ledger."""
+
+    kind: Literal["reinstatement"] = "reinstatement"
+    ids: tuple[str, ...]
+
+
+class Purge(Bequest):
     """It is committed together with the redaction of every earlier entry."""
 
     kind: Literal["purge"] = "purge"
@@ -234,7 +272,7 @@ class Redacted(Final):
 
 
 class Tick(Document):
-    """A time has passed at which some clue begins or ceases to hold. Records change only with an entry."""
+    """A clue has begun or ceased to hold, or a grant has expired. Entities change only with an entry."""
 
     kind: Literal["tick"] = "tick"
 
@@ -265,6 +303,8 @@ JournalEntry = Annotated[
     | Undo
     | Tick
     | Training
+    | Consent
+    | Reinstate
     | Purge
     | Hold
     | Lift

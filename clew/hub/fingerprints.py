@@ -21,7 +21,7 @@ def fingerprints(
     )
     values = batch.values.with_columns(
         pl.col("property").cast(pl.String), type=batch.entities["type"].gather(batch.values["entity"])
-    ).join(shapes, on=["type", "property"])
+    ).join(shapes, on=["type", "property"], how="left")
     # Record numbers differ from batch to batch, and clue ids do not.
     stated = [
         frame.with_columns(record=batch.records["clue"].gather(frame["record"]))

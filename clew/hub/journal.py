@@ -18,6 +18,8 @@ from clew.hub.catalogue import Catalogue
 from clew.hub.directory import Directory
 from clew.hub.entries import (
     Act,
+    Bequest,
+    Consent,
     Decision,
     Delivery,
     Extend,
@@ -29,6 +31,7 @@ from clew.hub.entries import (
     Policy,
     Purge,
     Purpose,
+    Reinstate,
     Remap,
     Restrict,
     Retrain,
@@ -36,12 +39,12 @@ from clew.hub.entries import (
     Training,
     Undo,
 )
-from clew.hub.erasure.traces import MARKS
-from clew.hub.log import Log, Logged, Segments
-from clew.hub.outline import Loads, Outline, is_rule, parts_of
+from clew.hub.erasure.traces import LEGACIES, MARKS
+from clew.hub.log import Gathering, Log, Logged, Segments
+from clew.hub.outline import Loads, Outline, is_rule, mapped_purposes, parts_of
 from clew.hub.schedule import Schedule
 from clew.hub.timeline import is_timed, latest, microseconds, upserts
-from clew.model.clues import CLUES
+from clew.model.clues import CLUES, Origin
 from clew.model.errors import NotFoundError
 from clew.model.mapping import Mapping, with_kept_properties
 from clew.model.vocabulary import Vocabulary
@@ -63,6 +66,7 @@ class Journal(Log[JournalEntry]):
         self._indexed = 0
         self._indexing = threading.Lock()
         self._marks: tuple[object, pl.DataFrame] = (), _NO_MARKS
+        self.legacies = Gathering(self, LEGACIES)
         self._forget()
 
     def state(self) -> "JournalState":
@@ -119,9 +123,9 @@ class Journal(Log[JournalEntry]):
                 self._indexed = logged.offset
             return self._deliveries.get((who, key))
 
-    def tick(self) -> None:
-        """Lets the records catch up with the clock, if a clue has begun or ceased to hold."""
-        if self.state().is_overdue():
+    def tick(self, expiry: int | None) -> None:
+        """Lets the entities catch up with the clock, if a time that matters to them has passed."""
+        if self.state().is_overdue(expiry):
             self.append(Tick())
 
     def _redacts(self, news: Written) -> bool:
@@ -182,7 +186,8 @@ class JournalState:
 
     @cached_property
     def last_rule(self) -> int:
-        return next((logged.offset for logged in reversed(self.outline.notable) if is_rule(logged.entry)), 0)
+        rule = next((logged.offset for logged in reversed(self.outline.notable) if is_rule(logged.entry)), 0)
+        return max([rule, *(logged.offset for logged in self.outline.withdrawals[-1:])])
 
     @cached_property
     def clock(self) -> int:
@@ -197,8 +202,10 @@ class JournalState:
             return None
         return cast(int | None, self.journal.schedule.after(self.outline.scheduled, self.clock)["at"].min())
 
-    def is_overdue(self) -> bool:
-        return self.next_due is not None and self.next_due <= time.time_ns() // 1000
+    def is_overdue(self, expiry: int | None) -> bool:
+        """`expiry` is the next time at which a grant ends."""
+        now = time.time_ns() // 1000
+        return any(at is not None and self.clock < at <= now for at in (self.next_due, expiry))
 
     def due_since(self, earlier: "JournalState") -> dict[str, pl.Series]:
         """By source, the ids for which such a time lies between the two clocks."""
@@ -258,6 +265,12 @@ class JournalState:
         return {source: standing.get(source) or loaded[source] for source in self.sources}
 
     @cached_property
+    def region(self) -> str | None:
+        """That of the sources, if they agree on one."""
+        regions = {mapping.region for mapping in self.mappings.values()} - {None}
+        return regions.pop() if len(regions) == 1 else None
+
+    @cached_property
     def extension(self) -> str:
         """The user's additions to the vocabulary, as YAML."""
         return next((logged.entry.yaml for logged in reversed(self.standing(Extend))), "")
@@ -288,6 +301,27 @@ class JournalState:
     @cached_property
     def purposes(self) -> dict[str, Purpose]:
         return {logged.entry.name: logged.entry for logged in self.standing(Purpose)}
+
+    def consents_of(self, origins: Iterable[Origin]) -> list[Logged[Consent]]:
+        return self.outline.register.naming(self.outline.consents, origins)
+
+    @cached_property
+    def consenting_sources(self) -> list[str]:
+        return [source for source, mapping in self.mappings.items() if mapping.consent]
+
+    @cached_property
+    def bequests(self) -> Segments:
+        return tuple(name for logged in self.standing(Bequest) for name in logged.entry.legacies)
+
+    @cached_property
+    def last_withdrawal(self) -> int:
+        """The offset of the last entry that may have brought one."""
+        outline = self.outline
+        acts = (
+            e for e in outline.notable if isinstance(e.entry, Undo | Reinstate) or mapped_purposes(e.entry)
+        )
+        loads = (self.sources[source][-1] for source in self.consenting_sources)
+        return max((logged.offset for logged in (*acts, *loads, *outline.withdrawals[-1:])), default=0)
 
     @cached_property
     def restrictions(self) -> dict[str, tuple[str, ...]]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import polars as pl
 import pyarrow.ipc
@@ -151,6 +151,23 @@ class Log(Generic[Entry]):
             raise DamageError(
                 f"{place} is damaged: the segment {segment} fails its authentication. Restore it from a copy."
             ) from None
+
+
+class Gathering:
+    """One frame out of segments that are only ever added to, of which it reads each once."""
+
+    def __init__(self, log: Log[Any], schema: pl.Schema) -> None:
+        self._log, self._schema = log, schema
+        self._held: tuple[Segments, pl.DataFrame] = (), schema.to_frame()
+
+    def of(self, segments: Segments) -> pl.DataFrame:
+        read, frame = self._held
+        if segments[: len(read)] != read:
+            read, frame = (), self._schema.to_frame()
+        if news := segments[len(read) :]:
+            frame = pl.concat([frame, self._log.frame(news, self._schema).cast(self._schema)], rechunk=True)
+            self._held = segments, frame
+        return frame
 
 
 class Draft(Generic[Entry]):

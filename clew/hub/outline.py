@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import attrgetter
 
+from clew.hub.consent.register import Register
 from clew.hub.entries import (
+    Bequest,
+    Consent,
     Extend,
     JournalEntry,
     Load,
     Part,
     Policy,
-    Purge,
     Purpose,
     Remap,
     Restrict,
@@ -55,19 +57,29 @@ class Loads:
 @dataclass(frozen=True)
 class Outline:
     notable: tuple[Logged[JournalEntry], ...] = ()
-    """Every entry but the loads that bring nothing but clues."""
+    """Every entry but consents, and the loads that bring nothing but clues."""
     loads: dict[str, Loads] = field(default_factory=dict)
     scheduled: tuple[Logged[Part], ...] = ()
     """The parts that have times due."""
     files: tuple[Logged[Part], ...] = ()
     """Those that came from a file or a frame, and not from a batch."""
+    consents: tuple[Logged[Consent], ...] = ()
+    withdrawals: tuple[Logged[Consent], ...] = ()
+    consented: frozenset[str] = frozenset()
+    """The purposes that any grant, withdrawal or mapping has named, also after this outline's end."""
+    register: Register = field(default_factory=Register)
 
     def extended(self, entries: Iterable[Logged[JournalEntry]]) -> "Outline":
         notable, scheduled, files, parts = [], [], [], defaultdict(list)
+        consents, consented = [], set[str]()
         for logged in entries:
             entry = logged.entry
-            if entry.mappings if isinstance(entry, Load) else not isinstance(entry, Tick):
+            if isinstance(entry, Consent):
+                consents.append(Logged(logged.offset, logged.recorded_at, entry))
+                consented.add(entry.purpose)
+            elif entry.mappings if isinstance(entry, Load) else not isinstance(entry, Tick):
                 notable.append(logged)
+                consented.update(entry.purposes if isinstance(entry, Bequest) else mapped_purposes(entry))
             for part in parts_of(logged):
                 parts[part.entry.source].append(part)
                 if part.entry.due:
@@ -80,12 +92,23 @@ class Outline:
             self.loads | grown,
             self.scheduled + tuple(scheduled),
             self.files + tuple(files),
+            self.consents + tuple(consents),
+            self.withdrawals + tuple(logged for logged in consents if not logged.entry.granted),
+            self.consented | consented,
+            self.register,
         )
 
     def until(self, offset: int) -> "Outline":
         loads = {source: own.until(offset) for source, own in self.loads.items() if own.count_until(offset)}
         return Outline(
-            _until(self.notable, offset), loads, _until(self.scheduled, offset), _until(self.files, offset)
+            _until(self.notable, offset),
+            loads,
+            _until(self.scheduled, offset),
+            _until(self.files, offset),
+            _until(self.consents, offset),
+            _until(self.withdrawals, offset),
+            self.consented,
+            self.register,
         )
 
 
@@ -97,7 +120,14 @@ def is_rule(entry: JournalEntry) -> bool:
     """Whether it can change what the gate shows of the same entities."""
     if isinstance(entry, Load | Retrain):
         return bool(entry.mappings)
-    return isinstance(entry, Purpose | Restrict | Policy | Extend | Remap | Undo | Purge)
+    if isinstance(entry, Consent):
+        return not entry.granted
+    return isinstance(entry, Purpose | Restrict | Policy | Extend | Remap | Undo | Bequest)
+
+
+def mapped_purposes(entry: JournalEntry) -> set[str]:
+    mappings = entry.mappings.values() if isinstance(entry, Load | Remap | Retrain) else ()
+    return {own.purpose for mapping in mappings for own in mapping.consent}
 
 
 def parts_of(logged: Logged[JournalEntry]) -> list[Logged[Part]]:

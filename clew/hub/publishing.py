@@ -8,6 +8,7 @@ import polars as pl
 
 from clew.hub.assembly import Assembled, Assembly
 from clew.hub.changelog import BatchEntry, ChangeLog, Totals, recounted, stage_batch
+from clew.hub.consent.following import follow_consent
 from clew.hub.edits import edited_values
 from clew.hub.entries import Edit
 from clew.hub.fingerprints import fingerprints, only
@@ -47,6 +48,10 @@ def publish(
         if records.flagged or state.policies:  # a purge cannot tell whom a masked edge led to
             pointing = [source for source, mapping in state.mappings.items() if mapping.edges]
             restated |= records.origins["source"].is_in(pointing).to_numpy()
+    consent = None
+    if state.outline.consented:
+        consent = follow_consent(before, state, log, records.origins, reformed.groups, head)
+        restated |= consent.restated
     identities = identify(records.origins, reformed.groups, restated, head)
     versions, last = identities.versions, log.totals()
     totals = Totals(
@@ -57,8 +62,29 @@ def publish(
         restricted=tuple(sorted(state.restricted)),
         purged=last.purged,
     )
+    noted: dict[str, object] = {}
+    if consent:
+        expiries = consent.expiries(versions, identities.owners)
+        coming = pl.concat([log.expiries(), expiries]).filter(pl.col("at") > state.clock)["at"].min()
+        uncovered = consent.may_narrow or (versions["change"] == "split").any()
+        totals = totals.model_copy(
+            update={"next_expiry": coming, "uncovered": state.last_act if uncovered else last.uncovered}
+        )
+        noted = {
+            "expiries": draft.stage(expiries),
+            "legacies": draft.stage(consent.legacies),
+            "lapsed": consent.lapsed,
+        }
     edits = edited_values(state, records)
-    assembly = Assembly(versions, identities.owners, records, edits, state.vocabulary, state.restricted)
+    assembly = Assembly(
+        versions,
+        identities.owners,
+        records,
+        edits,
+        state.vocabulary,
+        state.restricted,
+        consent.consented if consent else None,
+    )
 
     entries, done = [], 0
     for batch in _really_changed(assembly.batches(), identities.doubtful, log, state.restricted):
@@ -66,7 +92,8 @@ def publish(
         done += batch.changes.entities.height
         progress(STAGE, done / versions.height)
     # Even a run that changes nothing leaves an entry, which says how far the journal is resolved.
-    draft.commit(*entries or [stage_batch(draft, Changes.empty(), {}, totals)])
+    *others, final = entries or [stage_batch(draft, Changes.empty(), {}, totals)]
+    draft.commit(*others, final.model_copy(update=noted))
     progress(STAGE, 1)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from clew.hub.catalogue import Lease
 from clew.hub.changelog import ChangeLog
+from clew.hub.consent.following import granted_with, stirred
 from clew.hub.erasure.following import follow_purges
 from clew.hub.grouping import group_records
 from clew.hub.journal import Journal, JournalState
@@ -97,7 +98,7 @@ class Resolver:
 
     def _turnover(self, before: JournalState, state: JournalState) -> Turnover | None:
         """What has changed, if that is little and everything else is read and matched as it was."""
-        if state.last_purge != before.last_purge:
+        if state.last_purge != before.last_purge or state.bequests != before.bequests:
             return None
         changed = state.turnover_since(before).total() + sum(map(len, state.due_since(before).values()))
         if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
@@ -130,7 +131,12 @@ class Resolver:
         # An id goes back to its founding record when that returns, so its present holders are touched too.
         tied = self._log.head_near(turnover.records.origins)
         holders = memory.roster.numbers(origins_in(tied.links))
-        records, groups = memory.reform(np.append(seeds, holders))
+        seeds = np.append(seeds, holders)
+        if state.outline.consented:
+            granted = granted_with(state, origins_in(turnover.records.origins))
+            named = [*origins_in(stirred(before, state, self._log)), *granted]
+            seeds = np.append(seeds, memory.roster.numbers(named))
+        records, groups = memory.reform(seeds)
         head = self._log.head_near(gone[ORIGIN.names()].vstack(records.origins[ORIGIN.names()]))
         self._memory = memory
         return Reformed(state, self._log.totals().models, records, groups, head)

@@ -20,6 +20,7 @@ KNOWN = pl.Schema(
     }
 )
 LINKS = pl.Schema({**ORIGIN, "clue": pl.Int64(), "entity": pl.String()})
+_LOOKUP_COST = 20  # of one record, in links that are read in bulk
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Versions:
         near = np.isin(origin_hashes(head.known, FOUNDER).to_numpy(), wanted)
         near[head.holders[np.isin(origin_hashes(head.links).to_numpy(), wanted)]] = True
         return head if near.all() else self._head(taken(head.known, near.nonzero()[0]))
+
+    def ever_with(self, origins: pl.DataFrame) -> Head:
+        """As `every`, of which it may leave out the versions that held none of these records."""
+        few = origins.height * _LOOKUP_COST < self._links.whole.height
+        return self._head(self._ever_with(origins)) if few else self.every()
 
     def lives(self, source: str, record_id: str) -> list[Origin]:
         links = self._head(self._ever_with(origin_frame([Origin(source, record_id)]))).links

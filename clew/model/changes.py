@@ -29,7 +29,7 @@ ENTITIES = pl.Schema(
 RECORDS = pl.Schema(  # sorted by entity, source and id
     {"entity": pl.UInt32(), "source": pl.String(), "id": pl.String(), "life": pl.UInt32(), "clue": pl.Int64()}
 )
-VALUES = pl.Schema(  # grouped by property; a row for each record that asserts a value
+VALUES = pl.Schema(  # grouped by property; a row for each record that asserts a value, and for consent
     {
         "entity": pl.UInt32(),
         "record": pl.UInt32(),  # null for a steward's edit

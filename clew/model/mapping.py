@@ -5,14 +5,17 @@ from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, WrapSerializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WrapSerializer, model_validator
 
+from clew.model.consent import checked_name
 from clew.model.documents import Document
 from clew.model.errors import InputError
 from clew.model.tables import LIST_MARK
 from clew.model.vocabulary import RESERVED_PROPERTIES, FieldName, Property, ValueType, Vocabulary
 
 DateOrder = Literal["day-first", "month-first", "year-first", "ambiguous"]
+_YES = ("yes", "y", "true", "t", "1", "1.0", "granted", "opt-in", "opt in", "opted in", "subscribed")
+_NO = ("no", "n", "false", "f", "0", "0.0", "withdrawn", "opt-out", "opt out", "opted out", "unsubscribed")
 
 
 class Target(Document):
@@ -89,6 +92,49 @@ class Validity(Document):
         return self
 
 
+def _purpose(spelling: str) -> str:
+    try:
+        return checked_name(spelling, "purpose")
+    except InputError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+
+
+def _words(values: Iterable[str]) -> set[str]:
+    return {value.strip().lower() for value in values}
+
+
+class ConsentColumn(Document):
+    """A column that says whether each row's subject agrees to a purpose."""
+
+    column: str
+    purpose: Annotated[str, AfterValidator(_purpose)]
+    granted: tuple[str, ...] | None = None
+    """The values that grant. By default the usual words for yes, unless `withdrawn` is given."""
+    withdrawn: tuple[str, ...] | None = None
+    """By default the usual words for no. Any other value says nothing."""
+    properties: Annotated[tuple[FieldName, ...], Field(min_length=1)] | None = None
+    at: str | None = None
+    """The column that says when it was said."""
+    expires: str | None = None
+    order: DateOrder | None = None
+
+    @model_validator(mode="after")
+    def _no_value_twice(self) -> Self:
+        if both := _words(self.granted or ()) & _words(self.withdrawn or ()):
+            raise ValueError(f"{min(both)!r} is under both `granted` and `withdrawn`")
+        return self
+
+    @property
+    def columns(self) -> set[str]:
+        return {name for name in (self.column, self.at, self.expires) if name is not None}
+
+    def verdicts(self) -> dict[str, bool]:
+        """By value, in lower case, whether it grants or withdraws."""
+        granted = _YES if self.granted is None and self.withdrawn is None else self.granted or ()
+        withdrawn = _NO if self.withdrawn is None else self.withdrawn
+        return dict.fromkeys(_words(withdrawn), False) | dict.fromkeys(_words(granted), True)
+
+
 class Proposals(Document):
     """What overlapping values suggest. It has no effect until someone moves it into the mapping."""
 
@@ -115,6 +161,7 @@ class Mapping(Document):
     identifiers: dict[str, str] = {}
     """Identifier names, each with its column. Records of one type that share a value are one entity."""
     edges: tuple[Edge, ...] = ()
+    consent: tuple[ConsentColumn, ...] = ()
     proposed: Proposals = Proposals()
 
     @property
@@ -146,6 +193,7 @@ class Mapping(Document):
             named |= {self.valid.since, self.valid.until, self.valid.through}
         for edge in self.edges:
             named |= {edge.column, edge.since, edge.until, *edge.properties.values()}
+        named.update(*(own.columns for own in self.consent))
         return {name for name in named if isinstance(name, str)}
 
     def check(self, source: str, vocabulary: Vocabulary, columns: Collection[str]) -> None:
@@ -165,7 +213,11 @@ class Mapping(Document):
             require("column", column, [*columns, *self.computed])
         for edge in self.edges:
             require("edge type", edge.type, vocabulary.edges, "Declare it under `edges` in the vocabulary.")
-        for target in (target for targets in self.columns.values() for target in targets):
+        every = [target for targets in self.columns.values() for target in targets]
+        declared = {name for own in vocabulary.types.values() for name in own.properties}
+        for name in (name for own in self.consent for name in own.properties or ()):
+            require("property", name, declared | {t.property for t in every}, "Consent is for properties.")
+        for target in every:
             if target.only:
                 require("type", target.only, self.types)
             if target.property in RESERVED_PROPERTIES:

@@ -1,6 +1,27 @@
 """What one reader may see. The gate works it out, and every read takes it along to the stores."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from clew.model.consent import ALL, Mask, default_of
+
+
+@dataclass(frozen=True)
+class Consenting:
+    """How much more a view shows of each entity, by what its people have granted or have not opposed."""
+
+    column: str
+    """Under which versions carry their masks."""
+    offset: int
+    """The journal's end."""
+    view: Callable[[Mask], "View"] = field(compare=False)
+    """What shows of an entity, or of a record, that has this mask."""
+    withdrawn: Callable[[str, str, int], Mask] = field(compare=False)
+    """All that was ever entered as withdrawn for the record with a source, an id and a life."""
+
+    @property
+    def default(self) -> Mask:
+        return default_of(self.column)
 
 
 @dataclass(frozen=True)
@@ -17,6 +38,15 @@ class View:
     """Sources whose record ids, and identifiers whose values, are hidden values too, such as emails."""
     edges: frozenset[tuple[str, str]] | None = None
     """By source and the name of the keys they lead to, the edges that hold no hidden value. None is all."""
+    consent: Consenting | None = None
+    """With one, the fields above say what shows of everyone, so a read that overlooks it fails closed."""
+    obliged: bool = False
+    """A legal obligation sets its purpose's withdrawals aside."""
+
+    @property
+    def widest(self) -> "View":
+        """What shows of someone who is covered in full."""
+        return self.consent.view(ALL) if self.consent else self
 
     @property
     def whole(self) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import polars as pl
 
 from clew.governance.access import Principal, Right
-from clew.governance.gate import hides_source, rests_on_consent
+from clew.governance.gate import hides_source, view_of
 from clew.hub.entries import Counts, Delivery, Load
 from clew.hub.journal import Journal, JournalState
 from clew.model.errors import ConflictError, ForbiddenError, InputError
@@ -85,8 +85,7 @@ def planned(caller: Principal, batch: "Batch", state: JournalState) -> "BatchPla
 
 
 def _reads_everything(hub: "Hub", state: JournalState) -> bool:
-    purpose = hub.principal.purpose
-    return hub.principal.may(Right.READ) and not (purpose and rests_on_consent(purpose, state))
+    return hub.principal.may(Right.READ) and view_of(hub.principal, state).properties is None
 
 
 def _delivery(lines: bytes, key: str | None) -> Delivery:

@@ -67,9 +67,7 @@ def likely_records(memory: Memory, type_name: str, texts: dict[str, str]) -> lis
     if type_name not in state.trainings:
         return []
     index = memory.index(type_name)
-    regions = {mapping.region for mapping in state.mappings.values()} - {None}
-    region = regions.pop() if len(regions) == 1 else None
-    values = clean_texts([texts], type_name, region, state.vocabulary, datetime.now(UTC).date())
+    values = clean_texts([texts], type_name, state.region, state.vocabulary, datetime.now(UTC).date())
     properties, identifiers = (
         state.vocabulary.types[type_name].properties,
         _identifiers(state, type_name, texts),

@@ -126,6 +126,8 @@ class Hub(ReadingHub):
             for source in given:
                 self.mapping(source)  # which refuses one that is hidden
             changed = stewardship.checked_mappings(self._state, given)
+            if not self.principal.may(Right.GOVERN):
+                stewardship.check_same_consent(self._state, changed)
             if changed:
                 draft.commit(Remap(who=self._who, why=why, mappings=changed))
             self.mapping_files.save(self._state.mappings, applied=frozenset(given))
@@ -356,7 +358,7 @@ class Hub(ReadingHub):
         """A steward's work shows and compares any value, so it goes with no purpose that hides some."""
         self.principal.require(Right.DECIDE)
         if self.exists() and self._view.properties is not None:
-            raise ForbiddenError("A token whose purpose rests on consent may not act as a steward.")
+            raise ForbiddenError("A token whose purpose hides values may not act as a steward.")
 
     def _find(self, name: str) -> Found:
         return find_entity(self._changes(), name, self._view)

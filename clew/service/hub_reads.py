@@ -118,7 +118,7 @@ class ReadingHub(OpenHub):
         return export.write(lambda: write_frames([export.holding(rows())], Path(path)))
 
     def _resolve(self) -> None:
-        self.storage.journal.tick()
+        resolving.tick(self.storage)
         resolving.resolve(self.storage, self._state.last_act, wait=True)
 
     def _changes(self) -> ChangeLog:

@@ -11,6 +11,7 @@ from clew.hub.records import read_records
 from clew.model.errors import ForbiddenError
 from clew.model.visibility import View
 from clew.service import evaluation, explanations, review
+from clew.service.consent.standing import lapses
 from clew.service.evaluation import Preview
 from clew.service.explanations import Explanation
 from clew.service.lookup import find_entity
@@ -46,7 +47,8 @@ class Inquiries:
     def review(self) -> pl.DataFrame:
         with self.storage.changes.draft():  # so that the two belong together
             state, head = self.storage.resolver.resolved(), self.storage.changes.head()
-        queue = review.review_queue(state, head, self.storage.progress)
+        lapsed = lapses(state, self.storage.changes, self.view.hidden_sources)
+        queue = review.review_queue(state, head, lapsed, self.storage.progress)
         sources = (pl.col(side).str.split(":").list.first() for side in ("one", "other"))
         return queue.filter(*map(self._visible, sources))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clew.governance.access import Principal
 from clew.governance.gate import view_of
-from clew.hub.changelog import BatchEntry
+from clew.hub.changelog import BatchEntry, Totals
 from clew.hub.disk import LockedError
 from clew.hub.entries import Policy
 from clew.hub.journal import JournalState
@@ -38,12 +38,19 @@ class _Moment:
     state: JournalState
     """The journal's head."""
     offset: int
-    resolved: int
+    totals: Totals
     down: dict[str, ClewError]
     vouched: dict[str, int]
     unscrubbed: frozenset[str]
     past: "Past | None"
     views: dict[tuple[str, str | None], View] = field(default_factory=dict)
+
+    @property
+    def consented(self) -> int:
+        """The journal offset that the entities must reflect, before they are read for a purpose."""
+        expiry = self.totals.next_expiry
+        expired = expiry is not None and expiry <= self.state.clock
+        return self.state.last_act if expired else self.state.last_withdrawal
 
     def view(self, principal: Principal) -> View:
         if (key := (principal.role, principal.purpose)) not in self.views:
@@ -69,6 +76,8 @@ class Present:
         storage = self._storage
         while True:
             moment = self._moment(at_least, wait)
+            if moment.view(principal).consent and moment.totals.resolved < moment.consented:
+                moment = self._moment(max(at_least, moment.consented), wait)
             with storage.stores.snapshot(
                 moment.offset, moment.down, partial(self._reaching.opened, moment.vouched, wait)
             ) as stores:
@@ -84,12 +93,14 @@ class Present:
                         moment.offset,
                         view,
                         storage.epoch,
-                        moment.resolved,
+                        moment.totals.resolved,
                         partial(self._valid_at, moment.offset),
                         moment.state.sources,
                         moment.state.last_purge,
                         moment.unscrubbed,
                         moment.past,
+                        moment.totals.uncovered,
+                        moment.state.region,
                     )
                 except (MovedError, RedactedError):
                     self._reaching.forget()
@@ -112,12 +123,16 @@ class Present:
     def _moment(self, at_least: int, wait: bool) -> _Moment:
         storage, settled = self._storage, self._settled
         edition = storage.catalogue.edition(wait=wait)
-        fresh = settled and settled.edition == edition and not settled.state.is_overdue()
+        fresh = (
+            settled
+            and settled.edition == edition
+            and not settled.state.is_overdue(settled.totals.next_expiry)
+        )
         if settled and fresh and at_least <= len(settled.state.entries):
             return settled
         if not wait:
             raise WouldWaitError
-        storage.journal.tick()
+        resolving.tick(storage)
         state = storage.journal.state()
         if not 0 <= at_least <= len(state.entries):
             raise InputError(f"The journal has no offset {at_least}. It ends at {len(state.entries)}.")
@@ -135,7 +150,7 @@ class Present:
                 if storage.resolver.is_little_behind(state):
                     resolving.resolve(storage, state.last_act, wait=True)
         entries = storage.changes.entries()
-        resolved = entries[-1].entry.totals.resolved if entries else 0
+        resolved = (totals := entries[-1].entry.totals if entries else Totals()).resolved
         down = following.follow(storage, [s for s in storage.stores if not s.server], storage.progress)
         unscrubbed = (
             frozenset(store.name for store in scrubbing.unscrubbed(storage)) if purged else frozenset()
@@ -147,7 +162,7 @@ class Present:
             edition,
             state,
             len(entries),
-            resolved,
+            totals,
             down,
             vouched(storage) if storage.engines != Engines() else {},
             unscrubbed,

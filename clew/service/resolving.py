@@ -15,6 +15,10 @@ DECIDING = "deciding"
 POLL_SECONDS = 0.005
 
 
+def tick(storage: Storage) -> None:
+    storage.journal.tick(storage.changes.totals().next_expiry)
+
+
 def resolve(storage: Storage, offset: int, *, wait: bool) -> None:
     """Brings the entities to that journal offset or beyond. Raises LockedError if it would have to `wait`."""
     while storage.changes.totals().resolved < offset:

@@ -1,6 +1,6 @@
 """The review queue: what a steward should look at, most useful first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import cast
 
@@ -16,10 +16,12 @@ from clew.hub.records import Records, read_records
 from clew.hub.versions import Head
 from clew.model.clues import Origin, origin_hashes
 from clew.model.progress import Progress
+from clew.service.consent.standing import Lapse
 
 REVIEW = pl.Schema(
     {
-        "kind": pl.String(),  # "overruled decision", "contradicted edit", "near miss" or "weak merge"
+        # "overruled decision", "contradicted edit", "lapsed grant", "near miss" or "weak merge"
+        "kind": pl.String(),
         "one": pl.String(),  # SOURCE:ID
         "other": pl.String(),
         "probability": pl.Float64(),  # of a near miss or a weak merge
@@ -31,7 +33,9 @@ _NAMED = pl.concat_str("source", "id", separator=":")
 Item = dict[str, object]
 
 
-def review_queue(state: JournalState, head: Head, progress: Progress) -> pl.DataFrame:
+def review_queue(
+    state: JournalState, head: Head, lapsed: Iterable[Lapse], progress: Progress
+) -> pl.DataFrame:
     """Stewards' decisions that are in question come first, then pairs, by what an answer should mend."""
     records = read_records(state, progress)
     entities = head.links.select("entity", origin=origin_hashes(head.links))
@@ -42,7 +46,7 @@ def review_queue(state: JournalState, head: Head, progress: Progress) -> pl.Data
         .join(names, on="entity", how="left", maintain_order="left")
     )
     numbers = records.numbers(origin for logged in state.decisions for origin in logged.entry.named)
-    items = [*_overruled(state, numbers, held), *_contradicted(state, records, held)]
+    items = [*_overruled(state, numbers, held), *_contradicted(state, records, held), *map(_lapse, lapsed)]
 
     pairs = [pl.Schema({**REVIEW, "stake": pl.Float64()}).to_frame()]
     for type_name, members in records.by_type().items():
@@ -64,6 +68,12 @@ def review_queue(state: JournalState, head: Head, progress: Progress) -> pl.Data
             )
     ranked = pl.concat(pairs, how="diagonal").sort("stake", "one", "other", descending=[True, False, False])
     return pl.concat([pl.DataFrame(items, REVIEW), ranked.drop("stake")])
+
+
+def _lapse(lapse: Lapse) -> Item:
+    one, other, *_ = map(str, lapse.records)
+    detail = f"Its entity has split. A privacy officer must say whose consent to {lapse.purpose} it was."
+    return {"kind": "lapsed grant", "one": one, "other": other, "offset": lapse.offset, "detail": detail}
 
 
 def _overruled(state: JournalState, numbers: dict[Origin, int], held: pl.DataFrame) -> Iterator[Item]:

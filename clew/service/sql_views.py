@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clew.governance.access import Principal, Role
-from clew.governance.gate import view_of
+from clew.governance.gate import consenting_view, view_of
+from clew.hub.journal import JournalState
 from clew.model.visibility import View
 from clew.model.vocabulary import EntityType, ValueType
 from clew.service.storage import Storage
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from clew.stores.relational.views import SqlColumn
 
 # Changes whenever a release would make other views for the same rules.
-LAYOUT = 1
+LAYOUT = 2
 SCHEMA_PREFIX = "purpose_"
 _KINDS = {
     ValueType.NUMBER: "numeric",
@@ -46,7 +47,7 @@ def refresh_views(storage: Storage) -> bool:
         if not entries or entries[-1].entry.totals.resolved < act:
             return False
         needed = len(entries)
-    seen = {name: view_of(Principal("an analyst", Role.READER, name), state) for name in state.purposes}
+    seen = {name: _view(name, state) for name in state.purposes}
     views = [
         SqlView(
             SCHEMA_PREFIX + purpose, name, tuple(_columns(name, declared, view)), bool(view.hidden_sources)
@@ -58,16 +59,30 @@ def refresh_views(storage: Storage) -> bool:
     return store.views.publish(views, hidden, rules, needed, mark)
 
 
+def _view(purpose: str, state: JournalState) -> View:
+    """A first grant changes no rule, so a view that rests on consent is ready for it."""
+    view = view_of(Principal("an analyst", Role.READER, purpose), state)
+    return view if view.properties is None else consenting_view(purpose, view.hidden_sources, state)
+
+
 def _columns(type_name: str, declared: EntityType, view: View) -> Iterator["SqlColumn"]:
     """A hidden property keeps its column, so that a change of basis breaks no query."""
     from clew.stores.relational.views import SqlColumn
 
+    def consent(name: str) -> tuple[str, ...]:
+        if not view.consent or view.shows(type_name, name):
+            return ()
+        parts = (part for part in declared.display if name == "name" and not view.shows(type_name, part))
+        # What is named by its record's id shows that only if every property may, as the id could be any.
+        named = declared.properties if name == "name" and declared.match == "identifier" else ()
+        return view.consent.column, *dict.fromkeys([name, *parts, *named])
+
     yield SqlColumn("id", "id")
     yield SqlColumn("type", "type")
-    yield SqlColumn("name", "name" if view.shows(type_name, "name") else None)
+    yield SqlColumn("name", "name", consent=consent("name"))
     for name, stated in declared.properties.items():
         if name != "name":
-            shown, kind = name if view.shows(type_name, name) else None, _KINDS.get(stated.type, "text")
-            yield SqlColumn(name, shown, kind, stated.many)
+            kind = _KINDS.get(stated.type, "text")
+            yield SqlColumn(name, name, kind, stated.many, consent(name))
             if kind in ("date", "timestamptz"):  # which cannot hold a year alone, or tell of a missing zone
-                yield SqlColumn(f"{name}:text", shown, "text", stated.many)
+                yield SqlColumn(f"{name}:text", name, "text", stated.many, consent(name))

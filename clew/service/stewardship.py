@@ -12,6 +12,7 @@ from clew.governance.gate import hides_source
 from clew.hub.changelog import ChangeLog
 from clew.hub.entries import (
     Act,
+    Consent,
     Decision,
     Edit,
     Extend,
@@ -24,6 +25,7 @@ from clew.hub.entries import (
     Policy,
     Purge,
     Redacted,
+    Reinstate,
     Remap,
     Restrict,
     Retrain,
@@ -160,6 +162,7 @@ def check_outcome(state: JournalState, principal: Principal, act: JournalEntry) 
     vocabulary = after.declared
     if not principal.may(Right.GOVERN):
         _check_still_personal(state.vocabulary, vocabulary)
+        check_same_consent(state, after.mappings)
     for source, mapping in after.mappings.items():
         try:
             mapping.check(source, vocabulary, after.columns(source))
@@ -172,6 +175,18 @@ def check_outcome(state: JournalState, principal: Principal, act: JournalEntry) 
             raise InputError(
                 f"That changed how {source} gets its ids, which load {later} relies on. Undo that first."
             )
+
+
+def check_same_consent(state: JournalState, mappings: dict[str, Mapping]) -> None:
+    """For whoever may not govern. What a column of consent is computed from counts too."""
+
+    def consent(mapping: Mapping) -> object:
+        computed = mapping.computed.keys() & {name for own in mapping.consent for name in own.columns}
+        return mapping.consent, computed and mapping.computed
+
+    for source in mappings.keys() & state.mappings.keys():
+        if consent(mappings[source]) != consent(state.mappings[source]):
+            raise ForbiddenError("It takes an admin to change how a source's columns give consent.")
 
 
 def _check_still_personal(before: Vocabulary, after: Vocabulary) -> None:
@@ -263,6 +278,11 @@ def describe(act: Act) -> str:
             return f"legal hold {name}" if records or sources else f"release of the legal hold {name}"
         case Lift(subjects=subjects):
             return f"lifting of the suppression of {', '.join(subjects)}"
+        case Consent(granted=granted, purpose=purpose, records=records):
+            named = records[0] if records else "a purged record"
+            return f"{'grant' if granted else 'withdrawal'} for {purpose}, on {named}"
+        case Reinstate():
+            return "reinstatement of withdrawals from the ledger"
         case Redacted():
             return "decision that a purge has redacted"
     return "retraining"

@@ -86,7 +86,7 @@ def _versions(entities: list[Entity]) -> pl.DataFrame:
 def _entities(assembled: Assembled, moment: datetime, restricted: frozenset[str]) -> Iterator[Entity]:
     """By way of the relational store's pages, so that they read just as stored ones do."""
     batch = Batch.of(ChangeBatch(0, moment, assembled.changes, assembled.properties, restricted))
-    written = pages.Written(moment, batch.values.properties, restricted)
+    written = pages.Written.of(moment, batch.values.properties, restricted)
     encoded = [pages.Page(content, written) for content in pages.encode(batch)]
     for number in range(batch.entities.height):
         page, row = divmod(number, pages.PAGE_ENTITIES)

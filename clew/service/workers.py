@@ -113,7 +113,7 @@ def _lead(hub: Hub, stop: threading.Event) -> None:
     while not stop.is_set():
         with suppress(LockedError), storage.catalogue.lease(resolving.LEADER, wait=False) as lease:
             log.info("This process is the resolver now.")
-            for _ in _news(hub, stop, storage.journal.tick):
+            for _ in _news(hub, stop, partial(resolving.tick, storage)):
                 lease.check()
                 if storage.changes.totals().resolved < storage.journal.state().last_act:
                     began = time.monotonic()

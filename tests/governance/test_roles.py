@@ -151,5 +151,5 @@ def test_a_caller_can_ask_who_they_are(hub):
 
 
 def test_a_steward_whose_purpose_hides_values_decides_nothing(hub):
-    with pytest.raises(ForbiddenError, match="rests on consent"):
+    with pytest.raises(ForbiddenError, match="hides values"):
         hub.acting_as(Principal("someone", Role.STEWARD, "marketing")).review()

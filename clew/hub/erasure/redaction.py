@@ -7,6 +7,7 @@ import polars as pl
 
 from clew.model.changes import CHANGE, Changes
 from clew.model.clues import FOUNDER, ORIGIN
+from clew.model.consent import is_consent
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ def redacted(batch: Changes, erased: Erased, cut: pl.Series) -> Changes:
     )
 
     def going(frame: pl.DataFrame) -> pl.Series:
-        return gone.gather(frame["record"]).fill_null(unedited.gather(frame["entity"]))
+        unasserted = unedited.gather(frame["entity"])
+        if "property" in frame and (masks := list(filter(is_consent, frame["property"].unique()))):
+            unasserted &= emptied.gather(frame["entity"]) | ~frame["property"].is_in(masks)
+        return gone.gather(frame["record"]).fill_null(unasserted)
 
     def rest(frame: pl.DataFrame) -> pl.DataFrame:
         frame = frame.filter(~going(frame))

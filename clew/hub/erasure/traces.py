@@ -14,6 +14,16 @@ FATES = pl.Schema({"source": pl.String(), "clue": pl.Int64(), "fate": FATE, "sub
 # An anchor picks the rows worth a closer look, a mark suppresses one, and a key is what edges led to.
 MARK_KIND = pl.Enum(["anchor", "mark", "key"])
 MARKS = pl.Schema({"subject": pl.String(), "kind": MARK_KIND, "digest": pl.Int64()})
+# A withdrawal that has passed to a record, or will pass to any that has a mark.
+LEGACIES = pl.Schema(
+    {
+        "kind": pl.Enum(["record", "anchor", "mark"]),
+        "digest": pl.Int64(),
+        "purpose": pl.String(),
+        "mask": pl.String(),
+        "at": pl.Int64(),
+    }
+)
 READ_AS = pl.Schema({"id": pl.String(), "until": pl.Int64()})
 BETWEEN = "\x1f"
 MATCHING_KEY = "stores/matching"

@@ -1,1 +1,1 @@
-"""Consents."""
+"""Consent: entering it, telling how it stands, and what it means for reads."""

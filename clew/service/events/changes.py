@@ -10,6 +10,7 @@ from functools import partial
 import polars as pl
 
 from clew.governance.gate import alike
+from clew.model.consent import NOTHING, Mask
 from clew.model.filters import Direction
 from clew.model.visibility import View
 from clew.service.events.positions import Position
@@ -41,8 +42,8 @@ class Change:
     before: Entity | None
     after: Entity | None
     merged_into: str | None
-    purged_from: tuple[str, ...] = ()
-    """For a purge, the types that it has had. Nothing is left to tell which filters it used to pass."""
+    taken_from: tuple[str, ...] = ()
+    """For a purge or a withdrawal, its types. Nothing is left to tell which filters it used to pass."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def changes_of(planner: Planner, run: Run, offset: int, ids: list[str]) -> Itera
     older = [id for id in ids if id not in latest or latest[id].version > 1]
     before = _live(planner.entities.load(older, when=run.earlier, path=PATH)) if older else {}
     after = _live(latest)
-    same = {id for id in before.keys() & after.keys() if alike(before[id], after[id])}
+    withdrawn = _withdrawn(planner.reading.view, before, after)
+    same = {id for id in (before.keys() & after.keys()) - withdrawn if alike(before[id], after[id])}
     unchanged = same - _with_other_ties(planner, run, same) if same else same
     gained, lost = planner.reading.relational(
         PATH, lambda store: _regrouped(store, planner.reading.view, run, before, after)
@@ -134,7 +136,28 @@ def changes_of(planner: Planner, run: Run, offset: int, ids: list[str]) -> Itera
             kind = Kind.SPLIT if id in gained else Kind.CREATED
         else:
             kind = Kind.MERGED if id in gained else Kind.SPLIT if id in lost else Kind.UPDATED
-        yield Change(Position(offset, id), kind, old, new, heir)
+        yield Change(
+            Position(offset, id), kind, old, new, heir, (old.type,) if old and id in withdrawn else ()
+        )
+
+
+def _withdrawn(view: View, before: Mapping[str, Entity], after: Mapping[str, Entity]) -> set[str]:
+    """Those that have lost some consent here, and so no longer show what their earlier version did."""
+    if not view.consent:
+        return set()
+    column = view.consent.column
+
+    def in_its_time(entity: Entity | None) -> Mapping[tuple[str, str], Mask]:
+        return ((own := entity.coverage(column)).earlier or own).records if entity else {}
+
+    return {
+        id
+        for id, old in before.items()
+        if old.coverage(column).earlier
+        and any(
+            mask - in_its_time(after.get(id)).get(name, NOTHING) for name, mask in in_its_time(old).items()
+        )
+    }
 
 
 def _purged(

@@ -68,7 +68,7 @@ class Selection:
                 kind, type_name, entity = change.kind, change.after.type, change.after
             elif change.before and id in was_in:
                 kind, type_name, entity = leaving, change.before.type, None
-            elif types := [name for name in change.purged_from if self.type_name in (None, name)]:
+            elif types := [name for name in change.taken_from if self.type_name in (None, name)]:
                 kind, type_name, entity = leaving, types[0], None
             else:
                 continue

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from clew.service.planning.consenting import CANDIDATES, texts_to_seek
 from clew.service.planning.entities import Entities
 from clew.service.planning.graph import Graph
 from clew.service.planning.lists import Lists
@@ -41,6 +42,13 @@ class Planner:
         type_name = self.reading.vocabulary.type_named(type_name)
         for name in record:
             self.reading.property(type_name, name)
+        view, declared = self.reading.view, self.vocabulary.types[type_name]
+        if (
+            view.consent
+            and declared.match == "fuzzy"
+            and not all(view.shows(type_name, name) for name in ("name", *record))
+        ):
+            return self._match_shown(type_name, record, path)[:first]
         likely = self._matcher(type_name, dict(record))
         holders = self.entities.by_origins([Origin(source, id) for source, id, _ in likely], path=path)
         best: dict[str, Match] = {}
@@ -48,3 +56,20 @@ class Planner:
             if entity := holders.get(Origin(source, id)):  # the matcher can be ahead of this query's offset
                 best.setdefault(entity.id, Match(probability, entity))
         return list(best.values())[:first]
+
+    def _match_shown(self, type_name: str, record: Mapping[str, str], path: str) -> list[Match]:
+        """Without the matcher, whose index holds what the view hides."""
+        from clew.service.consent.weighing import chances_of
+        from clew.service.explanations import LEAST_MATCH
+
+        pages = (
+            self.lists.search(text, type_name=type_name, first=CANDIDATES, path=path)
+            for text in texts_to_seek(record)
+        )
+        found = self.entities.load({id for page in pages for id in page.ids}, path=path)
+        if not (entities := [found[id] for id in sorted(found)]):
+            return []
+        [every] = self.lists.aggregate(type_name, path=path)
+        chances = chances_of(record, entities, every.count, self.reading.region, self.vocabulary)
+        likely = (Match(*own) for own in zip(chances, entities, strict=True) if own[0] >= LEAST_MATCH)
+        return sorted(likely, key=lambda match: -match.probability)

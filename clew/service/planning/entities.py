@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial, reduce
+from operator import and_
 from typing import TypeVar
 
 from clew.governance.gate import shown
+from clew.model.consent import Coverage
 from clew.service.planning.reading import NOW, Reading, StoreName, When
 from clew.stores.relational import Entity, Origin, RelationalReader
 
@@ -33,11 +36,13 @@ class Entities:
     ) -> dict[Origin, Entity]:
         """The entity that holds each record."""
         view = self._reading.view
-        unknown = view.hidden_sources | view.veiled_sources
+        unknown = view.hidden_sources | view.widest.veiled_sources
         known = [origin for origin in origins if origin.source not in unknown]
         if not when.valid:
-            return self._live(self._holders(known, when, path), when, path)
-        last = self._reading.relational(path, lambda store: store.last_holders(known, when.known))
+            return self._live(self._unveiled(self._holders(known, when, path)), when, path)
+        last = self._unveiled(
+            self._reading.relational(path, lambda store: store.last_holders(known, when.known))
+        )
         found = self.by_ids({entity.id for entity in last.values()}, when=when, path=path)
         return {origin: found[entity.id] for origin, entity in last.items() if entity.id in found}
 
@@ -53,6 +58,13 @@ class Entities:
             for entities in self._reading.stores.relational.scan(type_name):
                 if gated := self._gated(entities, NOW, path):
                     yield list(gated.values())
+
+    def _unveiled(self, holders: dict[Origin, Entity]) -> dict[Origin, Entity]:
+        """A record whose id is a personal value is only found by it if it is covered for that."""
+        if not (consent := self._reading.view.consent):
+            return holders
+        views = {o: consent.view(e.coverage(consent.column).records[o]) for o, e in holders.items()}
+        return {o: entity for o, entity in holders.items() if o.source not in views[o].veiled_sources}
 
     def _live(self, found: dict[Name, Entity], when: When, path: str) -> dict[Name, Entity]:
         gated = self._gated(found.values(), when, path)
@@ -125,24 +137,34 @@ class Entities:
             live = [entity for entity in whole if shown(entity, view)]
             found = {id: entity for id, entity in found.items() if not entity.live}
             with self._reading.step(path, "relational", from_log=True):
-                found |= self._reading.valid_at(live, when) if live else {}
+                held = self._reading.valid_at(live, when) if live else {}
+            found |= {e.id: replace(held[e.id], read_coverage=e.read_coverage) for e in live if e.id in held}
         if view.whole:
             return found
         return {id: seen for id, entity in found.items() if (seen := shown(entity, view))}
 
 
 def _with_gone_records(store: RelationalReader, entities: dict[str, Entity], when: When) -> list[Entity]:
-    """A record that was deleted, or has ceased to hold, still speaks of the past of its last entity."""
+    """A record that was deleted, or has ceased to hold, still speaks of the past of its last entity.
+
+    Its values will be chosen again, so it is covered only for what all its records are.
+    """
     versions = store.history([id for id, entity in entities.items() if entity.version > 1])
     gone = {
         o for id, own in versions.items() for _, e in own for o in e.records if o not in entities[id].records
     }
     records = {id: dict(entity.records) for id, entity in entities.items()}
+    holders = {id: [entity] for id, entity in entities.items()}
     for origin, last in (store.last_holders(gone, when.known) if gone else {}).items():
         if last.id in records:
             records[last.id][origin] = last.records[origin]
+            holders[last.id].append(last)
+
+    def shared(id: str, column: str) -> Coverage:
+        return Coverage.alike(reduce(and_, (e.coverage(column).shared() for e in holders[id])), records[id])
+
     return [
-        replace(entity, live=True, records=records[id])
+        replace(entity, live=True, records=records[id], read_coverage=partial(shared, id))
         for id, entity in entities.items()
         if records[id] and not entity.merged_into
     ]

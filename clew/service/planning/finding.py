@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from clew.model.errors import ClewError, DamageError, StorageError
+from clew.service.planning import consenting
 from clew.service.planning.entities import Entities
 from clew.service.planning.reading import Answer, Reading
 from clew.stores.columnar import ColumnarReader
@@ -44,6 +45,8 @@ class Finding:
 
         def usual() -> Hits:
             with reading.step(path, "search"):
+                if consent := reading.view.consent:
+                    return consenting.search(reading, consent, text, type_name, or_words=or_words)
                 return reading.stores.search.search(text, type_name, reading.view, or_words=or_words)
 
         def other() -> Hits:

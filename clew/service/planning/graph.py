@@ -118,11 +118,10 @@ class Graph:
         self, ids: Collection[str], *, when: When = NOW, path: str = ""
     ) -> dict[str, list[Identifier]]:
         found, past = defaultdict(set), self._past(when)
-        for held in self._ties.identifiers(ids, when, path):
-            if self._ties.shows_key(held):
-                found[held.entity].add(
-                    Identifier(held.identifier, past.key(held.identifier, held.value) if past else held.value)
-                )
+        for held in self._ties.identifiers(ids, when, path, spelt=True):
+            found[held.entity].add(
+                Identifier(held.identifier, past.key(held.identifier, held.value) if past else held.value)
+            )
         return {entity: sorted(own) for entity, own in found.items()}
 
     def by_identifier(
@@ -131,10 +130,14 @@ class Graph:
         """The entity that an edge to this key would lead to. It is an error if there are several."""
         kind = None if type_name is None else self._reading.vocabulary.type_named(type_name)
         past = self._past(when)
-        if key.identifier in self._reading.view.veiled_sources or (past and past.key(*key) != key.value):
+        if key.identifier in self._reading.view.widest.veiled_sources or (
+            past and past.key(*key) != key.value
+        ):
             return None
         ids = {
-            held.entity for held in self._ties.holders([key], when, path) if kind in (None, held.entity_type)
+            held.entity
+            for held in self._ties.holders([key], when, path, spelt=True)
+            if kind in (None, held.entity_type)
         }
         found = self._entities.load(ids, when=when, path=path) if ids else {}
         if len(found) > 1:

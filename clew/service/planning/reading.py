@@ -14,6 +14,7 @@ from clew.model.changes import ChangeBatch
 from clew.model.errors import DamageError, InputError, StorageError
 from clew.model.visibility import EVERYTHING, View
 from clew.model.vocabulary import Property, Vocabulary
+from clew.service.consent.past import Narrowed
 from clew.stores import Snapshot
 from clew.stores.graph import GraphReader
 from clew.stores.relational import Entity, RelationalReader
@@ -114,6 +115,10 @@ class Reading:
     """The stores whose past still holds what was purged."""
     past: "Past | None" = None
     """Hides from past versions what the policies hide now. None where no policy was ever set."""
+    uncovered: int = 0
+    """The journal offset at which a record may last have lost some consent."""
+    region: str | None = None
+    """That of the sources, if they agree on one."""
     steps: list[Step] = field(default_factory=list)
     patient: bool = True
     """It may take the seconds that the change log needs to answer for a store that is down."""
@@ -144,6 +149,11 @@ class Reading:
             except (DamageError, StorageError):
                 raise failure from None
 
+    @property
+    def erased(self) -> int:
+        """Changes whenever something that the view showed may have gone from the past too."""
+        return max(self.purged, self.uncovered if self.view.consent else 0)
+
     def property(self, type_name: str, name: str) -> Property:
         properties = self.vocabulary.entity_type(type_name).properties
         if name not in properties:
@@ -167,7 +177,10 @@ class Reading:
 
     def _asked(self, store: StoreName, path: str | None, question: Callable[[Any], Answer]) -> Answer:
         def guarded(reader: Any) -> Any:
-            return self.past.reader(reader) if self.past and store == "relational" else reader
+            if store != "relational":
+                return reader
+            reader = Narrowed(reader, self.view.consent) if self.view.consent else reader
+            return self.past.reader(reader) if self.past else reader
 
         def usual() -> Answer:
             reader = getattr(self.stores, store)

@@ -8,12 +8,16 @@ from typing import TypeAlias, TypeVar
 
 import polars as pl
 
+from clew.model.consent import read_mask
 from clew.model.filters import Direction
 from clew.model.visibility import View
+from clew.service.planning.consenting import source_masks
 from clew.service.planning.reading import Reading, When
 from clew.stores.graph import GraphReader, Holding, Key, KeyKind, Link, LinkKind, Passage, Walker
+from clew.stores.relational import Entity
 
 Stated = TypeVar("Stated", bound=Holding | Link | KeyKind | LinkKind)
+Row = TypeVar("Row", Holding, Link)
 Tie: TypeAlias = tuple[str | None, ...]
 """What an identifier or a link states, without who states it."""
 _STATED = Link._fields.index("identifier")
@@ -27,27 +31,48 @@ class Ties:
 
     def links_from(self, ids: Collection[str], types: Collection[str], when: When, path: str) -> list[Link]:
         links = self._reading.graph(path, lambda store: store.links_from(ids, types, when.known))
-        return _holding_at(visible(links, self._reading.view), when)
+        return _holding_at(self._shown(links, when), when)
 
     def every_link(self, types: Collection[str], path: str) -> pl.DataFrame:
         links = self._reading.graph(path, lambda store: store.every_link(types))
         shown = [kind[:3] for kind in self.link_kinds(types)]
         kinds = pl.DataFrame(shown, dict.fromkeys(LinkKind._fields[:3], pl.String), orient="row")
-        return links.join(kinds, kinds.columns, how="semi")
+        links = links.join(kinds, kinds.columns, how="semi")
+        if not (consent := self._reading.view.consent):
+            return links
+        masks = source_masks(self._reading, consent, links[["entity", "source"]].unique())
+        links = links.join(masks, ["entity", "source"])
+        every = {kind[:3]: kind for kind in self.link_kinds(types)}
+        classes = links[[*kinds.columns, "mask"]].unique()
+        shows = [bool(visible([every[row[:3]]], consent.view(read_mask(row[3])))) for row in classes.rows()]
+        return links.join(classes.filter(pl.Series(shows, dtype=pl.Boolean)), classes.columns, how="semi")
 
     def links_to(self, keys: Collection[Key], types: Collection[str], when: When, path: str) -> list[Link]:
         links = self._reading.graph(path, lambda store: store.links_to(keys, types, when.known))
-        return _holding_at(visible(links, self._reading.view), when)
+        return _holding_at(self._shown(links, when), when)
 
-    def identifiers(self, ids: Collection[str], when: When, path: str) -> list[Holding]:
+    def identifiers(
+        self, ids: Collection[str], when: When, path: str, *, spelt: bool = False
+    ) -> list[Holding]:
+        """With `spelt`, only those whose values show, and not all that can lead an edge."""
         held = self._reading.graph(path, lambda store: store.identifiers(ids, when.known))
-        return visible(held, self._reading.view)
+        return self._shown(held, when, spelt=spelt)
 
     def history(self, ids: Collection[str], path: str) -> dict[tuple[str, datetime], set[Tie]]:
         """By id and time, the identifiers and links that show of each version that has any."""
         view, found = self._reading.view, defaultdict(set)
-        for time, row in self._reading.graph(path, lambda store: store.history(ids) if ids else []):
-            if visible([row], view) and self.shows_key(row):
+        rows = self._reading.graph(path, lambda store: store.history(ids) if ids else [])
+        stored = self._reading.relational(None, lambda store: store.history(ids)) if view.consent else {}
+        versions = {
+            (id, version.recorded_at): entity for id, own in stored.items() for version, entity in own
+        }
+        for time, row in rows:
+            own = _view_of(row, versions.get((row.entity, time)), view)
+            if visible([row], own) and (
+                self.shows_placeholder(row.identifier)
+                if isinstance(row, Link)
+                else row.identifier not in own.veiled_sources
+            ):
                 found[row.entity, time].add(row[_STATED:])
         return dict(found)
 
@@ -59,16 +84,16 @@ class Ties:
             found += self.identifiers(ids, when, path)
         if named & self._names(of_records=True):
             keys = self._reading.relational(path, lambda store: store.keys_of(ids, when.known))
-            found += visible(keys, self._reading.view)
+            found += self._shown(keys, when)
         return [held for held in found if held.identifier in named]
 
-    def holders(self, keys: Collection[Key], when: When, path: str) -> list[Holding]:
+    def holders(self, keys: Collection[Key], when: When, path: str, *, spelt: bool = False) -> list[Holding]:
         identifiers, sources, found = self._names(of_records=False), self._names(of_records=True), []
         if named := [key for key in keys if key[0] in identifiers]:
             found += self._reading.graph(path, lambda store: store.holders(named, when.known))
         if records := [key for key in keys if key[0] in sources]:
             found += self._reading.relational(path, lambda store: store.answering(records, when.known))
-        return visible(found, self._reading.view)
+        return self._shown(found, when, spelt=spelt)
 
     def spread(
         self,
@@ -79,13 +104,15 @@ class Ties:
         most: int,
         path: str,
     ) -> dict[str, set[str]] | None:
-        """As `Walker.spread`, or None if the store cannot. Whether a row shows depends on its kind alone."""
+        """As `Walker.spread`, or None if the store cannot. That takes each row to show by its kind alone."""
 
         def ask(store: GraphReader) -> dict[str, set[str]] | None:
             # The change log may have come to answer for the store.
             return store.spread(ids, passage, levels, most) if isinstance(store, Walker) else None
 
-        if not self._reading.graph(None, lambda store: isinstance(store, Walker)):
+        if self._reading.view.consent or not self._reading.graph(
+            None, lambda store: isinstance(store, Walker)
+        ):
             return None
         passage = Passage(
             self.link_kinds(types),
@@ -98,11 +125,6 @@ class Ties:
     def link_kinds(self, types: Collection[str]) -> list[LinkKind]:
         return [kind for kind in self._link_kinds if not types or kind.type in types]
 
-    def shows_key(self, row: Holding | Link) -> bool:
-        if isinstance(row, Link):
-            return self.shows_placeholder(row.identifier)
-        return row.identifier not in self._reading.view.veiled_sources
-
     def shows_placeholder(self, identifier: str) -> bool:
         """A key is as personal as whatever it may stand for, which is unknown until one has arrived."""
         view = self._reading.view
@@ -111,13 +133,29 @@ class Ties:
         types = {kind.entity_type for kind in self._key_kinds if kind.identifier == identifier}
         return bool(types) and all(map(view.shows_ties, types)) and identifier not in view.veiled_sources
 
+    def _shown(self, rows: list[Row], when: When, *, spelt: bool = False) -> list[Row]:
+        view = self._reading.view
+        rows = visible(rows, view.widest)
+        if not view.consent:
+            return [row for row in rows if row.identifier not in view.veiled_sources] if spelt else rows
+        ids = {row.entity for row in rows}
+        entities = self._reading.relational(None, lambda store: store.entities(ids, when.known))
+
+        def shows(row: Row) -> bool:
+            own = _view_of(row, entities.get(row.entity), view)
+            # An edge that a person's hidden key leads would tell what that key is.
+            keyed = isinstance(row, Holding) and (spelt or not view.shows_ties(row.entity_type))
+            return bool(visible([row], own)) and not (keyed and row.identifier in own.veiled_sources)
+
+        return list(filter(shows, rows))
+
     def _names(self, *, of_records: bool) -> set[str]:
-        kinds = visible(self._key_kinds, self._reading.view)
+        kinds = visible(self._key_kinds, self._reading.view.widest)
         return {kind.identifier for kind in kinds if kind.of_records == of_records}
 
     @cached_property
     def _link_kinds(self) -> list[LinkKind]:
-        return visible(self._reading.graph(None, lambda store: store.link_kinds()), self._reading.view)
+        return visible(self._reading.graph(None, lambda store: store.link_kinds()), self._reading.view.widest)
 
     @cached_property
     def _key_kinds(self) -> list[KeyKind]:
@@ -140,6 +178,13 @@ def visible(rows: list[Stated], view: View) -> list[Stated]:
             or (row.source, row.identifier) in view.edges
         )
     ]
+
+
+def _view_of(row: Holding | Link, entity: Entity | None, view: View) -> View:
+    """The stores keep a row's source but not its record, so all the entity's records of that source count."""
+    if not (view.consent and entity):
+        return view
+    return view.consent.view(entity.coverage(view.consent.column).shared(row.source))
 
 
 def _holding_at(links: list[Link], when: When) -> list[Link]:

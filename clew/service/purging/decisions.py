@@ -6,7 +6,7 @@ import polars as pl
 
 from clew.clean import fold
 from clew.hub.edits import anchor_of
-from clew.hub.entries import Act, Decision, Edit, Hold, JournalEntry, Merge, Purpose, Redacted, Split
+from clew.hub.entries import Act, Consent, Decision, Edit, Hold, JournalEntry, Merge, Purpose, Redacted, Split
 from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.model.clues import Origin, origin_frame, origins_in, raw_columns
@@ -59,7 +59,8 @@ class Decisions:
     def _left(self, logged: Logged[JournalEntry]) -> JournalEntry:
         entry = logged.entry
         assert isinstance(entry, Act | Purpose)
-        touched = not self._touched.isdisjoint(_named(entry))
+        # Consent keeps its evidence for as long as its records last, whichever of their clues go.
+        touched = not (self._gone if isinstance(entry, Consent) else self._touched).isdisjoint(_named(entry))
         if not touched and self._is_held(entry):
             return entry
         changes: dict[str, object] = {"why": ""} if touched or entry.why in self._mentioning else {}
@@ -78,6 +79,10 @@ class Decisions:
                 for name, texts in entry.overruled.items()
             }
             changes |= {"records": records, "values": values, "overruled": overruled}
+        elif touched and isinstance(entry, Consent):
+            # A grant ends with the record that it came through.
+            ended = entry.granted and not entry.whole and entry.records[0] in self._gone
+            changes["records"] = () if ended else self._rest(entry.records)
         elif touched and isinstance(entry, Merge | Split | Hold):
             changes["records"] = records = self._rest(entry.records)
             if isinstance(entry, Split):
@@ -117,4 +122,10 @@ class Decisions:
 
 
 def _named(entry: JournalEntry) -> tuple[Origin, ...]:
-    return entry.named if isinstance(entry, Decision) else entry.records if isinstance(entry, Hold) else ()
+    return (
+        entry.named
+        if isinstance(entry, Decision)
+        else entry.records
+        if isinstance(entry, Hold | Consent)
+        else ()
+    )

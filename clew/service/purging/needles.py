@@ -9,7 +9,7 @@ import polars as pl
 
 from clew.clean import fold
 from clew.clean.routing import amended
-from clew.ingest.suppression import own_keys
+from clew.hub.erasure.marks import own_keys
 
 # One that is not `sure` may well be someone else's too. It is reported, and erases nothing.
 NEEDLES = pl.Schema({"subject": pl.String(), "phrases": pl.List(pl.String), "sure": pl.Boolean()})

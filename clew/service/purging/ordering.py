@@ -1,6 +1,5 @@
 """Puts a purge on record, from which moment nothing that it covers can be read. A restore does that again."""
 
-import io
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -11,14 +10,16 @@ import polars as pl
 
 from clew.governance.access import Principal
 from clew.governance.gate import view_of
-from clew.governance.ledger import Erasure, Ledger, Revocation
+from clew.governance.ledger import Erasure, Ledger, Revocation, Withdrawal, packed
 from clew.governance.tokens import Keeper
+from clew.hub.consent.legacies import bequeathed
 from clew.hub.entries import JournalEntry, Lift, Purge
 from clew.hub.erasure.traces import FATES, MARKS, READ_AS
 from clew.hub.journal import JournalState
 from clew.hub.log import Draft
 from clew.model.errors import InputError, StorageError
 from clew.service import resolving
+from clew.service.consent.ledgering import reinstate
 from clew.service.lineage.recipients import read_as
 from clew.service.purging.redaction import Redaction
 from clew.service.purging.scope import Scope, Scopes
@@ -61,7 +62,7 @@ def order(
 def enter(storage: Storage, purge: Purge) -> None:
     """Copies it to the ledger. That follows the commit, so no restore makes a purge that never was."""
     fates, marks = (
-        _packed(storage.journal.frame(*own)) for own in ((purge.fates, FATES), (purge.marks, MARKS))
+        packed(storage.journal.frame(*own)) for own in ((purge.fates, FATES), (purge.marks, MARKS))
     )
     told = purge.model_dump(include={"id", "who", "position", "of", "sources", "spared"})
     storage.ledger.add(Erasure(**told, fates=fates, marks=marks))
@@ -72,8 +73,9 @@ def replay(storage: Storage, ledger: Ledger) -> int:
 
     They still have to be finished.
     """
-    purges = 0
-    for item in ledger.items():
+    purges, items = 0, list(ledger.items())
+    reinstate(storage, (item for item in items if isinstance(item, Withdrawal)))
+    for item in (item for item in items if not isinstance(item, Withdrawal)):
         state = storage.journal.state()
         if isinstance(item, Revocation):
             Keeper(storage.catalogue).enforce(item)
@@ -114,8 +116,11 @@ def _commit(
     **told: Any,
 ) -> Purge:
     records = scope.records()
+    legacies = bequeathed(storage.journal, storage.changes, records)
     purge = Purge(
         **told,
+        legacies=draft.stage(legacies),
+        purposes=tuple(sorted(storage.journal.state().outline.consented)),
         of=scope.kind,
         sources=scope.sources,
         queued=bool(storage.engines.queue),
@@ -138,8 +143,3 @@ def _scope_of(erasure: Erasure, state: JournalState) -> Scope:
         held = held.with_columns(whole=pl.col("fate").is_not_null().all().over("id", "life"))
         clues[source] = held.drop_nulls("fate").drop("fate")
     return Scope(erasure.of, clues, erasure.sources)
-
-
-def _packed(frame: pl.DataFrame) -> bytes:
-    frame.write_ipc(buffer := io.BytesIO(), compression="zstd", compat_level=pl.CompatLevel.oldest())
-    return buffer.getvalue()

@@ -135,7 +135,8 @@ def shape_of(stream: Stream, reading: Reading) -> str:
         sorted(view.veiled_sources),
         shown,
         _columns(stream, reading),
-        reading.purged if stream.by_edges else 0,
+        reading.erased if stream.by_edges else 0,
+        *([view.consent.column] if view.consent else ()),
     )
     keyed = hmac.digest(
         stream.secret.encode(), repr(shape).encode(), "sha256"
@@ -148,7 +149,7 @@ def _columns(stream: Stream, reading: Reading) -> dict[str, pl.DataType]:
     found: dict[str, set[pl.DataType]] = {name: {pl.String()} for name in ("id", "type", "name")}
     for type_name in [stream.type] if stream.type else reading.vocabulary.types:
         for name, declared in reading.vocabulary.entity_type(type_name).properties.items():
-            if name != "name" and reading.view.shows(type_name, name):
+            if name != "name" and reading.view.widest.shows(type_name, name):
                 single = pl.Float64() if declared.type is ValueType.NUMBER else pl.String()
                 found.setdefault(name, set()).add(TEXTS if declared.many else single)
     return {

@@ -45,6 +45,9 @@ class ColumnarReader(Protocol):
     def ids(self, where: Filter) -> pl.Series:
         """All that pass, in no order."""
 
+    def masks(self, column: str, ids: pl.Series) -> pl.DataFrame:
+        """The `id` of each of these that is live, and the text of its `mask`."""
+
     def select(
         self,
         where: Filter,

@@ -1,10 +1,13 @@
 """Filters, pages and aggregates over a table in memory, as one view shows it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import polars as pl
 
+from clew.model.consent import default_of, is_consent, read_mask
 from clew.model.filters import Among, Column, Filter, SortKey
 from clew.model.visibility import EVERYTHING, View
 from clew.stores.columnar import Group, Place, Selection
@@ -27,6 +30,10 @@ class TableReader:
 
     def ids(self, where: Filter) -> pl.Series:
         return self._passing(where, [ID]).select("id").collect().to_series()
+
+    def masks(self, column: str, ids: pl.Series) -> pl.DataFrame:
+        rows = self._passing(Among(ids), [ID, Form(column)])
+        return rows.select("id", mask=pl.col(column).fill_null(str(default_of(column)))).collect()
 
     def select(
         self,
@@ -75,23 +82,27 @@ class TableReader:
         return [Group(own, *row) for own, row in zip(names, figures, strict=True)]
 
     def rows(self, where: Filter) -> pl.DataFrame:
-        names = [*FIXED, *sorted(self.table().names() - {*FIXED, LIVE, AUDIENCE})]
+        properties = (
+            name for name in self.table().names() - {*FIXED, LIVE, AUDIENCE} if not is_consent(name)
+        )
+        names = [*FIXED, *sorted(properties)]
         return tidied(self._passing(where, map(Form, names)).select(names).collect()).sort("id")
 
     def _passing(self, where: Filter, forms: Iterable[Form]) -> pl.LazyFrame:
         table, view = self.table(), self.view
         forms = list(dict.fromkeys([Form("type"), *forms, *forms_in(where)]))
         closed = bool(view.hidden_sources) and AUDIENCE in table.names()
-        frame = table.columns([*forms, Form(AUDIENCE)] if closed else forms)
+        gating = [*([AUDIENCE] if closed else ()), *([view.consent.column] if view.consent else ())]
+        frame = table.columns([*forms, *map(Form, gating)])
         rows, there = frame.lazy(), pl.col(LIVE)
         if closed:
             seen = pl.col(AUDIENCE).list.eval(~pl.element().is_in(view.hidden_sources))
             there &= seen.list.any().fill_null(True)
         if view.properties is not None:
-            showing = {form: [kind for kind, name in view.properties if name == form.name] for form in forms}
+            showing = _showing(view, frame)
             rows = rows.with_columns(
-                pl.when(pl.col("type").is_in(types)).then(form.label).alias(form.label)
-                for form, types in showing.items()
+                pl.when(showing(form.name)).then(form.label).alias(form.label)
+                for form in forms
                 if form.name not in ("id", "type")
             )
         # As a column, so that no part of the filter is moved ahead of marks that go by the row.
@@ -102,6 +113,37 @@ class TableReader:
         if among not in self._marks:
             self._marks[among] = self.table().columns([ID])["id"].is_in(among.ids.implode())
         return self._marks[among]
+
+
+def _showing(view: View, frame: pl.DataFrame) -> Callable[[str], pl.Expr]:
+    """For a property's name, whether it shows in each row."""
+    if not (consent := view.consent):
+        return partial(_of_types, view)
+    masks = pl.col(consent.column).fill_null(default := str(consent.default))
+    views = {
+        text: consent.view(read_mask(text)) for text in frame[consent.column].unique().fill_null(default)
+    }
+
+    def showing(name: str) -> pl.Expr:
+        alike = defaultdict(list)
+        for text, own in views.items():
+            alike[_types(own, name)].append(text)
+        tests = (masks.is_in(texts) & _of_types(views[texts[0]], name) for texts in alike.values())
+        return pl.any_horizontal(pl.lit(False), *tests)
+
+    return showing
+
+
+def _of_types(view: View, name: str) -> pl.Expr:
+    types = _types(view, name)
+    return pl.lit(True) if types is None else pl.col("type").is_in(sorted(types))
+
+
+def _types(view: View, name: str) -> frozenset[str] | None:
+    """Those in which the property shows. None is all."""
+    return (
+        None if view.properties is None else frozenset(kind for kind, own in view.properties if own == name)
+    )
 
 
 def _placed(places: Sequence[Place], order: Sequence[SortKey]) -> pl.DataFrame:

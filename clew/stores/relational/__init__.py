@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from clew.model.consent import Coverage, default_of
 from clew.stores.graph import Holding, Key
 
 
@@ -59,6 +60,11 @@ class Entity:
     """Most queries show no values, which take longer to decode than all the rest."""
     restricted: frozenset[str] = field(default=frozenset(), compare=False)
     """The sources that had no say when its values were chosen."""
+    read_coverage: Callable[[str], Coverage | None] | None = field(default=None, repr=False, compare=False)
+
+    def coverage(self, column: str) -> Coverage:
+        stated = self.read_coverage and self.read_coverage(column)
+        return stated or Coverage.alike(default_of(column), self.records)
 
     @cached_property
     def values(self) -> Mapping[str, tuple[Value, ...]]:

@@ -17,6 +17,7 @@ import polars as pl
 import pyarrow as pa
 
 from clew.model.changes import ENTITIES
+from clew.model.consent import Coverage, is_consent, read_mask
 from clew.stores.batch import EDITED, Batch, Values
 from clew.stores.frames import (
     Integers,
@@ -90,6 +91,12 @@ class Written(NamedTuple):
     recorded_at: datetime
     properties: Sequence[str]
     restricted: frozenset[str]
+    consents: frozenset[str]
+    """Those of the properties that are about consent."""
+
+    @classmethod
+    def of(cls, recorded_at: datetime, properties: Sequence[str], restricted: frozenset[str]) -> "Written":
+        return cls(recorded_at, properties, restricted, frozenset(filter(is_consent, properties)))
 
 
 class Page:
@@ -108,6 +115,7 @@ class Page:
         parts = self._versions[row].split(BETWEEN_PARTS)
         head, records = _texts(parts[FIELDS]), _texts(parts[RECORDS])
         origins = tuple(map(Origin, records[::3], records[1::3]))
+        values = partial(self._values, row, parts[VALUES], origins)
         return Entity(
             id=head[_ID],
             version=int(head[_VERSION]),
@@ -118,8 +126,9 @@ class Page:
             founder=Origin(head[_FOUNDER_SOURCE], head[_FOUNDER_ID]),
             founder_life=int(head[_FOUNDER_LIFE]),
             records=dict(zip(origins, map(int, records[2::3]), strict=True)),
-            read_values=partial(self._values, row, parts[VALUES], origins),
+            read_values=values,
             restricted=self._written.restricted,
+            read_coverage=(lambda column: values().coverage(column)) if self._written.consents else None,
         )
 
     def keys(self, row: int) -> list[Holding]:
@@ -133,26 +142,35 @@ class Page:
             if life == "0"
         ]
 
-    def _values(self, row: int, part: bytes, records: tuple[Origin, ...]) -> StoredValues:
+    def _values(self, row: int, part: bytes, records: tuple[Origin, ...]) -> "_Values":
         counts = struct.unpack(f"<{len(self._versions)}I", self._claim_counts)
         width = len(self._claims) // total if (total := sum(counts)) else 1
         claims = struct.unpack_from(
             f"<{counts[row]}{_FORMAT_OF_WIDTH[width]}", self._claims, width * sum(counts[:row])
         )
-        return _Values(claims, part, self._written.properties, records)
+        return _Values(claims, part, self._written, records)
 
 
 class _Values(StoredValues):
     def __init__(
-        self, claims: Sequence[int], part: bytes, properties: Sequence[str], records: tuple[Origin, ...]
+        self, claims: Sequence[int], part: bytes, written: Written, records: tuple[Origin, ...]
     ) -> None:
-        self._properties, self._records = properties, records
+        properties = self._properties = written.properties
+        self._records = records
         self._claimed: dict[str, list[tuple[bytes, int]]] = defaultdict(list)
         unread, text, count = iter(part.split(BETWEEN_FIELDS)), b"", len(properties)
         for claim in claims:
             if not claim & REPEATED:
                 text = next(unread)
             self._claimed[properties[claim // FLAGS % count]].append((text, claim))
+        self._consents = {name: self._claimed.pop(name, None) for name in written.consents}
+
+    def coverage(self, column: str) -> Coverage | None:
+        if not (claimed := self._consents.get(column)):
+            return None
+        masks = {claim // FLAGS // len(self._properties): read_mask(text.decode()) for text, claim in claimed}
+        own = masks[EDIT]
+        return Coverage(own, {origin: masks.get(n, own) for n, origin in enumerate(self._records, EDIT + 1)})
 
     def chosen(self, property_name: str) -> list[str]:
         found = []

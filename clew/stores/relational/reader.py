@@ -37,7 +37,7 @@ def heading(batch: Batch) -> tuple[int, str, str]:
 
 @lru_cache(1024)
 def written(recorded_at: int, properties: str, restricted: str) -> Written:
-    return Written(moment(recorded_at), properties.split(), frozenset(json.loads(restricted)))
+    return Written.of(moment(recorded_at), properties.split(), frozenset(json.loads(restricted)))
 
 
 class PagedReader(ABC):

@@ -133,7 +133,7 @@ def _entities(batch: Batch) -> list[Column]:
         pl.struct(fields)
         .struct.json_encode()
         # The first field is the type, which is never null. Within a text, a quote follows a backslash.
-        .str.replace_all(r',"[A-Za-z0-9_]+":null', "")
+        .str.replace_all(r',"[A-Za-z0-9_/.-]+":null', "")
         # PostgreSQL has no NUL in a text. An escaped backslash is matched so that it starts no escape.
         .str.replace_all(r"((?:\\\\)+)|\\u0000", "$1")
     )

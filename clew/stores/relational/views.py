@@ -18,6 +18,7 @@ from psycopg.sql import SQL, Identifier, Literal
 from psycopg.types.json import Jsonb
 
 from clew.hub.postgres import Connection
+from clew.model.consent import UNTIL, default_of
 from clew.stores.columnar.segments import AUDIENCE
 from clew.stores.relational.generations import IMPATIENT, LOCKS, Generations
 
@@ -90,6 +91,10 @@ _MANY = """
         SELECT {1} FROM jsonb_array_elements_text(jsonb_path_query_array(chosen -> {0}, '$[*]')) item
     ) END
 """
+_MASK = "coalesce(chosen ->> {}, {})"
+_COVERS = "(strpos({0}, {1}) > 0) = starts_with({0}, '+')"
+# So that a grant ends on time even if no process of the hub is running.
+_UNEXPIRED = "(as_numeric(chosen ->> {}) <= extract(epoch FROM statement_timestamp()) * 1000000) IS NOT TRUE"
 _EXISTING = """
     SELECT oid, pg_get_viewdef(oid), ARRAY(
         SELECT ARRAY[attname::text, atttypid::regtype::text] FROM pg_attribute WHERE attrelid = pg_class.oid
@@ -113,25 +118,25 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class SqlColumn:
     name: str
-    property: str | None
-    """None if it is hidden. Then the column is null."""
+    property: str
     kind: str = "text"
     """Or numeric, date or timestamptz."""
     many: bool = False
+    consent: tuple[str, ...] = ()
+    """If it goes by consent: the column of masks, and the properties that an entity's must cover."""
 
     def sql_type(self) -> str:
         return self.kind.replace("tz", " with time zone") + "[]" * self.many
 
     def expression(self) -> str:
-        if self.property is None:
-            return f"NULL::{self.sql_type()}"
         if self.property in ("id", "type"):
             return self.property
         key, cast = (
             Literal(self.property).as_string(),
             "{}" if self.kind == "text" else f"as_{self.kind}({{}})",
         )
-        return _MANY.format(key, cast.format("item")) if self.many else cast.format(_ONE.format(key))
+        value = _MANY.format(key, cast.format("item")) if self.many else cast.format(_ONE.format(key))
+        return f"CASE WHEN {_covered(*self.consent)} THEN {value} END" if self.consent else value
 
 
 @dataclass(frozen=True)
@@ -158,6 +163,14 @@ class SqlView:
         kind, digest = Literal(self.type).as_string(), Literal(digest).as_string()
         fence = _FENCE if self.hides_rows else ""
         return _VIEW.format(name=self.name, columns=", ".join(columns), type=kind, digest=digest, fence=fence)
+
+
+def _covered(column: str, *properties: str) -> str:
+    texts = column, str(default_of(column)), UNTIL + column.partition("/")[2]
+    column, default, until = (Literal(text).as_string() for text in texts)
+    mask = _MASK.format(column, default)
+    tests = (_COVERS.format(mask, Literal(f",{name},").as_string()) for name in properties)
+    return " AND ".join([*tests, _UNEXPIRED.format(until)])
 
 
 def fitted(name: str) -> str:

@@ -137,7 +137,7 @@ def _values(
     """The valid values, chosen or not, in each of their forms. `kinds` has each entity's place in `types`."""
     values = batch.values
     groups: dict[tuple[Form, ...], int] = {}
-    group_of = np.zeros((len(types), len(values.properties), 2), np.int8)
+    group_of = np.full((len(types), len(values.properties), 2), _LEFT_OUT, np.int8)
     for (kind, type_name), (place, name) in product(enumerate(types), enumerate(values.properties)):
         if declared := batch.properties.get(type_name, {}).get(name):
             by_choice = (forms_of(name, declared, chosen) for chosen in (False, True))

@@ -1,0 +1,83 @@
+"""One run of the resolver's work on consent: whose may have changed, and what the run has to commit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from clew.hub.changelog import EXPIRIES, ChangeLog
+from clew.hub.consent.covering import NEVER, Covering
+from clew.hub.consent.legacies import Legacies
+from clew.hub.consent.rows import Consented
+from clew.hub.journal import JournalState
+from clew.hub.rows import ABSENT, Flags, Numbers, taken
+from clew.hub.versions import Head
+from clew.model.clues import ORIGIN, Origin, name_hashes, origin_frame, origin_hashes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    consented: Consented
+    restated: Flags
+    """Whether each record may be covered otherwise than it was, with the very same clue."""
+    legacies: pl.DataFrame
+    lapsed: tuple[int, ...]
+    may_narrow: bool
+    """A record has gone, a grant has expired, or there may be a new withdrawal."""
+
+    def expiries(self, versions: pl.DataFrame, owners: Numbers) -> pl.DataFrame:
+        """Takes the versions that are being made, and each record's row of them (EXPIRIES)."""
+        found = [EXPIRIES.to_frame()]
+        for times in self.consented.expiries.values():
+            rows = np.flatnonzero((times < NEVER) & (owners != ABSENT))
+            found.append(pl.DataFrame({"id": taken(versions["id"], owners[rows]), "at": times[rows]}))
+        return pl.concat(found).group_by("id").min()
+
+
+def stirred(before: JournalState, state: JournalState, log: ChangeLog) -> pl.DataFrame:
+    """The records of which something was entered between the two states, or whose grants have expired."""
+    news = state.outline.consents[len(before.outline.consents) :]
+    found = origin_frame(origin for logged in news for origin in logged.entry.records)
+    if (due := log.totals().next_expiry) is not None and due <= state.clock:
+        ids = log.expiries().filter(pl.col("at").is_between(due, state.clock))["id"]
+        return found.vstack(log.head_of(*ids.unique()).links[ORIGIN.names()])
+    return found
+
+
+def granted_with(state: JournalState, origins: Iterable[Origin]) -> set[Origin]:
+    """A grant on a whole entity can only be judged with all its records at hand."""
+    entries = (logged.entry for logged in state.consents_of(origins))
+    return {origin for said in entries if said.granted and said.whole for origin in said.records}
+
+
+def follow_consent(
+    before: JournalState,
+    state: JournalState,
+    log: ChangeLog,
+    origins: pl.DataFrame,
+    groups: Numbers,
+    head: Head,
+) -> Outcome:
+    """`origins` has the live records of whole entities, and `head` the entities that they were in."""
+    assert state.journal
+    legacies, names = Legacies(state.journal, state, log), origin_hashes(origins)
+    gone = head.links.filter(~origin_hashes(head.links).is_in(names.implode()))
+    legacies.bequeath(gone, head.links, before)
+    legacies.recognise(origins.filter(~pl.col("clue").is_in(head.links["clue"].implode())))
+    covering = Covering(state, log, origins, groups, legacies.inherited(origins))
+
+    restated = names.is_in(origin_hashes(stirred(before, state, log)).implode()).to_numpy(writable=True)
+    restated[covering.entered.filter(pl.col("offset").is_in(covering.lapsing))["record"].to_numpy()] = True
+    if state.bequests != before.bequests or not legacies.added.is_empty():
+        restated[covering.inherited["record"].to_numpy()] = True
+    # A clue that does not hold, as one that came late does not, can still bring or take a withdrawal.
+    for part in state.parts_since(before):
+        if head.links.height and (source := part.entry.source) in state.consenting_sources:
+            for frame in state.frames(part.entry.clues):
+                told = name_hashes(frame.select(pl.lit(source).alias("source"), "id"))
+                restated |= name_hashes(origins).is_in(told.implode()).to_numpy()
+    consented = Consented(dict(covering.columns()), covering.expiries())
+    expired = (log.totals().next_expiry or NEVER) <= state.clock
+    may_narrow = expired or not gone.is_empty() or state.last_withdrawal > before.last_act
+    return Outcome(consented, restated, legacies.added, tuple(covering.lapsing), may_narrow)
