@@ -124,7 +124,7 @@ def steady(hub: OpenHub, name: str) -> Iterator[Subject]:
     """The subject of that name, while no purge or decision can cross what is done about them."""
     storage = hub.storage
     require_officer(hub.principal, storage.journal.state())
-    storage.journal.tick()
+    resolving.tick(storage)
     resolving.resolve(storage, storage.journal.state().last_act, wait=True)  # which holds nobody up yet
     with storage.catalogue.lease(resolving.DECIDING):
         resolving.resolve(storage, (state := storage.journal.state()).last_act, wait=True)
