@@ -244,7 +244,7 @@ def test_it_is_for_officers_is_audited_and_counts_as_a_read(loaded, tmp_path):
         assert allowed(call) == {"privacy", "admin"}
     assert not allowed(lambda reports: reports.make("crm:1", unmasked=True))
     assert not allowed(lambda reports: reports.write("crm:1", tmp_path / "report.json"))
-    with pytest.raises(ForbiddenError, match="rests on consent"):
+    with pytest.raises(ForbiddenError, match="may not act as a privacy officer"):
         as_role(loaded, "privacy", "marketing").reports.make("crm:1")
 
     officer = loaded.tokens.sign_in(loaded.tokens.create("dpo", "privacy"))
