@@ -1,7 +1,7 @@
 """The pytest plugin that gives a test its own space on a real server.
 
-Each server starts when a test first needs it. All tests marked `servers` run in one xdist worker, so a
-server starts once per run, and a test may kill it without harming another.
+Each xdist worker starts its own server when a test first needs one, so a test may kill it without harming
+another. The tests marked `servers` make two groups, so that a server starts at most twice in a run.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,6 +26,8 @@ SERVERS = {
     "kafka": "tests.servers.kafka:Kafka",
     "s3": "tests.servers.s3:S3",
 }
+# The tests that need only one of these are a group of their own, or one worker would outlast all others.
+APART = ({"neo4j"}, {"elasticsearch"})
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,10 +37,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)  # Before `-m` and xdist read the marks.
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
-        if SERVERS.keys() & getattr(item, "fixturenames", ()):
+        if needed := SERVERS.keys() & getattr(item, "fixturenames", ()):
             item.add_marker("servers")
         if item.get_closest_marker("servers"):
-            item.add_marker(pytest.mark.xdist_group("servers"))
+            needed |= {name for name in SERVERS if name in item.name.partition("[")[2]}
+            item.add_marker(pytest.mark.xdist_group("apart" if needed in APART else "servers"))
 
 
 @pytest.fixture(scope="session")

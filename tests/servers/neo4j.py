@@ -70,11 +70,12 @@ class Neo4j(Server):
                 self._empty()
 
     def _empty(self) -> None:
+        """Clew's constraints stay, or Neo4j would take seconds in each test to plan every statement again."""
         with self._session(self.password) as session:
             session.run("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS").consume()
             for kind, listing in (
-                ("CONSTRAINT", "CONSTRAINTS"),
-                ("INDEX", "INDEXES WHERE type <> 'LOOKUP'"),
+                ("CONSTRAINT", "CONSTRAINTS WHERE NOT name STARTS WITH 'clew_'"),
+                ("INDEX", "INDEXES WHERE type <> 'LOOKUP' AND owningConstraint IS NULL"),
             ):
                 for found in session.run(f"SHOW {listing}").value("name"):
                     session.run(f"DROP {kind} $name", name=found).consume()

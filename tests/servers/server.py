@@ -30,6 +30,12 @@ HOST = "127.0.0.1"
 # Below the range that Linux gives to clients, one of which could take a killed server's port.
 PORTS = range(15_000, 32_000)
 START_SECONDS, STOP_SECONDS = 180, 60
+# The last four take a sixth off the processor time of a start, for OpenSearch and for Neo4j.
+QUICK_JAVA = (
+    "-XX:TieredStopAtLevel=1",
+    *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
+    *("-XX:-UseG1GC", "-XX:+UseSerialGC"),
+)
 Command = Sequence[str | Path]
 _given_ports: set[int] = set()
 
@@ -179,7 +185,7 @@ class Server(ABC):
             "-XX:-UsePerfData",
             "-Djava.net.preferIPv4Stack=true",
             f"-Djava.io.tmpdir={self.folder}/tmp",
-            *(["-XX:TieredStopAtLevel=1"] if self.quick else []),
+            *(QUICK_JAVA if self.quick else ()),
         ]
 
     def _java(self, *arguments: str | Path) -> Command:

@@ -102,7 +102,7 @@ def test_neo4j_keeps_a_node_until_its_space_ends(neo4j):
         with server.space():
             assert driver.execute_query("MATCH (p) RETURN p.name").records[0].values() == ["Ann"]
         assert driver.execute_query("MATCH (p) RETURN p").records == []
-        assert driver.execute_query("SHOW CONSTRAINTS").records == []
+        assert driver.execute_query("SHOW CONSTRAINTS WHERE 'Person' IN labelsOrTypes").records == []
     with GraphDatabase.driver(address, auth=(server.user, "wrong")) as driver, pytest.raises(AuthError):
         driver.verify_connectivity()
 
