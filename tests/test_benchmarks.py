@@ -5,7 +5,7 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import labelled, latency, people, purges, serving, stages
+from benchmarks import consent, labelled, latency, people, purges, serving, stages
 from benchmarks.__main__ import main
 from benchmarks.contenders import CLEW
 from benchmarks.datasets import own_people
@@ -43,6 +43,11 @@ def test_a_third_of_the_single_records_match(data):
 def test_a_purge_is_timed_step_by_step(data):
     for _, *seconds, _ in purges.time_purges(data, many=2, seed=1).rows:
         assert sorted(seconds, key=float) == seconds
+
+
+def test_consent_is_timed_from_the_load_to_a_withdrawal(data):
+    timed = column(consent.time_consent(data, samples=2, seed=1), "What")
+    assert (timed[0], timed[-1]) == ("The two loads", "A withdrawal, and the next read")
 
 
 def test_every_served_query_is_answered_and_every_subscriber_told(data, tmp_path):

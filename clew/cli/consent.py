@@ -70,7 +70,7 @@ def show(hub: "Hub", name: str, as_json: bool) -> None:
             f"{own.given_at:%F %R}" if own.given_at else "undated",
             own.purpose,
             "grant" if own.granted else "withdrawal",
-            own.properties,
+            ", ".join(own.properties or ["all"]),
             own.status,
             f"{own.expires_at:%F %R}" if own.expires_at else "",
             own.record or "",

@@ -12,7 +12,6 @@ from clew.hub.entries import Basis
 
 Properties = Annotated[list[str] | None, strawberry.argument(description="Only these. By default all.")]
 Evidence = Annotated[str, strawberry.argument(description="What shows it, such as a form's number.")]
-_WORDED = "`all`, `none`, a list, or `all but` and a list."
 
 
 @strawberry.type(description="What one purpose may see of one record, beside what is not personal.")
@@ -20,14 +19,14 @@ class HubConsentCover:
     purpose: str
     basis: Basis
     record: str
-    properties: str = described(_WORDED)
+    properties: str = described("`all`, `none`, a list, or `all but` and a list.")
 
 
 @strawberry.type(description="A grant or a withdrawal.")
 class HubConsentStatement:
     purpose: str
     granted: bool
-    properties: str = described(_WORDED)
+    properties: list[str] | None = described("Null is all.")
     status: str = described("`in force`, `expired`, `lapsed` or `superseded`.")
     record: str | None = described("The one that it came through, unless it is on the whole entity.")
     given_at: datetime | None

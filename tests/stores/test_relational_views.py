@@ -4,7 +4,8 @@ import secrets
 import signal
 import subprocess
 import sys
-from datetime import UTC, date, datetime
+import time
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import polars as pl
@@ -53,6 +54,7 @@ def writing(self, *lease, plain=PostgresCatalogue.writing):
 PostgresCatalogue.writing = writing
 hub = Hub(sys.argv[1])
 """
+WITHDRAWAL = 'hub.consent.withdraw("crm:1", "support")'
 CLOSED = errors.ObjectNotInPrerequisiteState
 
 
@@ -281,3 +283,32 @@ def test_a_rebuild_waits_for_no_analyst_and_leaves_no_stale_view_open(hub, owner
     assert refresh_views(hub.storage)
     assert "Bert Lindqvist" in names(analyst)
     assert_as_the_gate_shows(hub, owner)
+
+
+def test_views_follow_consent_as_the_gate_does(hub, owner, write):
+    hub.consent.grant("crm:1", "marketing")
+    hub.consent.grant("crm:2", "marketing", properties=["givenName", "email"])
+    hub.consent.grant("crm:3", "marketing")
+    hub.merge("crm:3", "billing:b2")
+    hub.consent.withdraw("crm:1", "marketing", properties=["phone"])
+    hub.consent.withdraw("crm:2", "support", properties=["familyName", "birthDate"])
+    assert "Annabel Okonkwo" in hub.entities(purpose="marketing")["name"]
+    assert_as_the_gate_shows(hub, owner)
+
+
+def test_a_withdrawal_closes_the_views_by_its_own_commit(hub, analyst):
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_ITS_COMMIT + WITHDRAWAL, hub.folder])
+    assert killed.returncode == -signal.SIGKILL
+    with pytest.raises(CLOSED):
+        names(analyst)
+    settled(hub)
+    assert "Annabel Okonkwo" not in names(analyst)
+
+
+def test_a_grant_expires_in_a_view_with_no_process_running(hub, owner):
+    ends = datetime.now(UTC) + timedelta(seconds=2)
+    hub.consent.grant("crm:1", "marketing", expires=ends)
+    counted = 'SELECT count(email) FROM purpose_marketing."Person"'
+    assert owner.execute(counted).fetchone() == (1,) or datetime.now(UTC) > ends
+    time.sleep(max((ends - datetime.now(UTC)).total_seconds(), 0))
+    assert owner.execute(counted).fetchone() == (0,)

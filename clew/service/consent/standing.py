@@ -30,7 +30,8 @@ class Statement:
 
     purpose: str
     granted: bool
-    properties: str
+    properties: tuple[str, ...] | None
+    """None is all."""
     status: Status
     record: str | None
     """The one that it came through. None if it is on the whole entity, or has outlived its record."""
@@ -78,7 +79,7 @@ def standing_of(storage: Storage, subject: Subject, hidden: Collection[str]) -> 
     statements = sorted(_Statements(state, covering, subject, hidden), key=lambda own: own.given_at or _EPOCH)
     head, columns = storage.journal.state(), dict(covering.columns())
     covers = [
-        Cover(purpose, basis, str(origin), worded(_mask(columns, purpose, head, place)))
+        Cover(purpose, basis, str(origin), _worded(_mask(columns, purpose, head, place)))
         for purpose in sorted({*head.purposes, *(own.purpose for own in statements)})
         for basis in [head.purposes[purpose].basis if purpose in head.purposes else Basis.CONSENT]
         for place, origin in enumerate(subject.records)
@@ -98,7 +99,7 @@ def lapses(state: JournalState, log: ChangeLog, hidden: Collection[str]) -> list
     return found
 
 
-def worded(mask: Mask) -> str:
+def _worded(mask: Mask) -> str:
     names = ", ".join(sorted(mask.names))
     return (f"all but {names}" if names else "all") if mask.all_but else names or "none"
 
@@ -144,7 +145,7 @@ class _Statements:
         return Statement(
             row["purpose"],
             row["granted"],
-            worded(read_mask(row["mask"])),
+            None if (mask := read_mask(row["mask"])).all_but else tuple(sorted(mask.names)),
             self._status(row, key),
             str(origin) if origin else None,
             next(times),
