@@ -294,3 +294,26 @@ def test_the_page_is_one_private_file_in_which_markup_stays_text(hub, run, tmp_p
     assert run("report", name, "--format", "html").stdout.startswith("<!DOCTYPE html>")
     run("report", name, "-o", file := tmp_path / "report.json")
     assert json.loads(file.read_text())["name"] == "Ann Moss"
+
+
+def test_it_has_every_grant_and_withdrawal_but_those_of_a_restricted_source(hub, write):
+    hub.restrict("watch", [])
+    hub.set_purpose("research")
+    hub.ingest(write("crm.csv", CRM), write("billing.csv", BILLING), write("watch.csv", WATCHLIST))
+    hub.consent.withdraw("watch:w1", "profiling", evidence="A tip")
+    hub.consent.grant("crm:1", "surveys", given="2020-01-01", expires="1y")
+    hub.consent.grant("billing:b1", "offers")
+    send(hub, delete("b1", "billing"))
+    hub.consent.withdraw("crm:1", "marketing", evidence="<b>A call</b>")
+    hub.consent.grant("crm:1", "marketing", evidence="As watch has it")
+    hub.consent.withdraw("crm:1", "marketing", properties=["phone"])
+    told = report(hub, "crm:1")["consent"]
+    assert [(own["purpose"], own["state"], own["properties"], own["evidence"]) for own in told] == [
+        ("marketing", "withdrawn", ["phone"], ""),
+        ("marketing", "granted", None, ""),
+        ("marketing", "withdrawn", None, "<b>A call</b>"),
+        ("offers", "ended", None, ""),
+        ("research", "none", None, ""),
+        ("surveys", "expired", None, ""),
+    ]
+    assert "&lt;b&gt;A call" in hub.reports.make("crm:1", draft=True).html()

@@ -28,7 +28,10 @@ class Covered:
 
 
 class Covering:
-    """`origins` has the records of whole entities, each with its clue, and `groups` a label for each."""
+    """`origins` has the records of whole entities, and `groups` a label for each.
+
+    One with no clue has gone. Its withdrawals count, but no grant comes through it or covers it.
+    """
 
     def __init__(
         self,
@@ -97,7 +100,8 @@ class Covering:
 
     def _entered_grants(self) -> pl.DataFrame:
         with_first = pl.col("group") == pl.col("group").filter("first").first().over("offset")
-        standing = self.entered.filter("granted", ~pl.col("offset").is_in(list(self.lapsed)))
+        live = self._origins["clue"].gather(self.entered["record"]).is_not_null()
+        standing = self.entered.filter("granted", live, ~pl.col("offset").is_in(list(self.lapsed)))
         return standing.filter(pl.col("whole") | with_first)[[*STATEMENTS, "group", "offset"]]
 
     def _mapped_grants(self) -> pl.DataFrame:

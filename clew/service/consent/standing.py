@@ -73,8 +73,7 @@ def standing_of(storage: Storage, subject: Subject, hidden: Collection[str]) -> 
     state, log, named = storage.resolver.resolved(), storage.changes, origin_frame(subject.records)
     links = log.head_near(named).links[[*ORIGIN, "clue"]]
     origins = named.join(links, ORIGIN.names(), "left", maintain_order="left")
-    # A record that has gone is joined to none.
-    groups = np.where(origins["clue"].is_null().to_numpy(), np.arange(origins.height) + 1, 0)
+    groups = np.zeros(origins.height, np.int64)
     covering = Covering(state, log, origins, groups, Legacies(storage.journal, state, log).inherited(origins))
     statements = sorted(_Statements(state, covering, subject, hidden), key=lambda own: own.given_at or _EPOCH)
     head, columns = storage.journal.state(), dict(covering.columns())
@@ -157,7 +156,7 @@ class _Statements:
     def _status(self, row: dict[str, Any], key: str) -> Status:
         grants = self.covering.grants.filter(purpose=row["purpose"])
         if not row["granted"]:
-            later = grants.filter(pl.col("at") > row["at"], group=row["group"])["mask"].unique()
+            later = grants.filter(pl.col("at") > row["at"])["mask"].unique()
             return (
                 "superseded" if read_mask(row["mask"]) - read_mask(" ".join(later)) == NOTHING else "in force"
             )

@@ -95,9 +95,12 @@ class Purpose(Document):
     """Whether anyone has read the person for it."""
 
 
+ConsentState = Literal["none", "granted", "expired", "ended", "withdrawn", "lifted"]
+
+
 class Consent(Document):
     purpose: str
-    state: Literal["none", "granted", "withdrawn", "expired"]
+    state: ConsentState
     properties: tuple[str, ...] | None = None
     """None is all of them."""
     at: datetime | None = None
