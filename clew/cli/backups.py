@@ -47,7 +47,7 @@ def backup(hub: "Hub", file: Path) -> None:
 @click.option(
     "--without-ledger",
     is_flag=True,
-    help="Go on though the ledger is lost. Later purges and revocations are then undone.",
+    help="Go on though the ledger is lost. Later purges, withdrawals and revocations are then undone.",
 )
 @click.option("--replace-stores", is_flag=True, help="Replace what the hub left in stores on servers.")
 @with_hub
@@ -57,7 +57,10 @@ def restore(hub: "Hub", file: Path, **options: Any) -> None:
     say(f"Restored backup {done.id}, of {done.made_at:%F %T} UTC. {totals(hub.status())}")
     say(f"Repeated {counted(done.purges, 'purge')} from the ledger. From now on the ledger is {done.ledger}.")
     if done.waived:
-        say("The ledger was not whole: repeat any purge or revocation since the backup.", aside=True)
+        say(
+            "The ledger was not whole: repeat any purge, withdrawal or revocation since the backup.",
+            aside=True,
+        )
     if done.streams:
         say(f"Streams are paused: {', '.join(done.streams)}. `clew stream resume NAME` starts one again.")
 

@@ -113,7 +113,7 @@ def _is_waived(ledger: Ledger, archive: Archive, options: Options) -> bool:
         raise InputError(
             f"{fault} A restore needs the whole ledger, to erase again what was purged since. Give --ledger "
             "with the hub's folder `ledger`, or set CLEW_LEDGER. If it is lost for good, --without-ledger "
-            "goes on, and brings back purged people and revoked tokens."
+            "goes on, and brings back purged people, withdrawn consent and revoked tokens."
         )
     return True
 
