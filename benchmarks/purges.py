@@ -20,11 +20,12 @@ def time_purges(data: Dataset, many: int, seed: int) -> Table:
         unsuppressed, rows = run(clew("ingest", *data.sources, "--hub", loaded)).seconds, []
         with Hub(loaded) as hub:
             ids = hub.links()["entity"].unique().sort().sample(many, seed=seed).to_list()
-        for count in (1, many):
-            shutil.copytree(loaded, copy := Path(scratch) / str(count))
-            seconds = isolated(_purged, copy, ids[:count])
+        for count, previewed in ((1, True), (1, False), (many, False)):
+            shutil.copytree(loaded, copy := Path(scratch) / f"{count} {previewed}")
+            seconds = isolated(_purged, copy, ids[:count], previewed)
             reload = run(clew("ingest", *data.sources, "--hub", copy)).seconds / unsuppressed
-            rows.append([f"{count:,}", *(f"{own:.1f}" for own in seconds), f"{reload:.2f}"])
+            label = f"{count:,}{', after its preview' * previewed}"
+            rows.append([label, *(f"{own:.1f}" for own in seconds), f"{reload:.2f}"])
     header = ["Entities", "Unreadable, s", "Reads go on", "Gone from the disk", "Receipt", "Reload ratio"]
     note = (
         "From the call, in a new process. The ratio is of loading the same files again, to doing so in a hub "
@@ -33,13 +34,16 @@ def time_purges(data: Dataset, many: int, seed: int) -> Table:
     return Table("Purges", header, rows, note)
 
 
-def _purged(folder: Path, ids: list[str]) -> list[float]:
+def _purged(folder: Path, ids: list[str], previewed: bool) -> list[float]:
     began: dict[str, float] = {}
 
     def progress(stage: str, done: float) -> None:
         began.setdefault(stage, time.time())
 
     with Hub(folder, progress=progress) as hub:
+        if previewed:
+            hub.erasure.preview(*ids)
+            began.clear()
         erasure, start = hub.erasure, time.time()
         standing = erasure.purge(*ids, wait=False)
         followed = time.time()

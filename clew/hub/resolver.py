@@ -101,6 +101,7 @@ class Resolver:
         if state.last_purge != before.last_purge or state.bequests != before.bequests:
             return None
         changed = state.turnover_since(before).total() + sum(map(len, state.due_since(before).values()))
+        changed += stirred(before, state, self._log).height if state.outline.consented else 0
         if not before.sources or changed > max(MOST_TURNOVER * self._size, FEW_RECORDS):
             return None
         # The index can only take a record out under the properties that it was filed with.

@@ -52,6 +52,10 @@ class _Moment:
         expired = expiry is not None and expiry <= self.state.clock
         return self.state.last_act if expired else self.state.last_withdrawal
 
+    @property
+    def lags_consent(self) -> bool:
+        return self.totals.resolved < self.consented or self.state.is_overdue(self.totals.next_expiry)
+
     def view(self, principal: Principal) -> View:
         if (key := (principal.role, principal.purpose)) not in self.views:
             self.views[key] = view_of(principal, self.state)
@@ -76,8 +80,10 @@ class Present:
         storage = self._storage
         while True:
             moment = self._moment(at_least, wait)
-            if moment.view(principal).consent and moment.totals.resolved < moment.consented:
+            if moment.view(principal).consent and moment.lags_consent:
                 moment = self._moment(max(at_least, moment.consented), wait)
+                if moment.totals.resolved < moment.consented:  # a grant in that has expired already
+                    moment = self._moment(moment.consented, wait)
             with storage.stores.snapshot(
                 moment.offset, moment.down, partial(self._reaching.opened, moment.vouched, wait)
             ) as stores:

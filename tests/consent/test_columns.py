@@ -1,4 +1,6 @@
 import json
+import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -79,6 +81,16 @@ def test_an_expiry_that_has_passed_or_cannot_be_read_voids_the_grant(hub, load):
     load("yes,,2999-01-01", "yes,,2020-01-01", "yes,,next spring")
     with_consent(hub, "crm", expires="until")
     assert emails(hub) == [ANNABEL]
+
+
+def test_a_grant_that_expires_before_its_clue_is_resolved_shows_to_no_read(hub, load):
+    load("", "", "")
+    with_consent(hub, "crm", expires="until")
+    ends = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2)
+    stated = {"email": ANNABEL, "optin": "yes", "until": ends.isoformat()}
+    hub.send_clues(json.dumps({"source": "crm", "id": "1", "values": stated}).encode())
+    time.sleep(max((ends - datetime.now(UTC)).total_seconds(), 0))
+    assert values(hub, "crm:1") == {}
 
 
 def test_it_covers_the_records_that_were_joined_when_it_came(hub, load, write):

@@ -169,6 +169,16 @@ def test_a_withdrawal_outlives_its_records(hub, write):
     assert ANNABEL in emails(hub, "support")
 
 
+def test_a_withdrawal_for_someone_who_has_gone_holds_when_they_return(hub, write):
+    hub.set_purpose("support", "contract")
+    header, annabel, *others = CRM.splitlines(keepends=True)
+    hub.ingest(write("crm.csv", CRM))
+    hub.ingest(write("crm.csv", "".join([header, *others])), snapshot=True)
+    hub.consent.withdraw("crm:1", "support")
+    hub.ingest(write("crm.csv", header + "9" + annabel[1:]))
+    assert emails(hub, "support") == [BERTRAM, CECILY]
+
+
 def test_a_deleted_record_can_be_withdrawn_for_but_not_granted_through(loaded, write):
     loaded.set_purpose("support", "contract")
     loaded.ingest(write("crm.csv", CRM.replace(CRM.splitlines()[1] + "\n", "")), snapshot=True)

@@ -63,11 +63,13 @@ def follow_consent(
     assert state.journal
     legacies, names = Legacies(state.journal, state, log), origin_hashes(origins)
     gone = head.links.filter(~origin_hashes(head.links).is_in(names.implode()))
-    legacies.bequeath(gone, head.links, before)
+    named = stirred(before, state, log)
+    late = named.filter(~origin_hashes(named).is_in(names.implode()))  # which had gone by then
+    legacies.bequeath(pl.concat([gone, late], how="diagonal"), head.links, before)
     legacies.recognise(origins.filter(~pl.col("clue").is_in(head.links["clue"].implode())))
     covering = Covering(state, log, origins, groups, legacies.inherited(origins))
 
-    restated = names.is_in(origin_hashes(stirred(before, state, log)).implode()).to_numpy(writable=True)
+    restated = names.is_in(origin_hashes(named).implode()).to_numpy(writable=True)
     restated[covering.entered.filter(pl.col("offset").is_in(covering.lapsing))["record"].to_numpy()] = True
     if state.bequests != before.bequests or not legacies.added.is_empty():
         restated[covering.inherited["record"].to_numpy()] = True

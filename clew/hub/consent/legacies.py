@@ -31,9 +31,10 @@ class Legacies:
         return found.with_columns(granted=False, expires=None)[STATEMENTS.names()].cast(STATEMENTS)
 
     def bequeath(self, gone: pl.DataFrame, links: pl.DataFrame, before: JournalState) -> None:
-        """`gone` has records with the `entity` that each was last in, and `links` all that those held."""
+        """`gone` has records, each with any `entity` that it was last in, and `links` all that those held."""
         if gone.is_empty():
             return
+        gone = gone.with_columns(pl.col("entity").fill_null(pl.format("{}:{}", "source", "id")))
         frames = entered(self._state, gone), mapped(self._state, gone), self.inherited(gone)
         said = pl.concat(frame[STATEMENTS.names()] for frame in frames).filter(~pl.col("granted"))
         if said.is_empty():
@@ -80,9 +81,7 @@ def bequeathed(journal: Journal, log: ChangeLog, records: pl.DataFrame) -> pl.Da
         return LEGACIES.to_frame()
     legacies, gone = Legacies(journal, state, log), records[[*ORIGIN, "entity"]]
     links = log.head_of(*gone["entity"].drop_nulls().unique()).links
-    legacies.bequeath(
-        gone.with_columns(pl.col("entity").fill_null(pl.format("{}:{}", "source", "id"))), links, state
-    )
+    legacies.bequeath(gone, links, state)
     return legacies.added
 
 
