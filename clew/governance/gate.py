@@ -1,15 +1,14 @@
 """The one gate: what a role and a purpose may see, and an entity as they see it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
-from operator import or_
+from functools import cache, partial
 
 from clew.governance.access import Principal, Right, Role
 from clew.hub.entries import Basis
 from clew.hub.journal import JournalState
 from clew.model import clues
-from clew.model.consent import ALL, GRANTED, NOTHING, UNOPPOSED, Mask
+from clew.model.consent import ALL, GRANTED, NOTHING, UNOPPOSED, Mask, read_mask
 from clew.model.errors import ForbiddenError
 from clew.model.mapping import Mapping
 from clew.model.visibility import Consenting, View
@@ -32,13 +31,24 @@ def consenting_view(purpose: str, hidden: frozenset[str], state: JournalState) -
     if purpose in state.purposes and state.purposes[purpose].basis is Basis.LEGAL_OBLIGATION:
         return View(hidden, obliged=True)
 
-    def withdrawn(source: str, record_id: str, life: int) -> Mask:
-        said = (logged.entry for logged in state.consents_of([clues.Origin(source, record_id, life)]))
-        return reduce(or_, (own.mask for own in said if own.purpose == purpose and not own.granted), NOTHING)
-
     column = (GRANTED if rests_on_consent(purpose, state) else UNOPPOSED) + purpose
-    under = cache(partial(_view_under, hidden, state))
+    under, withdrawn = cache(partial(_view_under, hidden, state)), partial(_withdrawn, state, purpose, {})
     return replace(under(NOTHING), consent=Consenting(column, len(state.entries), under, withdrawn))
+
+
+def _withdrawn(
+    state: JournalState, purpose: str, known: dict[clues.Origin, Mask], records: Sequence[clues.Origin]
+) -> list[Mask]:
+    """`known` keeps the answers, as a replay of events asks again for each batch."""
+    from clew.hub.consent.statements import entered, mapped  # which bring in the cleaners
+
+    if new := [record for record in records if record not in known]:
+        origins, masks = clues.origin_frame(new), [NOTHING] * len(new)
+        for said in (entered(state, origins), mapped(state, origins)):
+            for place, mask in said.filter(purpose=purpose, granted=False)[["record", "mask"]].iter_rows():
+                masks[place] |= read_mask(mask)
+        known.update(zip(new, masks, strict=True))
+    return [known[record] for record in records]
 
 
 def _view_under(hidden: frozenset[str], state: JournalState, mask: Mask) -> View:
@@ -60,7 +70,13 @@ def _view_under(hidden: frozenset[str], state: JournalState, mask: Mask) -> View
     edges = frozenset(
         (source, to) for source, own in state.mappings.items() for to in _open_edges(own, vocabulary, public)
     )
-    return View(hidden, frozenset(public), frozenset(veiled), edges)
+    learnt = frozenset(
+        type_name
+        for own in state.mappings.values()
+        for type_name in own.types
+        if any((type_name, to.property) not in public for _, to in own.targets(type_name, vocabulary))
+    )
+    return View(hidden, frozenset(public), frozenset(veiled), edges, learnt_from_hidden=learnt)
 
 
 def require_officer(principal: Principal, state: JournalState) -> None:
@@ -106,7 +122,8 @@ def shown(entity: Entity, view: View) -> Entity | None:
     return replace(
         entity,
         name=entity.name if named else None,
-        records={gate.veiled(o): 0 if gate.veils(o) else life for o, life in visible.items()},
+        # Sorted again, or a veiled record's place would tell of its id.
+        records=dict(sorted((gate.veiled(o), 0 if gate.veils(o) else life) for o, life in visible.items())),
         read_values=gate.values,
     )
 
@@ -193,10 +210,11 @@ class _Gate:
         return tuple(sorted(kept, key=lambda v: (not v.chosen, () if v.edited else v.records[:1], v.value)))
 
     def _value(self, value: Value) -> Value | None:
-        """An edit may have come from any record, so it shows only if all of them would."""
+        """An edit may have come from any record, so it shows only if all that have a say would."""
         uncovered = {o for o, own in self.records.items() if not own.shows(self.entity.type, value.property)}
         stating = (
             o for o in value.records if o.source not in self.view.hidden_sources and o not in uncovered
         )
-        records, edited = tuple(map(self.veiled, stating)), value.edited and not uncovered
+        records = tuple(sorted(map(self.veiled, stating)))
+        edited = value.edited and all(source in self.entity.restricted for source, _ in uncovered)
         return replace(value, records=records, edited=edited) if records or edited else None

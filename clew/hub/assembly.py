@@ -116,10 +116,9 @@ class Assembly:
         )
         values = where(values, pl.Series(~asserted.cleared))
         if self._consented:
-            values = pl.concat(
-                [values, *self._consented.rows(numbers, owners, asserted, chosen, self._vocabulary)],
-                rechunk=True,
-            )
+            barred = records["source"].is_in(self._restricted).to_numpy()
+            masks = self._consented.rows(numbers, owners, barred, asserted, chosen, self._vocabulary)
+            values = pl.concat([values, *masks], rechunk=True)
         properties: dict[str, dict[str, Property]] = defaultdict(dict)
         for number in np.bincount(asserted.field[~asserted.cleared]).nonzero()[0]:
             type_name, name = self._fields[number]

@@ -1,8 +1,9 @@
 """What one reader may see. The gate works it out, and every read takes it along to the stores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from clew.model.clues import Origin
 from clew.model.consent import ALL, Mask, default_of
 
 
@@ -16,8 +17,8 @@ class Consenting:
     """The journal's end."""
     view: Callable[[Mask], "View"] = field(compare=False)
     """What shows of an entity, or of a record, that has this mask."""
-    withdrawn: Callable[[str, str, int], Mask] = field(compare=False)
-    """All that was ever entered as withdrawn for the record with a source, an id and a life."""
+    withdrawn: Callable[[Sequence[Origin]], list[Mask]] = field(compare=False)
+    """For each record, all that was ever withdrawn, by an entry or in a column of its own."""
 
     @property
     def default(self) -> Mask:
@@ -42,6 +43,8 @@ class View:
     """With one, the fields above say what shows of everyone, so a read that overlooks it fails closed."""
     obliged: bool = False
     """A legal obligation sets its purpose's withdrawals aside."""
+    learnt_from_hidden: frozenset[str] = frozenset()
+    """The types for which a source maps a hidden property, so that their models have learnt from it."""
 
     @property
     def widest(self) -> "View":

@@ -290,7 +290,7 @@ class Hub(ReadingHub):
         return gate.rests_on_consent(rules.purpose_named(purpose), self._state_or_empty)
 
     def set_purpose(self, name: str, basis: str = "consent", *, description: str = "", why: str = "") -> int:
-        self.principal.require(Right.GOVERN)
+        gate.require_officer(self.principal, self._state_or_empty)
         purpose = rules.purpose(name, basis, description, self._who, why)
         self.create()
         offset = self.storage.journal.append(purpose)

@@ -54,7 +54,7 @@ def linked(hub, scratch):
 
 def damage(hub, store, pattern="store.sqlite", start=0):
     hub.close()
-    paths = list((hub.folder / "stores" / store).rglob(pattern))
+    paths = [path for path in (hub.folder / "stores" / store).rglob(pattern) if path.is_file()]
     assert paths
     for path in paths:
         content = path.read_bytes()

@@ -22,7 +22,13 @@ class Consented:
     expiries: dict[str, Numbers] = field(default_factory=dict)
 
     def rows(
-        self, numbers: Numbers, owners: Numbers, asserted: Asserted, chosen: Flags, vocabulary: Vocabulary
+        self,
+        numbers: Numbers,
+        owners: Numbers,
+        restricted: Flags,
+        asserted: Asserted,
+        chosen: Flags,
+        vocabulary: Vocabulary,
     ) -> Iterator[pl.DataFrame]:
         """For the records with these numbers, which are sorted by their entities, `owners` (VALUES)."""
         if not len(numbers):
@@ -36,7 +42,7 @@ class Consented:
             yield _rows(name, entities[alike], taken(texts, most[alike]))
             if len(mixed := np.flatnonzero(np.isin(owners, entities[least != most]))):
                 records = pl.DataFrame({"entity": owners[mixed], "mask": taken(texts, places[mixed])})
-                hidden = _uncovered(covered.masks, places, owners, asserted, chosen, vocabulary)
+                hidden = _uncovered(covered.masks, places, owners, restricted, asserted, chosen, vocabulary)
                 own = _of_mixed(records, hidden)
                 yield _rows(name, own["entity"].to_numpy(), own["mask"])
                 yield _rows(name, owners[mixed], records["mask"], mixed)
@@ -49,6 +55,7 @@ def _uncovered(
     masks: list[Mask],
     places: Numbers,
     owners: Numbers,
+    restricted: Flags,
     asserted: Asserted,
     chosen: Flags,
     vocabulary: Vocabulary,
@@ -57,10 +64,10 @@ def _uncovered(
     allows = np.array([[name in mask for _, name in asserted.fields] for mask in masks], bool)
     rows = np.flatnonzero(chosen)
     entity, field, record = asserted.entity[rows], asserted.field[rows], asserted.record[rows]
-    # Nobody knows from which record a steward had a value, so it takes them all.
+    # Nobody knows from which record a steward had a value, so it takes all that have a say.
     shared = np.ones((owners[-1] + 1, len(asserted.fields)), bool)
     if (record == ABSENT).any():
-        np.logical_and.at(shared, owners, allows[places])
+        np.logical_and.at(shared, owners[~restricted], allows[places[~restricted]])
     displayed = np.array([name in vocabulary.types[kind].display for kind, name in asserted.fields], bool)
     stated = pl.DataFrame(
         {
@@ -71,15 +78,32 @@ def _uncovered(
             "displayed": np.isin(entity, entity[displayed[field]]),
         }
     )
+    # A name that lacks a part, or falls back on an id, would tell that no uncovered record has one.
+    nameless = owners[~restricted & np.array(["name" not in mask for mask in masks])[places]]
+    unnamed = np.setdiff1d(nameless, _fully_named(entity, field, asserted, vocabulary))
     return (
         # The mask's `name` is the one that is displayed, which its parts make up if it has any.
         stated.filter(~(pl.col("displayed") & (pl.col("name") == "name")))
         .group_by("entity", "name", "value")
         .agg(pl.col("covered").any())
         .filter(~pl.col("covered"))
+        .select("entity", "name")
+        .vstack(
+            pl.DataFrame({"entity": unnamed}, {"entity": stated["entity"].dtype}).with_columns(
+                name=pl.lit("name")
+            )
+        )
         .group_by("entity")
         .agg(hidden="+," + pl.col("name").unique().sort().str.join(",") + ",")
     )
+
+
+def _fully_named(entity: Numbers, field: Numbers, asserted: Asserted, vocabulary: Vocabulary) -> Numbers:
+    """Takes the entity and field of each chosen value. Gives those that have every part of a name."""
+    parts = [(name, vocabulary.types[kind].display or ("name",)) for kind, name in asserted.fields]
+    needed = np.array([len(own) * (name in own) for name, own in parts], np.int64)
+    held = pl.DataFrame({"entity": entity, "field": field, "needed": needed[field]}).unique()
+    return held.filter(pl.len().over("entity", "needed") == pl.col("needed"))["entity"].to_numpy()
 
 
 def _of_mixed(records: pl.DataFrame, hidden: pl.DataFrame) -> pl.DataFrame:

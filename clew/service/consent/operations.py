@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 from clew.governance import rules
 from clew.governance.access import Right
-from clew.governance.gate import view_of
+from clew.governance.gate import require_officer, view_of
 from clew.hub.disk import LockedError
 from clew.hub.entries import Consent
 from clew.hub.journal import JournalState
@@ -44,7 +44,7 @@ class Consents:
 
         `given` is when, if not now. `expires` can also be a length of time from then, such as "2y".
         """
-        self._hub.principal.require(Right.GOVERN)
+        require_officer(self._hub.principal, self._state)
         now = datetime.now(UTC)
         given_at = None if given is None else read_moment(given, "when it was given")
         expires_at = None if expires is None else read_moment(expires, "its expiry", after=given_at or now)
@@ -85,14 +85,14 @@ class Consents:
 
     def of(self, name: str) -> Standing:
         """What each purpose may see of the entity, and every grant and withdrawal that bears on that."""
-        self._hub.principal.require(Right.GOVERN)
+        require_officer(self._hub.principal, self._state)
         self._resolve()
         hidden = view_of(self._hub.principal, self._state).hidden_sources
         return standing_of(self._hub.storage, self._subject(name), hidden)
 
     def lapsed(self) -> list[Lapse]:
         """The grants on entities that have since split, until more is entered for one of their records."""
-        self._hub.principal.require(Right.GOVERN)
+        require_officer(self._hub.principal, self._state)
         self._resolve()
         state = self._state
         return lapses(state, self._hub.storage.changes, view_of(self._hub.principal, state).hidden_sources)

@@ -1,12 +1,13 @@
 """Past versions, without what their records have since ceased to be covered for."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Any, TypeVar
 
+from clew.model import clues
 from clew.model.consent import NOTHING, Mask
 from clew.model.visibility import Consenting
 from clew.stores.relational import Entity, Origin, RelationalReader, Version
@@ -20,6 +21,7 @@ class Narrowed:
 
     reader: RelationalReader
     consent: Consenting
+    hidden_sources: frozenset[str]
 
     def entities(self, ids: Collection[str], as_of: datetime | None) -> dict[str, Entity]:
         found = self.reader.entities(ids, as_of)
@@ -45,7 +47,8 @@ class Narrowed:
 
         def narrowed(entity: Entity) -> Entity:
             then = entity.coverage(self.consent.column)
-            losses = (then.records[o] - now.get((o, life), NOTHING) for o, life in entity.records.items())
+            seen = ((o, life) for o, life in entity.records.items() if o.source not in self.hidden_sources)
+            losses = (then.records[o] - now.get((o, life), NOTHING) for o, life in seen)
             if not (lost := reduce(or_, losses, NOTHING)):
                 return entity
             return replace(entity, read_coverage=lambda column: then.without(lost))
@@ -60,10 +63,16 @@ class Narrowed:
         if not self.consent.default or not (gone := {origin for origin, _ in wanted - now.keys()}):
             return now
         last = self.reader.last_holders(gone, None)
-        heirs = self.reader.entities({entity.id for entity in last.values()}, None)
-        for origin, entity in last.items():
+        heirs = self._heirs({entity.id for entity in last.values()})
+        withdrawn = self.consent.withdrawn([clues.Origin(*o, e.records[o]) for o, e in last.items()])
+        for (origin, entity), own in zip(last.items(), withdrawn, strict=True):
             left = entity.coverage(column).records[origin] & heirs[entity.id].coverage(column).shared()
-            now[origin, entity.records[origin]] = left - self.consent.withdrawn(
-                *origin, entity.records[origin]
-            )
+            now[origin, entity.records[origin]] = left - own
         return now
+
+    def _heirs(self, ids: set[str], passed: Set[str] = frozenset()) -> dict[str, Entity]:
+        """The latest version of each, or of the entity that it has gone into since."""
+        found = self.reader.entities(ids, None)
+        onward = {id: entity.merged_into for id, entity in found.items() if entity.merged_into}
+        reached = self._heirs(ahead, passed | ids) if (ahead := set(onward.values()) - passed) else {}
+        return found | {id: reached[into] for id, into in onward.items() if into in reached}

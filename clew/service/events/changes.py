@@ -148,7 +148,8 @@ def _withdrawn(view: View, before: Mapping[str, Entity], after: Mapping[str, Ent
     column = view.consent.column
 
     def in_its_time(entity: Entity | None) -> Mapping[tuple[str, str], Mask]:
-        return ((own := entity.coverage(column)).earlier or own).records if entity else {}
+        masks = ((own := entity.coverage(column)).earlier or own).records if entity else {}
+        return {name: mask for name, mask in masks.items() if name[0] not in view.hidden_sources}
 
     return {
         id

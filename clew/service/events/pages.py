@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from clew.model.filters import read_filter
 from clew.model.vocabulary import Vocabulary
-from clew.service.events.changes import BATCH_COST, ChangeReader, Run
+from clew.service.events.changes import BATCH_COST, PATH, ChangeReader, Run
 from clew.service.events.positions import Position
 from clew.service.events.selection import Event, Selection, Shown
 from clew.service.planning import Planner
@@ -36,11 +36,18 @@ def read_page(
 ) -> Page[Entity]:
     """The events that follow the cursor `after`, up to the cursor `until`. None is the present."""
     check_range("first", first, MOST_IN_PAGE)
+    reached, end = Position.of(after, planner.reading), Position.of(until, planner.reading)
+    with planner.reading.discreetly(PATH):
+        return _page(planner, selection, reached, end, first, reader or ChangeReader())
+
+
+def _page(
+    planner: Planner, selection: Selection, reached: Position, end: Position, first: int, reader: ChangeReader
+) -> Page[Entity]:
     reading = planner.reading
-    reached, end = Position.of(after, reading), Position.of(until, reading)
     events: list[Event[Entity]] = []
     left, last_time = MOST_EXAMINED, None
-    for run in _runs(planner, selection, reached, end, first + 1, reader or ChangeReader()):
+    for run in _runs(planner, selection, reached, end, first + 1, reader):
         left -= BATCH_COST * (run.recorded_at != last_time)
         if left <= 0:
             return Page(events, reached.cursor(reading), True)

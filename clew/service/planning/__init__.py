@@ -43,10 +43,9 @@ class Planner:
         for name in record:
             self.reading.property(type_name, name)
         view, declared = self.reading.view, self.vocabulary.types[type_name]
-        if (
-            view.consent
-            and declared.match == "fuzzy"
-            and not all(view.shows(type_name, name) for name in ("name", *record))
+        open_to_all = all(view.shows(type_name, name) for name in ("name", *record))
+        if declared.match == "fuzzy" and (
+            type_name in view.learnt_from_hidden if open_to_all else view.consent
         ):
             return self._match_shown(type_name, record, path)[:first]
         likely = self._matcher(type_name, dict(record))

@@ -7,7 +7,8 @@ from operator import and_
 from typing import TypeVar
 
 from clew.governance.gate import shown
-from clew.model.consent import Coverage
+from clew.model.consent import ALL, Coverage
+from clew.model.visibility import View
 from clew.service.planning.reading import NOW, Reading, StoreName, When
 from clew.stores.relational import Entity, Origin, RelationalReader
 
@@ -133,7 +134,7 @@ class Entities:
     def _gated(self, entities: Iterable[Entity], when: When, path: str) -> dict[str, Entity]:
         found, view = {entity.id: entity for entity in entities}, self._reading.view
         if when.valid:
-            whole = self._reading.relational(path, lambda store: _with_gone_records(store, found, when))
+            whole = self._reading.relational(path, lambda store: _with_gone_records(store, found, when, view))
             live = [entity for entity in whole if shown(entity, view)]
             found = {id: entity for id, entity in found.items() if not entity.live}
             with self._reading.step(path, "relational", from_log=True):
@@ -144,7 +145,9 @@ class Entities:
         return {id: seen for id, entity in found.items() if (seen := shown(entity, view))}
 
 
-def _with_gone_records(store: RelationalReader, entities: dict[str, Entity], when: When) -> list[Entity]:
+def _with_gone_records(
+    store: RelationalReader, entities: dict[str, Entity], when: When, view: View
+) -> list[Entity]:
     """A record that was deleted, or has ceased to hold, still speaks of the past of its last entity.
 
     Its values will be chosen again, so it is covered only for what all its records are.
@@ -161,7 +164,9 @@ def _with_gone_records(store: RelationalReader, entities: dict[str, Entity], whe
             holders[last.id].append(last)
 
     def shared(id: str, column: str) -> Coverage:
-        return Coverage.alike(reduce(and_, (e.coverage(column).shared() for e in holders[id])), records[id])
+        stated = (own for entity in holders[id] for own in entity.coverage(column).records.items())
+        masks = (mask for (source, _), mask in stated if source not in view.hidden_sources)
+        return Coverage.alike(reduce(and_, masks, ALL), records[id])
 
     return [
         replace(entity, live=True, records=records[id], read_coverage=partial(shared, id))

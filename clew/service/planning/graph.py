@@ -110,8 +110,13 @@ class Graph:
         inward = outward.select(entity="node", node="entity")
         return {Direction.OUT: outward, Direction.IN: inward, None: pl.concat([outward, inward])}[direction]
 
-    def edge_count(self, type_name: Types = None) -> int:
-        """An estimate: it counts placeholders too, and an edge once for each source that states it."""
+    def edge_count(self, type_name: Types = None) -> int | None:
+        """An estimate: it counts placeholders too, and an edge once for each source that states it.
+
+        None where it would count edges that consent hides, of which no plan may tell.
+        """
+        if self._reading.view.consent:
+            return None
         return sum(kind.links for kind in self._ties.link_kinds(self.checked(type_name)))
 
     def identifiers(
@@ -181,7 +186,7 @@ class Graph:
     ) -> list[tuple[Link, str]]:
         """Each link that points at one of the entities, with that one."""
         entities = by_key(self._ties.targets(ids, types, when, path))
-        links = self._ties.links_to(entities, types, when, path) if entities else []
+        links = self._ties.links_to(entities, types, when, path) if entities or self._ties.discreet else []
         if when.valid and links:
             there = self._entities.load({link.entity for link in links}, when=when, path=path)
             links = [link for link in links if link.entity in there]

@@ -95,7 +95,8 @@ class Narrowing:
         return sum(counts.values()) + share * edges
 
     def _edges(self, related: Related) -> int:
-        return self.graph.edge_count(related.type)
+        count = self.graph.edge_count(related.type)
+        return sum(self._counts(ALWAYS).values()) if count is None else count
 
     def _counts(self, where: Filter) -> dict[str | None, int]:
         """By type."""

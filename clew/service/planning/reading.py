@@ -132,6 +132,16 @@ class Reading:
         yield
         self.steps.append(Step(path, store, round((perf_counter() - start) * 1000, 3), instead_of, from_log))
 
+    @contextmanager
+    def discreetly(self, path: str) -> Iterator[None]:
+        """For work whose steps would tell of what the view hides. They are recorded as one."""
+        count, start = len(self.steps), perf_counter()
+        yield
+        if not self.view.whole:
+            down = next((step.instead_of for step in self.steps[count:] if step.instead_of), None)
+            ms = round((perf_counter() - start) * 1000, 3)
+            self.steps[count:] = [Step(path, down or "relational", ms, down, from_log=bool(down))]
+
     def relational(self, path: str | None, question: Callable[[RelationalReader], Answer]) -> Answer:
         """Asks that store, or the change log if it is down. With a `path`, it is recorded as one step."""
         return self._asked("relational", path, question)
@@ -179,7 +189,8 @@ class Reading:
         def guarded(reader: Any) -> Any:
             if store != "relational":
                 return reader
-            reader = Narrowed(reader, self.view.consent) if self.view.consent else reader
+            if consent := self.view.consent:
+                reader = Narrowed(reader, consent, self.view.hidden_sources)
             return self.past.reader(reader) if self.past else reader
 
         def usual() -> Answer:

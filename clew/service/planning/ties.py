@@ -28,6 +28,8 @@ class Ties:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
+        self.discreet = bool(reading.view.consent)
+        """The stores' kinds count what consent hides, so a step is taken even if they make it needless."""
 
     def links_from(self, ids: Collection[str], types: Collection[str], when: When, path: str) -> list[Link]:
         links = self._reading.graph(path, lambda store: store.links_from(ids, types, when.known))
@@ -48,7 +50,9 @@ class Ties:
         return links.join(classes.filter(pl.Series(shows, dtype=pl.Boolean)), classes.columns, how="semi")
 
     def links_to(self, keys: Collection[Key], types: Collection[str], when: When, path: str) -> list[Link]:
-        links = self._reading.graph(path, lambda store: store.links_to(keys, types, when.known))
+        links = self._reading.graph(
+            path, lambda store: store.links_to(keys, types, when.known) if keys else []
+        )
         return _holding_at(self._shown(links, when), when)
 
     def identifiers(
@@ -80,18 +84,19 @@ class Ties:
         """The keys of these entities that a link could name."""
         named = {kind.identifier for kind in self.link_kinds(types)}
         found = []
-        if named & self._names(of_records=False):
+        if self.discreet or named & self._names(of_records=False):
             found += self.identifiers(ids, when, path)
-        if named & self._names(of_records=True):
+        if self.discreet or named & self._names(of_records=True):
             keys = self._reading.relational(path, lambda store: store.keys_of(ids, when.known))
             found += self._shown(keys, when)
         return [held for held in found if held.identifier in named]
 
     def holders(self, keys: Collection[Key], when: When, path: str, *, spelt: bool = False) -> list[Holding]:
         identifiers, sources, found = self._names(of_records=False), self._names(of_records=True), []
-        if named := [key for key in keys if key[0] in identifiers]:
+        anyway = self.discreet and bool(keys)
+        if (named := [key for key in keys if key[0] in identifiers]) or anyway:
             found += self._reading.graph(path, lambda store: store.holders(named, when.known))
-        if records := [key for key in keys if key[0] in sources]:
+        if (records := [key for key in keys if key[0] in sources]) or anyway:
             found += self._reading.relational(path, lambda store: store.answering(records, when.known))
         return self._shown(found, when, spelt=spelt)
 
