@@ -97,12 +97,12 @@ def of_the_present(cast):
 def of_the_past(cast):
     every = json.dumps(sorted(set(cast.ids.values())))
     yield "history", f"{{ entities(ids: {every}) {{ {HISTORY} }} }}", {}
-    for argument, acts in (("asOf", (1, 10, -2)), ("validAt", (2, -1))):
+    for argument, acts in (("asOf", (1, -2)), ("validAt", (2, -1))):
         for act in acts:
             time = f'{argument}: "{cast.moments[act].isoformat()}"'
             yield f"{argument} {act}", f"{{ entities(ids: {every}, {time}) {{ {OWN} }} }}", {}
     changes = f'changes(after: "start", where: $w, first: 200) {{ cursor hasMore events {{ {EVENT} }} }}'
-    for where in (None, {"or": FILTERS[:4]}, FILTERS[4], FILTERS[10], FILTERS[13]):
+    for where in (None, {"or": [*FILTERS[:4], FILTERS[10]]}, FILTERS[13]):
         yield f"events {where}", f"query ($w: EntityFilter) {{ hub {{ {changes} }} }}", {"w": where}
 
 

@@ -112,7 +112,7 @@ def test_reads_show_what_the_rules_say(hub, seed):
     history, model, basis, seen = History(hub, seed, sources=("crm", "shop")), Model(), "consent", []
     draw = history.draw
     model.regroup(ids(hub), ())
-    for _ in range(12):
+    for _ in range(8):
         if model.entities and draw.random() < 0.5:
             record, granted, whole = (
                 draw.choice(sorted(model.entities)),

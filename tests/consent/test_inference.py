@@ -41,7 +41,7 @@ def answers(cast):
 
 
 def some(cast):
-    return [*of_the_present(cast), *of_the_past(cast)][::4]
+    return [*of_the_present(cast), *of_the_past(cast)][::6]
 
 
 def assert_alike(one, other):

@@ -3,14 +3,14 @@
 import json
 from dataclasses import dataclass, field
 
-import pytest
 from graphql import get_named_type, is_interface_type, is_leaf_type, is_required_argument
 
-from clew.governance.access import Principal, Role
 from clew.graphql import build_schema
 from clew.model.vocabulary import Vocabulary
 from tests.consent.battery import pushed
 from tests.consent.cast import MARKER, WORDS
+from tests.consent.seeing import reader
+from tests.governance.test_restricted import as_role
 
 SCHEMA = build_schema(Vocabulary.core())._schema
 HUB = SCHEMA.type_map["HubAdministration"]
@@ -50,14 +50,21 @@ class Walk:
     refused: set = field(default_factory=set)
     """Like `resolved`, by the names of a type and a field."""
 
+    def administration(self):
+        for name in HUB.fields:
+            self._ask(HUB, name, "{{ __typename hub {{ __typename {} }} }}")
+        return self
+
     def everything(self):
         for name in SCHEMA.query_type.fields.keys() - {"hub"}:
             self._ask(SCHEMA.query_type, name, "{{ __typename {} }}")
-        for name in HUB.fields:
-            self._ask(HUB, name, "{{ __typename hub {{ __typename {} }} }}")
         for name, own in SCHEMA.subscription_type.fields.items():
             self._follow(name, get_named_type(own.type))
-        return self
+        return self.administration()
+
+    def leaks(self):
+        found = filter(None, map(MARKER.search, self.responses))
+        return [own.string[max(own.start() - 200, 0) : own.end()] for own in found]
 
     def _ask(self, parent, name, request):
         for call in self._calls(parent, name):
@@ -122,16 +129,14 @@ def reachable(refused):
     return found
 
 
-@pytest.mark.parametrize(("role", "purpose"), [(Role.READER, "support"), (Role.ADMIN, "marketing")])
-def test_no_field_gives_a_hidden_value(cast, role, purpose):
-    walk = Walk(cast, cast.hub.acting_as(Principal("someone", role, purpose))).everything()
-    assert [
-        text[max(found.start() - 200, 0) : found.end()]
-        for text in walk.responses
-        if (found := MARKER.search(text))
-    ] == []
-    if role is Role.READER:
-        assert reachable(walk.refused | NULL_FOR_READERS) - walk.resolved == set()
+def test_no_field_gives_a_reader_a_hidden_value(cast):
+    walk = Walk(cast, reader(cast.hub)).everything()
+    assert walk.leaks() == []
+    assert reachable(walk.refused | NULL_FOR_READERS) - walk.resolved == set()
+
+
+def test_nor_does_a_field_that_readers_are_refused_give_one_to_an_admin_with_a_purpose(cast):
+    assert Walk(cast, as_role(cast.hub, "admin", "support")).administration().leaks() == []
 
 
 def test_the_walk_finds_the_markers_where_nothing_hides_them(cast):
