@@ -2,38 +2,41 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 
 import polars as pl
 
-from clew.governance.gate import shown
 from clew.model.consent import ALL, MIXED, read_mask
 from clew.model.errors import InputError
-from clew.model.visibility import Consenting
+from clew.model.visibility import Consenting, View
 from clew.service.planning.reading import Reading
 from clew.stores.search import Hits
 from clew.stores.search.ranking import parts_of
-from clew.stores.search.scanning import Scanned
 
 # A match searches for so many of its values, alone and in pairs, and weighs the best few finds of each.
 MOST_SOUGHT, CANDIDATES = 5, 20
-_LOADED_TOGETHER = 4096
 
 
 def search(
     reading: Reading, consent: Consenting, text: str, type_name: str | None, *, or_words: bool
 ) -> Hits:
-    """The index finds those that are covered alike. It cannot tell an entity's records apart."""
+    """Entities that are covered alike are searched together. All that can be found are among the widest's."""
     index = reading.stores.search
     widest = index.search(text, type_name, consent.view(ALL))
-    found: list[Hits] = []
-    for (mask,), own in reading.stores.columnar.masks(consent.column, widest.ids()).group_by("mask"):
-        if mask.endswith(MIXED):
-            found += (_scanned(reading, part["id"], text) for part in own.iter_slices(_LOADED_TOGETHER))
-        else:
-            view = consent.view(read_mask(mask))
-            hits = widest if view.properties is None else index.search(text, type_name, view)
-            found.append(hits.among(own["id"]))
+    masks = reading.stores.columnar.masks(consent.column, widest.ids())
+    alike: dict[object, tuple[View, list[str]]] = {}
+    for mask in masks["mask"].unique():
+        view = consent.view(read_mask(mask))
+        key: object = view
+        if mask.endswith(MIXED):  # then the index knows what shows, but for the name
+            key = tuple(view.shows(name, "name") for name in reading.vocabulary.types)
+            view = replace(view, consent=consent)
+        alike.setdefault(key, (view, []))[1].append(mask)
+    found = []
+    for view, own in alike.values():
+        hits = widest if view == consent.view(ALL) else index.search(text, type_name, view)
+        found.append(hits.among(masks.filter(pl.col("mask").is_in(own))["id"]))
     if or_words and not any(map(len, found)) and any(is_email for is_email, _ in parts_of(text)):
         return search(reading, consent, text.replace("@", "."), type_name, or_words=False)
     return Hits.joined(found)
@@ -65,9 +68,3 @@ def _is_searchable(text: str) -> bool:
     with suppress(InputError):
         return bool(parts_of(text))
     return False
-
-
-def _scanned(reading: Reading, ids: pl.Series, text: str) -> Hits:
-    stored = reading.relational(None, lambda store: store.entities(ids.to_list(), None))
-    gated = [seen for entity in stored.values() if (seen := shown(entity, reading.view))]
-    return Scanned(gated, reading.vocabulary).search(text)

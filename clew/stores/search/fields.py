@@ -7,6 +7,7 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
+from clew.model.consent import NOTHING
 from clew.model.visibility import View
 from clew.stores.frames import Integers, Mask
 from clew.stores.sqlite import select
@@ -19,19 +20,30 @@ class Field(NamedTuple):
     property: str
     audience: Sequence[str]
     """Restricted sources, one of which a reader must see. Usually there are none, and then all may."""
+    consent: str = ""
+    """The index cannot tell an entity's records apart. So where they differ in this column of consent, what
+    shows of them is in such a field as well."""
 
     def counts(self, type_name: str | None, view: View) -> bool:
-        """Whether a search of that type, or of all, looks here."""
+        """Whether a search of that type, or of all, looks here. With consent, it is among such entities."""
+        if not (consent := view.consent):
+            shows = not self.consent and view.shows(self.type, self.property)
+        elif self.consent:
+            shows = self.consent == consent.column and (
+                self.property != "name" or view.shows(self.type, "name")
+            )
+        else:
+            shows = consent.view(NOTHING).shows(self.type, self.property)
         return (
-            type_name in (None, self.type)
-            and view.shows(self.type, self.property)
+            shows
+            and type_name in (None, self.type)
             and not (self.audience and view.hidden_sources.issuperset(self.audience))
         )
 
 
 def numbered(connection: apsw.Connection, fields: list[Field]) -> Integers:
     """The number of each field, from 1. Those that are new get the next."""
-    spelt = [json.dumps(field) for field in fields]
+    spelt = [json.dumps(field if field.consent else field[:-1]) for field in fields]
     known = dict(select(connection, "SELECT field, number FROM fields"))
     for field in spelt:
         if field not in known:

@@ -17,8 +17,20 @@ import pyarrow as pa
 
 from clew.model.vocabulary import Property, ValueType
 from clew.stores.batch import Batch
-from clew.stores.frames import Integers, categories, integers, joined, listed, pieces, starts, taken, texts
+from clew.stores.frames import (
+    Integers,
+    Mask,
+    categories,
+    integers,
+    joined,
+    listed,
+    pieces,
+    starts,
+    taken,
+    texts,
+)
 from clew.stores.runs import Pairs
+from clew.stores.search.covering import Covered, covered
 from clew.stores.search.fields import Field
 
 WORD_MARK, NAME_MARK, CODE_MARK, EMAIL_MARK, PHONE_MARK = "WNCEP"
@@ -78,11 +90,13 @@ def documents(batch: Batch, numbered: Callable[[list[Field]], Integers]) -> Docu
     """Takes a batch that has entities. The numbers of fields must leave the bits of a row free."""
     entities = batch.entities
     live, (types, kinds) = entities["live"].to_numpy(), categories(entities["type"])
-    of_names, of_values = _fields(batch, types, kinds, numbered)
     [names] = _lines(texts(entities["name"]).fill_null(listed([b""])[0]), np.array([0, entities.height]))
     named = _terms(NAME_MARK, _words(names), np.arange(entities.height))
-    of_live = replace(named, numbers=named.numbers + of_names[named.numbers]).where(live[named.numbers])
-    stated = [(NAME, of_live), *_values(batch, types, kinds, batch.values.owners + of_values)]
+    stated = []
+    for column, wanted, rows in [Covered("", live, np.ones_like(batch.values.invalid)), *covered(batch)]:
+        of_names, of_values = _fields(batch, types, kinds, column, numbered)
+        own = replace(named, numbers=named.numbers + of_names[named.numbers]).where(wanted[named.numbers])
+        stated += [(NAME, own), *_values(batch, types, kinds, batch.values.owners + of_values, rows)]
     return Documents(
         terms=Pairs.concatenated([pairs for _, pairs in stated]),
         name_lengths=np.bincount(named.numbers, minlength=entities.height),
@@ -93,7 +107,7 @@ def documents(batch: Batch, numbered: Callable[[list[Field]], Integers]) -> Docu
 
 
 def _fields(
-    batch: Batch, types: list[str], kinds: Integers, numbered: Callable[[list[Field]], Integers]
+    batch: Batch, types: list[str], kinds: Integers, consent: str, numbered: Callable[[list[Field]], Integers]
 ) -> tuple[Integers, Integers]:
     """The number of the field of each entity's name, and of each value."""
     values, audiences = batch.values, batch.audiences
@@ -108,7 +122,9 @@ def _fields(
     numbers = np.bincount(cells)
     used = np.flatnonzero(numbers)
     places = zip(*np.unravel_index(used, shape), strict=True)
-    numbers[used] = numbered([Field(types[t], properties[p], audiences.distinct[a]) for a, t, p in places])
+    numbers[used] = numbered(
+        [Field(types[t], properties[p], audiences.distinct[a], consent) for a, t, p in places]
+    )
     return numbers[cells[: len(kinds)]], numbers[cells[len(kinds) :]]
 
 
@@ -132,7 +148,7 @@ def _plain_words(terms: pa.Array) -> list[str]:
 
 
 def _values(
-    batch: Batch, types: list[str], kinds: Integers, numbers: Integers
+    batch: Batch, types: list[str], kinds: Integers, numbers: Integers, wanted: Mask
 ) -> Iterator[tuple[Form, Pairs]]:
     """The valid values, chosen or not, in each of their forms. `kinds` has each entity's place in `types`."""
     values = batch.values
@@ -144,7 +160,7 @@ def _values(
             group_of[kind, place] = [groups.setdefault(forms, len(groups)) for forms in by_choice]
 
     group = group_of[kinds[values.owners], values.places, values.chosen.view(np.uint8)]
-    group[values.invalid] = _LEFT_OUT
+    group[values.invalid | ~wanted] = _LEFT_OUT
     # A repeat adds no terms, unless it takes other forms or another field than the row before.
     group[1:][values.repeated[1:] & (group[1:] == group[:-1]) & (numbers[1:] == numbers[:-1])] = _LEFT_OUT
     rows = group.argsort(kind="stable")[np.count_nonzero(group == _LEFT_OUT) :]
