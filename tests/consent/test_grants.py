@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from clew import Mapping
 from clew.model.errors import InputError, NotFoundError
 from tests.consent.seeing import ANNABEL, BERTRAM, CECILY, DMITRI, emails, reader, statuses, values
 from tests.hubs import BILLING, CRM, data, entity, ids, person
@@ -222,3 +223,18 @@ def test_match_finds_only_those_who_are_covered(loaded):
     assert found["entity"]["name"] == "Annabel Okonkwo"
     assert found["probability"] > 0.9
     assert data(reader(loaded), asked % ("Bertram Lindqvist", BERTRAM))["match"] == []
+
+
+def test_no_edge_confirms_a_hidden_key(hub, write):
+    def load(name, text, mapping):
+        hub.ingest(write(f"{name}.csv", text), mapping=Mapping.from_yaml(mapping, name))
+
+    keyed = "{type: Organization, id: id, identifiers: {mail: email}, columns: {name: name, email: email}}"
+    load("makers", "id,name,email\nm1,Larch Tools,ann@example.com\n", keyed)
+    edges = "edges: [{type: relatedTo, column: by, to: mail}]"
+    load("goods", "id,name,by\ng1,Spade,ann@example.com\n", f"{{type: Product, id: id, {edges}}}")
+    assert entity(reader(hub), "goods:g1", "edges { type }") == {"edges": []}
+    hub.consent.grant("makers:m1", "marketing")
+    assert entity(reader(hub), "goods:g1", "edges { node { name } }")["edges"] == [
+        {"node": {"name": "Larch Tools"}}
+    ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from clew.model.filters import Column, Comparison
 from clew.service.planning.consenting import CANDIDATES, texts_to_seek
 from clew.service.planning.entities import Entities
 from clew.service.planning.graph import Graph
@@ -68,7 +69,11 @@ class Planner:
         found = self.entities.load({id for page in pages for id in page.ids}, path=path)
         if not (entities := [found[id] for id in sorted(found)]):
             return []
-        [every] = self.lists.aggregate(type_name, path=path)
-        chances = chances_of(record, entities, every.count, self.reading.region, self.vocabulary)
+
+        def holders(name: str | None = None, value: str = "") -> int:
+            where = None if name is None else Comparison(Column(name), "eq", value)
+            return self.lists.aggregate(type_name, where=where, path=path)[0].count
+
+        chances = chances_of(record, entities, holders, self.reading.region, self.vocabulary)
         likely = (Match(*own) for own in zip(chances, entities, strict=True) if own[0] >= LEAST_MATCH)
         return sorted(likely, key=lambda match: -match.probability)

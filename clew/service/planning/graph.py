@@ -123,7 +123,7 @@ class Graph:
         self, ids: Collection[str], *, when: When = NOW, path: str = ""
     ) -> dict[str, list[Identifier]]:
         found, past = defaultdict(set), self._past(when)
-        for held in self._ties.identifiers(ids, when, path, spelt=True):
+        for held in self._ties.identifiers(ids, when, path):
             found[held.entity].add(
                 Identifier(held.identifier, past.key(held.identifier, held.value) if past else held.value)
             )
@@ -140,9 +140,7 @@ class Graph:
         ):
             return None
         ids = {
-            held.entity
-            for held in self._ties.holders([key], when, path, spelt=True)
-            if kind in (None, held.entity_type)
+            held.entity for held in self._ties.holders([key], when, path) if kind in (None, held.entity_type)
         }
         found = self._entities.load(ids, when=when, path=path) if ids else {}
         if len(found) > 1:

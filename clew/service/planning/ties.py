@@ -55,12 +55,9 @@ class Ties:
         )
         return _holding_at(self._shown(links, when), when)
 
-    def identifiers(
-        self, ids: Collection[str], when: When, path: str, *, spelt: bool = False
-    ) -> list[Holding]:
-        """With `spelt`, only those whose values show, and not all that can lead an edge."""
+    def identifiers(self, ids: Collection[str], when: When, path: str) -> list[Holding]:
         held = self._reading.graph(path, lambda store: store.identifiers(ids, when.known))
-        return self._shown(held, when, spelt=spelt)
+        return self._shown(held, when)
 
     def history(self, ids: Collection[str], path: str) -> dict[tuple[str, datetime], set[Tie]]:
         """By id and time, the identifiers and links that show of each version that has any."""
@@ -72,11 +69,7 @@ class Ties:
         }
         for time, row in rows:
             own = _view_of(row, versions.get((row.entity, time)), view)
-            if visible([row], own) and (
-                self.shows_placeholder(row.identifier)
-                if isinstance(row, Link)
-                else row.identifier not in own.veiled_sources
-            ):
+            if visible([row], own) and (isinstance(row, Holding) or self.shows_placeholder(row.identifier)):
                 found[row.entity, time].add(row[_STATED:])
         return dict(found)
 
@@ -91,14 +84,14 @@ class Ties:
             found += self._shown(keys, when)
         return [held for held in found if held.identifier in named]
 
-    def holders(self, keys: Collection[Key], when: When, path: str, *, spelt: bool = False) -> list[Holding]:
+    def holders(self, keys: Collection[Key], when: When, path: str) -> list[Holding]:
         identifiers, sources, found = self._names(of_records=False), self._names(of_records=True), []
         anyway = self.discreet and bool(keys)
         if (named := [key for key in keys if key[0] in identifiers]) or anyway:
             found += self._reading.graph(path, lambda store: store.holders(named, when.known))
         if (records := [key for key in keys if key[0] in sources]) or anyway:
             found += self._reading.relational(path, lambda store: store.answering(records, when.known))
-        return self._shown(found, when, spelt=spelt)
+        return self._shown(found, when)
 
     def spread(
         self,
@@ -138,21 +131,14 @@ class Ties:
         types = {kind.entity_type for kind in self._key_kinds if kind.identifier == identifier}
         return bool(types) and all(map(view.shows_ties, types)) and identifier not in view.veiled_sources
 
-    def _shown(self, rows: list[Row], when: When, *, spelt: bool = False) -> list[Row]:
+    def _shown(self, rows: list[Row], when: When) -> list[Row]:
         view = self._reading.view
         rows = visible(rows, view.widest)
         if not view.consent:
-            return [row for row in rows if row.identifier not in view.veiled_sources] if spelt else rows
+            return rows
         ids = {row.entity for row in rows}
         entities = self._reading.relational(None, lambda store: store.entities(ids, when.known))
-
-        def shows(row: Row) -> bool:
-            own = _view_of(row, entities.get(row.entity), view)
-            # An edge that a person's hidden key leads would tell what that key is.
-            keyed = isinstance(row, Holding) and (spelt or not view.shows_ties(row.entity_type))
-            return bool(visible([row], own)) and not (keyed and row.identifier in own.veiled_sources)
-
-        return list(filter(shows, rows))
+        return [row for row in rows if visible([row], _view_of(row, entities.get(row.entity), view))]
 
     def _names(self, *, of_records: bool) -> set[str]:
         kinds = visible(self._key_kinds, self._reading.view.widest)
@@ -178,9 +164,9 @@ def visible(rows: list[Stated], view: View) -> list[Stated]:
         if row.source not in view.hidden_sources
         and view.shows_ties(row.entity_type)
         and (
-            view.edges is None
-            or isinstance(row, Holding | KeyKind)
-            or (row.source, row.identifier) in view.edges
+            row.identifier not in view.veiled_sources  # or an edge that it leads would confirm it
+            if isinstance(row, Holding | KeyKind)
+            else view.edges is None or (row.source, row.identifier) in view.edges
         )
     ]
 

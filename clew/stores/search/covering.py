@@ -41,7 +41,9 @@ def _covered(batch: Batch, column: str, allows: Mask, rows: Integers, own: Mask)
     entity[values.owners[rows[~own]]], record[values.records[rows[own]]] = allows[~own], allows[own]
     shared = np.ones_like(entity)
     if (edited := (values.records == EDITED) & mixed[values.owners]).any():
-        np.logical_and.at(shared, values.owners[rows[own]], allows[own])
+        restricted = batch.records["source"].is_in(sorted(batch.restricted)).to_numpy()
+        counts = own & ~restricted[values.records[rows]]
+        np.logical_and.at(shared, values.owners[rows[counts]], allows[counts])
     cells = values.owners, values.places
     asserted = np.where(edited, shared[cells], record[values.records, values.places])
     return Covered(column, mixed, mixed[values.owners] & entity[cells] & asserted)
