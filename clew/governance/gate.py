@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from clew.governance.access import Principal, Right, Role
 from clew.hub.entries import Basis
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model import clues
 from clew.model.consent import ALL, GRANTED, NOTHING, UNOPPOSED, Mask, read_mask
 from clew.model.errors import ForbiddenError

@@ -16,25 +16,17 @@ from pydantic import ConfigDict, Field, TypeAdapter
 from clew.hub.catalogue import Catalogue
 from clew.hub.disk import reporting, write_durably
 from clew.hub.encryption import Root, seal, unseal
-from clew.hub.entries import Lift, PurgeKind
+from clew.hub.entries import Lift, Order
 from clew.model.documents import Document
 
 _SUFFIX, _BACKUP = ".sealed", ".backup"
 _NUMBERED = re.compile(r"\d+-\w+-(\d{1,9})\.sealed")
 
 
-class Erasure(Document):
+class Erasure(Order):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     kind: Literal["erasure"] = "erasure"
-    id: str
-    who: str
-    position: int
-    of: PurgeKind
-    sources: tuple[str, ...]
-    """Those that go wholly."""
-    spared: tuple[str, ...]
-    """The sources whose quarantine it leaves alone."""
     fates: bytes
     """As Arrow."""
     marks: bytes

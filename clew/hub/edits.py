@@ -9,10 +9,10 @@ import polars as pl
 from clew.clean import clean_records
 from clew.clean.detection import Probe, masked
 from clew.hub.entries import Edit, Split
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.policies import Rulebook
 from clew.hub.records import Records
+from clew.hub.state import JournalState
 from clew.model import cleaned
 from clew.model.clues import Origin
 from clew.model.mapping import Mapping, Target, Targets

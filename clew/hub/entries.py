@@ -223,12 +223,12 @@ class Reinstate(Bequest):
     ids: tuple[str, ...]
 
 
-class Purge(Bequest):
-    """It is committed together with the redaction of every earlier entry."""
+class Order(Document):
+    """What both the journal and the ledger keep of a purge."""
 
-    kind: Literal["purge"] = "purge"
     id: str
-    """Also that of its receipt, and of its copy in the ledger."""
+    """Also that of its receipt."""
+    who: str
     of: PurgeKind
     position: int
     """When it was first made, in microseconds."""
@@ -236,6 +236,12 @@ class Purge(Bequest):
     """Those that go wholly."""
     spared: tuple[str, ...]
     """The sources whose quarantine it leaves alone."""
+
+
+class Purge(Bequest, Order):
+    """It is committed together with the redaction of every earlier entry."""
+
+    kind: Literal["purge"] = "purge"
     queued: bool
     """Whether the hub has dead letters to search."""
     records: int

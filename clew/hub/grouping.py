@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from clew.hub.entries import Merge, Split, Training
-from clew.hub.journal import JournalState
 from clew.hub.matching import Constraint, Population, group_by_identifiers, match
 from clew.hub.models import model_of, training_in_force
 from clew.hub.records import Records
 from clew.hub.reuse import void_identifiers
 from clew.hub.rows import Numbers
+from clew.hub.state import JournalState
 from clew.model.progress import Progress
 
 

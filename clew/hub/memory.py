@@ -11,7 +11,6 @@ import polars as pl
 
 from clew.hub.entries import Part
 from clew.hub.grouping import population_of
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.matching import Population
 from clew.hub.matching.index import Index
@@ -23,6 +22,7 @@ from clew.hub.postings import Entries, Postings
 from clew.hub.records import Records, clean_clues, read_records
 from clew.hub.roster import Roster
 from clew.hub.rows import NO_NUMBERS, Numbers
+from clew.hub.state import JournalState
 from clew.hub.timeline import is_timed, latest, upserts
 from clew.model.clues import Origin, origins_in
 from clew.model.progress import Progress

@@ -17,11 +17,12 @@ from clew.hub.catalogue import Catalogue
 from clew.hub.disk import write_durably
 from clew.hub.encryption import seal, unseal
 from clew.hub.erasure.traces import MATCHING_KEY
-from clew.hub.journal import Journal, JournalState
+from clew.hub.journal import Journal
 from clew.hub.log import pieces
 from clew.hub.memory import Memory
 from clew.hub.postings import Postings
 from clew.hub.roster import Roster
+from clew.hub.state import JournalState
 from clew.model.documents import Document
 from clew.model.errors import DamageError, StorageError
 from clew.model.threads import each

@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 from clew.hub.entries import Training
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.matching import Model
 from clew.hub.policies import enforced
+from clew.hub.state import JournalState
 
 # The share of a type's records that must come, change or go before its model is learnt again.
 MATERIAL_CHANGE = 0.1

@@ -7,7 +7,7 @@ from functools import lru_cache
 from clew.clean.detection import Probe, hint_for
 from clew.clean.detection.finders import Hint
 from clew.hub.entries import Policy
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.mapping import Mapping
 from clew.model.policies import DEFAULTS, Action, Detector
 from clew.model.vocabulary import ValueType

@@ -13,11 +13,11 @@ from clew.hub.edits import edited_values
 from clew.hub.entries import Edit
 from clew.hub.fingerprints import fingerprints, only
 from clew.hub.identity import identify
-from clew.hub.journal import JournalState
 from clew.hub.log import Draft
 from clew.hub.policies import restated_since
 from clew.hub.records import Records
 from clew.hub.rows import Flags, Numbers
+from clew.hub.state import JournalState
 from clew.hub.versions import Head
 from clew.model.changes import Changes
 from clew.model.progress import Progress

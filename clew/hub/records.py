@@ -8,10 +8,10 @@ from functools import reduce
 import polars as pl
 
 from clew.hub.erasure.traces import key_digests
-from clew.hub.journal import JournalState
 from clew.hub.policies import Rulebook
 from clew.hub.rows import Numbers
 from clew.hub.screening import screen
+from clew.hub.state import JournalState
 from clew.hub.timeline import is_timed
 from clew.model import cleaned
 from clew.model.clues import ORIGIN, Origin, origin_frame, origin_hashes

@@ -11,13 +11,14 @@ from clew.hub.changelog import ChangeLog
 from clew.hub.consent.following import granted_with, stirred
 from clew.hub.erasure.following import follow_purges
 from clew.hub.grouping import group_records
-from clew.hub.journal import Journal, JournalState
+from clew.hub.journal import Journal
 from clew.hub.memory import Memory, Turnover
 from clew.hub.memory_files import MemoryFiles
 from clew.hub.models import training_in_force
 from clew.hub.policies import restated_since
 from clew.hub.publishing import Reformed, publish
 from clew.hub.records import read_records
+from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN, origins_in
 from clew.model.errors import RedactedError
 from clew.model.progress import Progress

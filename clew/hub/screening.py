@@ -13,8 +13,8 @@ from clew.clean.detection import Probe, cards
 from clew.clean.detection.finders import Hint
 from clew.clean.masking import Sifted, mask_cells, sift
 from clew.hub.erasure.traces import BETWEEN, digests
-from clew.hub.journal import JournalState
 from clew.hub.policies import Rulebook, key_columns
+from clew.hub.state import JournalState
 from clew.model.cleaned import Cleaned
 from clew.model.clues import raw_rows
 from clew.model.policies import MASKED, Action, Detector

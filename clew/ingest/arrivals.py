@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.clues import RAW, marked, raw_columns, raw_rows
 from clew.model.errors import InputError
 from clew.model.progress import Progress

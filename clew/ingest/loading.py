@@ -8,9 +8,9 @@ import polars as pl
 
 from clew import clean
 from clew.hub.entries import Counts, JournalEntry, Load, Part, Remap
-from clew.hub.journal import JournalState
 from clew.hub.log import Draft
 from clew.hub.schedule import due_after
+from clew.hub.state import JournalState
 from clew.ingest import strangers
 from clew.ingest.admission import Admitted, admit, identified
 from clew.ingest.arrivals import Arrival, by_source, column_named

@@ -9,9 +9,9 @@ import polars as pl
 
 from clew.clean.kernels import first_of, only_if
 from clew.hub.entries import Counts, Delivery, JournalEntry, Load
-from clew.hub.journal import JournalState
 from clew.hub.log import Draft
 from clew.hub.rows import where
+from clew.hub.state import JournalState
 from clew.ingest.admission import Admitted, admit
 from clew.ingest.arrivals import Arrival, respelt
 from clew.ingest.batches import Batch, Sent, refused

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.hub.timeline import latest
 from clew.ingest.arrivals import Arrival
 from clew.ingest.likeness import Marks, agreement, paired

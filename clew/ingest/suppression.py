@@ -7,7 +7,7 @@ from typing import Self
 import polars as pl
 
 from clew.hub.erasure.marks import facts_of, marked_lines, marked_rows
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.mapping import Mapping
 
 

@@ -9,7 +9,8 @@ import polars as pl
 from clew.governance.access import Principal, Right
 from clew.governance.gate import hides_source, view_of
 from clew.hub.entries import Counts, Delivery, Load
-from clew.hub.journal import Journal, JournalState
+from clew.hub.journal import Journal
+from clew.hub.state import JournalState
 from clew.model.errors import ConflictError, ForbiddenError, InputError
 from clew.service.lineage.reporting import part_jobs
 from clew.service.lineage.runs import Run

@@ -10,7 +10,6 @@ import polars as pl
 
 from clew.hub.edits import clean_texts
 from clew.hub.entries import Merge, Split
-from clew.hub.journal import JournalState
 from clew.hub.matching import Population
 from clew.hub.matching.arrays import Pairs
 from clew.hub.matching.constraints import deciding
@@ -18,6 +17,7 @@ from clew.hub.matching.explaining import Weighing, chances, probability, weigh
 from clew.hub.matching.subsets import Subset
 from clew.hub.memory import Memory
 from clew.hub.rows import taken
+from clew.hub.state import JournalState
 from clew.model.cleaned import IDENTIFIERS
 from clew.model.clues import ORIGIN, Origin
 from clew.model.errors import InputError

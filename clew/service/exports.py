@@ -8,8 +8,8 @@ import polars as pl
 
 from clew.hub.disk import replacing
 from clew.hub.entries import Load
-from clew.hub.journal import JournalState
 from clew.hub.outline import parts_of
+from clew.hub.state import JournalState
 from clew.model.clues import RAW, raw_columns
 from clew.model.tables import REJECTS
 from clew.service.export_files import check_export_path, write_frames

@@ -11,7 +11,7 @@ from clew.governance import gate, rules
 from clew.governance.access import Right
 from clew.hub.entries import Extend, JournalEntry, Purpose, Remap
 from clew.hub.folder import move_hub
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.ingest.arrivals import Arrival, read_arrivals
 from clew.model.errors import ForbiddenError, InputError, NotFoundError
 from clew.model.mapping import Mapping

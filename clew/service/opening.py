@@ -13,7 +13,7 @@ import polars as pl
 from clew.governance.access import Principal, Right, Role
 from clew.governance.gate import view_of
 from clew.hub.folder import create_hub, is_hub
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.errors import RedactedError
 from clew.model.progress import Progress, unwatched
 from clew.model.visibility import View

@@ -12,8 +12,8 @@ from clew.governance.gate import view_of
 from clew.hub.changelog import BatchEntry, Totals
 from clew.hub.disk import LockedError
 from clew.hub.entries import Policy
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
+from clew.hub.state import JournalState
 from clew.model.engines import Engines
 from clew.model.errors import ClewError, InputError, RedactedError, WouldWaitError
 from clew.model.visibility import View

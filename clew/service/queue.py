@@ -16,7 +16,7 @@ import polars as pl
 from clew.governance.access import Principal, Right, Role
 from clew.governance.gate import hides_source
 from clew.hub.entries import Delivery
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.engines import Engines, importing
 from clew.model.errors import ClewError, ForbiddenError, InputError, NotFoundError, StorageError
 from clew.service.clues import MOST_BYTES, commit_batch, planned

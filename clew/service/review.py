@@ -9,10 +9,10 @@ import polars as pl
 from clew.hub.edits import edited_values
 from clew.hub.entries import Edit, Merge, Split
 from clew.hub.grouping import population_of
-from clew.hub.journal import JournalState
 from clew.hub.matching.doubts import doubts
 from clew.hub.models import model_of
 from clew.hub.records import Records, read_records
+from clew.hub.state import JournalState
 from clew.hub.versions import Head
 from clew.model.clues import Origin, origin_hashes
 from clew.model.progress import Progress

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from clew.governance.access import Principal, Role
 from clew.governance.gate import consenting_view, view_of
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.visibility import View
 from clew.model.vocabulary import EntityType, ValueType
 from clew.service.storage import Storage

@@ -33,7 +33,7 @@ from clew.hub.entries import (
     Undo,
 )
 from clew.hub.fingerprints import only
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.errors import ForbiddenError, InputError, NotFoundError
 from clew.model.mapping import Mapping
 from clew.model.vocabulary import Vocabulary

@@ -11,11 +11,11 @@ import polars as pl
 
 from clew.hub.assembly import Assembled, Assembly
 from clew.hub.edits import edited_values
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.policies import Rulebook
 from clew.hub.records import clean_clues
 from clew.hub.rows import ABSENT
+from clew.hub.state import JournalState
 from clew.hub.timeline import holding, microseconds, upserts
 from clew.model.changes import ENTITIES, ChangeBatch
 from clew.model.clues import ORIGIN

@@ -11,9 +11,9 @@ import pytest
 from clew import Hub
 from clew.hub import log, rows
 from clew.hub.entries import Counts, Load, Part, Undo
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.outline import Outline
+from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN
 from clew.model.mapping import Mapping
 

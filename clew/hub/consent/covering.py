@@ -9,8 +9,8 @@ import polars as pl
 
 from clew.hub.changelog import ChangeLog
 from clew.hub.consent.statements import STATEMENTS, entered, mapped
-from clew.hub.journal import JournalState
 from clew.hub.rows import Numbers
+from clew.hub.state import JournalState
 from clew.model.clues import origin_hashes
 from clew.model.consent import GRANTED, UNOPPOSED, Mask, default_of, read_mask
 

@@ -10,8 +10,8 @@ from clew.hub.changelog import EXPIRIES, ChangeLog
 from clew.hub.consent.covering import NEVER, Covering
 from clew.hub.consent.legacies import Legacies
 from clew.hub.consent.rows import Consented
-from clew.hub.journal import JournalState
 from clew.hub.rows import ABSENT, Flags, Numbers, taken
+from clew.hub.state import JournalState
 from clew.hub.versions import Head
 from clew.model.clues import ORIGIN, Origin, name_hashes, origin_frame, origin_hashes
 

@@ -7,7 +7,8 @@ from clew.hub.changelog import ChangeLog
 from clew.hub.consent.statements import STATEMENTS, clues_of, entered, mapped
 from clew.hub.erasure.marks import FACTS, facts_of, marked_by, marks_of
 from clew.hub.erasure.traces import BETWEEN, LEGACIES, digests
-from clew.hub.journal import Journal, JournalState
+from clew.hub.journal import Journal
+from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN
 
 _SAID = ["purpose", "mask", "at"]

@@ -7,8 +7,8 @@ import polars as pl
 from clew.clean import with_computed
 from clew.clean.consent import read_consent
 from clew.hub.entries import Consent
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
+from clew.hub.state import JournalState
 from clew.hub.timeline import microseconds
 from clew.model.clues import ORIGIN, Origin, origin_frame, origins_in, raw_rows
 from clew.model.consent import Mask

@@ -14,8 +14,9 @@ from clew.hub.changelog import ERASURES, BatchEntry, ChangeLog, Totals, recounte
 from clew.hub.erasure.redaction import Erased, gathered, redacted
 from clew.hub.erasure.traces import FATES, key_digests
 from clew.hub.fingerprints import only
-from clew.hub.journal import Journal, JournalState
+from clew.hub.journal import Journal
 from clew.hub.log import Draft
+from clew.hub.state import JournalState
 from clew.hub.versions import Head
 from clew.model.changes import Changes
 from clew.model.clues import FOUNDER, ORIGIN

@@ -11,7 +11,7 @@ import polars as pl
 from clew.clean import clean_column, clean_records
 from clew.clean.kernels import repeated
 from clew.hub.erasure.traces import BETWEEN, MARKS, digests, key_digests
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.clues import raw_rows, row_texts
 from clew.model.mapping import Mapping
 from clew.model.vocabulary import ValueType

@@ -11,7 +11,7 @@ from clew.governance.access import Right
 from clew.governance.gate import require_officer, view_of
 from clew.hub.disk import LockedError
 from clew.hub.entries import Consent
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.durations import read_moment
 from clew.model.errors import InputError, NotFoundError, StorageError
 from clew.service import following, resolving

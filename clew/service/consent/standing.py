@@ -14,7 +14,7 @@ from clew.hub.consent.covering import Covered, Covering
 from clew.hub.consent.legacies import Legacies
 from clew.hub.consent.statements import UNDATED
 from clew.hub.entries import Basis, Consent
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN, Origin, origin_frame
 from clew.model.consent import ALL, GRANTED, NOTHING, UNOPPOSED, Mask, default_of, read_mask
 from clew.service.consent.subjects import Subject

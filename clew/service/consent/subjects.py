@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from clew.hub.changelog import ChangeLog
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.clues import Origin, origin_frame
 from clew.model.errors import NotFoundError
 from clew.model.visibility import EVERYTHING, View

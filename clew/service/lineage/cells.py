@@ -9,9 +9,9 @@ import polars as pl
 
 from clew.clean import clean_records
 from clew.clean.cells import column_of
-from clew.hub.journal import JournalState
 from clew.hub.policies import Rulebook
 from clew.hub.screening import screen
+from clew.hub.state import JournalState
 from clew.model.mapping import Mapping, Target
 from clew.model.vocabulary import ValueType
 

@@ -8,7 +8,7 @@ import hmac
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
 
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.hub.timeline import microseconds
 from clew.model.errors import InputError, NotFoundError
 from clew.model.visibility import View

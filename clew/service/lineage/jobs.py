@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.documents import Document
 from clew.model.vocabulary import ValueType, Vocabulary
 

@@ -11,9 +11,9 @@ import polars as pl
 
 from clew.governance.access import Principal, Right
 from clew.hub.entries import Edit, Load
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
 from clew.hub.records import clean_clues
+from clew.hub.state import JournalState
 from clew.model.cleaned import VALUES
 from clew.model.errors import NotFoundError
 from clew.model.vocabulary import ValueType

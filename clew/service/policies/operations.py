@@ -10,8 +10,8 @@ from clew.governance import rules
 from clew.governance.access import Right
 from clew.governance.gate import hides_source, require_officer, view_of
 from clew.hub.entries import Load, Policy
-from clew.hub.journal import JournalState
 from clew.hub.policies import Rulebook, covers
+from clew.hub.state import JournalState
 from clew.model.errors import NotFoundError
 from clew.model.policies import DEFAULTS, Action, Detector
 from clew.service.policies.findings import FINDINGS, findings

@@ -11,8 +11,8 @@ from typing import Any
 from clew.clean.detection import Probe, masked
 from clew.clean.detection.finders import Hint
 from clew.hub.entries import Load, Remap, Retrain
-from clew.hub.journal import JournalState
 from clew.hub.policies import Rulebook, hiding, key_columns
+from clew.hub.state import JournalState
 from clew.model.mapping import Mapping
 from clew.model.policies import WITHHELD
 from clew.stores.graph import Link

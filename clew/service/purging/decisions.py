@@ -7,8 +7,8 @@ import polars as pl
 from clew.clean import fold
 from clew.hub.edits import anchor_of
 from clew.hub.entries import Act, Consent, Decision, Edit, Hold, JournalEntry, Merge, Purpose, Redacted, Split
-from clew.hub.journal import JournalState
 from clew.hub.log import Logged
+from clew.hub.state import JournalState
 from clew.model.clues import Origin, origin_frame, origins_in, raw_columns
 from clew.service.purging.needles import mentioning
 from clew.service.purging.scope import NAMES, Scope

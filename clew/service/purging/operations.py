@@ -10,7 +10,7 @@ from clew.governance.gate import hides_source, require_officer, view_of
 from clew.governance.receipts import Receipt
 from clew.hub.catalogue.audit import Deed
 from clew.hub.entries import Hold, Lift
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.clues import origins_in
 from clew.model.errors import ConflictError, ForbiddenError, HeldError, InputError, NotFoundError
 from clew.service import resolving

@@ -13,10 +13,10 @@ from clew.governance.gate import view_of
 from clew.governance.ledger import Erasure, Ledger, Revocation, Withdrawal, packed
 from clew.governance.tokens import Keeper
 from clew.hub.consent.legacies import bequeathed
-from clew.hub.entries import JournalEntry, Lift, Purge
+from clew.hub.entries import JournalEntry, Lift, Order, Purge
 from clew.hub.erasure.traces import FATES, MARKS, READ_AS
-from clew.hub.journal import JournalState
 from clew.hub.log import Draft
+from clew.hub.state import JournalState
 from clew.model.errors import InputError, StorageError
 from clew.service import resolving
 from clew.service.consent.ledgering import reinstate
@@ -64,7 +64,7 @@ def enter(storage: Storage, purge: Purge) -> None:
     fates, marks = (
         packed(storage.journal.frame(*own)) for own in ((purge.fates, FATES), (purge.marks, MARKS))
     )
-    told = purge.model_dump(include={"id", "who", "position", "of", "sources", "spared"})
+    told = purge.model_dump(include=set(Order.model_fields))
     storage.ledger.add(Erasure(**told, fates=fates, marks=marks))
 
 

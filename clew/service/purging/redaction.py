@@ -8,8 +8,9 @@ import polars as pl
 from clew.hub.entries import Edit, JournalEntry, Load, Part, Purge, Remap, Retrain
 from clew.hub.erasure.marks import FACTS, Reach, facts_of, line_marks, marks_of
 from clew.hub.erasure.traces import FATES, MARKS, MATCHING_KEY
-from clew.hub.journal import Journal, JournalState
+from clew.hub.journal import Journal
 from clew.hub.log import Draft, Segments
+from clew.hub.state import JournalState
 from clew.ingest.suppression import Sieve
 from clew.model.clues import ORIGIN, marked, origin_frame, raw_columns, row_texts
 from clew.model.mapping import Mapping, Target

@@ -6,9 +6,9 @@ from typing import Literal
 import polars as pl
 
 from clew.hub.entries import Undo
-from clew.hub.journal import JournalState
 from clew.hub.records import clean_clues
 from clew.hub.register import Register
+from clew.hub.state import JournalState
 from clew.hub.timeline import latest, microseconds, upserts
 from clew.model.documents import Document
 from clew.service.purging.scope import NAMES, Scope, Scopes

@@ -9,7 +9,7 @@ import polars as pl
 
 from clew.hub.changelog import ChangeLog
 from clew.hub.entries import PurgeKind
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN, origin_frame, origin_hashes
 from clew.model.errors import NotFoundError
 from clew.model.visibility import View

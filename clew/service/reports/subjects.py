@@ -11,7 +11,7 @@ import polars as pl
 from clew.governance.access import Principal, Role
 from clew.governance.gate import view_of
 from clew.hub.entries import Hold
-from clew.hub.journal import JournalState
+from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN, Origin, origin_frame, origins_in
 from clew.model.errors import NotFoundError
 from clew.model.mapping import Mapping
