@@ -4,11 +4,12 @@ from datetime import date
 
 import polars as pl
 
+from clew.clean.blanks import is_blank
 from clew.clean.cells import column_of
 from clew.clean.routing import per_distinct
 from clew.clean.timestamps import to_time
 from clew.clean.values import clean_column
-from clew.model.mapping import ConsentColumn
+from clew.model.mapping import ConsentColumn, answer_key
 from clew.model.vocabulary import ValueType
 
 _DAY = 86_400_000_000
@@ -19,20 +20,23 @@ def read_consent(rows: pl.DataFrame, mapped: ConsentColumn, today: date) -> pl.D
     """For each row: `granted`, which is null if it says nothing, and its `at` and `expires`, or null.
 
     A time that can be read in several ways is the earliest of them, but a withdrawal's is the latest.
+    A value that may be an unknown word for no withdraws, and is `doubtful`.
     """
+    verdicts = mapped.verdicts()
 
     def verdict(text: pl.Series) -> pl.DataFrame:
-        word = text.str.strip_chars().str.to_lowercase()
-        said = word.replace_strict(mapped.verdicts(), default=None, return_dtype=pl.Boolean)
-        return said.to_frame("granted")
+        said = pl.Series([verdicts.get(answer_key(own or "")) for own in text], dtype=pl.Boolean)
+        doubtful = ~is_blank(pl.lit(text)) & said.is_null() & (mapped.withdrawn is None)
+        return pl.select(granted=pl.when(doubtful).then(False).otherwise(said), doubtful=doubtful)
 
-    granted = per_distinct(column_of(rows, mapped.column), verdict)["granted"]
+    granted, doubtful = per_distinct(column_of(rows, mapped.column), verdict)
     at, ends = (_span(rows, column, mapped, today) for column in (mapped.at, mapped.expires))
     unreadable = ends["stated"] & ends["first"].is_null()
     return granted.to_frame().select(
         granted=pl.when(~(granted & unreadable)).then(granted),
         at=pl.when(granted).then(at["first"]).otherwise(at["last"]),
         expires=pl.when(granted).then(ends["first"]),
+        doubtful=doubtful,
     )
 
 

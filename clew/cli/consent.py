@@ -35,7 +35,7 @@ def consent() -> None:
 def grant(hub: "Hub", name: str, purpose: str, evidence: str, **terms: str | None) -> None:
     """Let a purpose see the records that are joined to this one now."""
     hub.consent.grant(name, purpose, evidence=evidence, **terms)
-    _tell(hub, name, purpose)
+    _tell(hub, name, purpose, granted=True)
 
 
 @consent.command()
@@ -73,7 +73,7 @@ def show(hub: "Hub", name: str, as_json: bool) -> None:
             ", ".join(own.properties or ["all"]),
             own.status,
             f"{own.expires_at:%F %R}" if own.expires_at else "",
-            own.record or "",
+            own.record or ("inheritance" if own.by == "inheritance" else "the entity"),
             own.evidence,
         )
         for own in standing.statements
@@ -90,10 +90,12 @@ def lapsed(hub: "Hub") -> None:
     say(table(("offset", "purpose", "records"), rows) if rows else "No grant has lapsed.")
 
 
-def _tell(hub: "Hub", name: str, purpose: str) -> None:
+def _tell(hub: "Hub", name: str, purpose: str, *, granted: bool = False) -> None:
     purpose = purpose.strip().lower()
-    covers = [own for own in hub.consent.of(name).covers if own.purpose == purpose]
-    say(_covers(covers))
+    standing = hub.consent.of(name)
+    say(_covers([own for own in standing.covers if own.purpose == purpose]))
+    if all(own.properties == "none" for own in standing.covers if own.purpose == purpose) and granted:
+        say("That grant has expired, or is no later than a withdrawal. See: clew consent show", aside=True)
     if purpose not in hub.purposes():
         say(
             plain(f"The purpose {purpose} is not declared, so it rests on consent. Check its spelling."),

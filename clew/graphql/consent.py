@@ -27,7 +27,8 @@ class HubConsentStatement:
     purpose: str
     granted: bool
     properties: list[str] | None = described("Null is all.")
-    status: str = described("`in force`, `expired`, `lapsed` or `superseded`.")
+    status: str = described("`in force`, `in part`, `expired`, `lapsed`, `superseded` or `set aside`.")
+    by: str = described("`entry`, `column`, or `inheritance` from another record or from the ledger.")
     record: str | None = described("The one that it came through, unless it is on the whole entity.")
     given_at: datetime | None
     expires_at: datetime | None

@@ -1,6 +1,6 @@
 """Turns groups of records into the next versions of entities, and commits those that say something new."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +23,8 @@ from clew.model.changes import Changes
 from clew.model.progress import Progress
 
 STAGE = "Choosing values"
+Withdrawn = Callable[[JournalState, pl.DataFrame], None]
+"""Is told of the withdrawals that a state brings from sources, before they are committed (LEGACIES)."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,12 @@ class Reformed:
 
 
 def publish(
-    reformed: Reformed, before: JournalState, log: ChangeLog, draft: Draft[BatchEntry], progress: Progress
+    reformed: Reformed,
+    before: JournalState,
+    log: ChangeLog,
+    draft: Draft[BatchEntry],
+    progress: Progress,
+    withdrawn: Withdrawn,
 ) -> None:
     progress(STAGE, 0)
     state, records, head = reformed.state, reformed.records, reformed.head
@@ -52,6 +59,8 @@ def publish(
     if state.outline.consented:
         consent = follow_consent(before, state, log, records.origins, reformed.groups, head)
         restated |= consent.restated
+        if consent.stated.height:
+            withdrawn(state, consent.stated)
     identities = identify(records.origins, reformed.groups, restated, head)
     versions, last = identities.versions, log.totals()
     totals = Totals(

@@ -8,7 +8,7 @@ import numpy as np
 
 from clew.hub.catalogue import Lease
 from clew.hub.changelog import ChangeLog
-from clew.hub.consent.following import granted_with, stirred
+from clew.hub.consent.following import granted_with, stirred, strays
 from clew.hub.erasure.following import follow_purges
 from clew.hub.grouping import group_records
 from clew.hub.journal import Journal
@@ -16,7 +16,7 @@ from clew.hub.memory import Memory, Turnover
 from clew.hub.memory_files import MemoryFiles
 from clew.hub.models import training_in_force
 from clew.hub.policies import restated_since
-from clew.hub.publishing import Reformed, publish
+from clew.hub.publishing import Reformed, Withdrawn, publish
 from clew.hub.records import read_records
 from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN, origins_in
@@ -34,8 +34,10 @@ SAVED_BEHIND = 2_000
 
 
 class Resolver:
-    def __init__(self, journal: Journal, log: ChangeLog, files: MemoryFiles, progress: Progress) -> None:
-        self._journal = journal
+    def __init__(
+        self, journal: Journal, log: ChangeLog, files: MemoryFiles, progress: Progress, withdrawn: Withdrawn
+    ) -> None:
+        self._journal, self._withdrawn = journal, withdrawn
         self._log = log
         self._files = files
         self._progress = progress
@@ -63,12 +65,18 @@ class Resolver:
             if before.last_act == state.last_act:
                 return True
             turnover = self._turnover(before, state)
+            if (
+                turnover
+                and state.consent_columns
+                and strays(before, state, self._log, turnover.records.origins).height
+            ):
+                turnover = None
             reformed = (
                 self._everything(state, draft.lease)
                 if turnover is None
                 else self._touched(before, state, turnover)
             )
-            publish(reformed, before, self._log, draft, self._progress)
+            publish(reformed, before, self._log, draft, self._progress, self._withdrawn)
             if not (turnover or reformed).records.flagged:
                 self.uneventful = state.last_act
             return True

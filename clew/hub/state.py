@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 import numpy as np
 import polars as pl
 
+from clew.hub.consent.columns import MappedColumn, mapped_columns
 from clew.hub.entries import (
     Act,
     Bequest,
@@ -217,8 +218,11 @@ class JournalState:
         return self.outline.register.naming(self.outline.consents, origins)
 
     @cached_property
-    def consenting_sources(self) -> list[str]:
-        return [source for source, mapping in self.mappings.items() if mapping.consent]
+    def consent_columns(self) -> dict[str, list[MappedColumn]]:
+        """By source, for those that have any."""
+        acts = (logged.entry for logged in self.outline.notable if logged.offset not in self.undone)
+        earlier = (act.mappings for act in acts if isinstance(act, Load | Remap | Retrain))
+        return mapped_columns(earlier, self.mappings) if self.outline.consented else {}
 
     @cached_property
     def bequests(self) -> Segments:
@@ -231,7 +235,7 @@ class JournalState:
         acts = (
             e for e in outline.notable if isinstance(e.entry, Undo | Reinstate) or mapped_purposes(e.entry)
         )
-        loads = (self.sources[source][-1] for source in self.consenting_sources)
+        loads = (self.sources[source][-1] for source in self.consent_columns)
         return max((logged.offset for logged in (*acts, *loads, *outline.withdrawals[-1:])), default=0)
 
     @cached_property
@@ -299,6 +303,7 @@ class JournalState:
         )
         both = (source for source in self.mappings if source in earlier.mappings)
         flipped = self.restricted ^ earlier.restricted
+        flipped |= {s for s in self.mappings if self.consent_columns.get(s) != earlier.consent_columns.get(s)}
         if self.standing(Lift) != earlier.standing(Lift):  # which lets edges lead to their subjects again
             flipped |= {source for source, mapping in self.mappings.items() if mapping.edges}
         return [s for s in both if redeclared or s in flipped or self.mappings[s] != earlier.mappings[s]]

@@ -1,6 +1,7 @@
 """One load: settles each source's mapping, admits the rows, and publishes all of it by one commit."""
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -11,7 +12,7 @@ from clew.hub.entries import Counts, JournalEntry, Load, Part, Remap
 from clew.hub.log import Draft
 from clew.hub.schedule import due_after
 from clew.hub.state import JournalState
-from clew.ingest import strangers
+from clew.ingest import answers, strangers
 from clew.ingest.admission import Admitted, admit, identified
 from clew.ingest.arrivals import Arrival, by_source, column_named
 from clew.ingest.inference import Source, infer_mappings, with_twins
@@ -100,6 +101,7 @@ class LoadPlan:
             check_mapping(
                 source, mapping, state, self._columns(source), options if source in self._sources else None
             )
+        self._notes: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._admitted = {source: self._admit(source) for source in self._sources}
         progress("Mapping", 1)
 
@@ -119,7 +121,10 @@ class LoadPlan:
         return offset
 
     def report(self, offset: int | None) -> LoadReport:
-        tables = (TableReport(s, a.label, out.counts, a.notes, _shown(out)) for s, a, out in self._outcomes())
+        tables = (
+            TableReport(s, a.label, out.counts, (*a.notes, *self._notes[s, a.label]), _shown(out))
+            for s, a, out in self._outcomes()
+        )
         return LoadReport(offset, tuple(tables), self._mappings, frozenset(self._remapped))
 
     def _settled(self, held: dict[str, Mapping]) -> dict[str, Mapping]:
@@ -183,6 +188,10 @@ class LoadPlan:
         mapping, snapshot = self._mappings[source], self._options.snapshot
         arrivals = [dated(arrival, mapping) for arrival in self._sources[source]]
         rows, marks = identified(arrivals, mapping), Marks.of(mapping, self._state.declared)
+        for arrival in arrivals:
+            answers.check_columns(arrival, mapping, self._state.columns(source))
+        for number, note in answers.checked_answers(arrivals, rows, mapping):
+            self._notes[source, arrivals[number].label].append(note)
         earlier = self._state.clues(source, None if snapshot else rows["id"])
         if self._options.source is None:
             strangers.check_rows(source, arrivals, rows, earlier, marks, self._state, snapshot=snapshot)

@@ -1,5 +1,6 @@
 """How one source's columns become the vocabulary's properties, identifiers and edges."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
@@ -14,8 +15,18 @@ from clew.model.tables import LIST_MARK
 from clew.model.vocabulary import RESERVED_PROPERTIES, FieldName, Property, ValueType, Vocabulary
 
 DateOrder = Literal["day-first", "month-first", "year-first", "ambiguous"]
-_YES = ("yes", "y", "true", "t", "1", "1.0", "granted", "opt-in", "opt in", "opted in", "subscribed")
-_NO = ("no", "n", "false", "f", "0", "0.0", "withdrawn", "opt-out", "opt out", "opted out", "unsubscribed")
+_TRUE, _FALSE = {"yes", "y", "true", "t", "1", "1.0"}, {"no", "n", "false", "f", "0", "0.0"}
+_YES = _TRUE | {"granted", "consented", "optin", "optedin", "subscribe", "subscribed"}
+_NO = _FALSE | {
+    "withdrawn",
+    "revoked",
+    "denied",
+    "declined",
+    "optout",
+    "optedout",
+    "unsubscribe",
+    "unsubscribed",
+}
 
 
 class Target(Document):
@@ -99,8 +110,13 @@ def _purpose(spelling: str) -> str:
         raise ValueError(str(error).rstrip(".")) from None
 
 
+def answer_key(text: str) -> str:
+    """The same for `Opt out`, `opt-out` and `OPT_OUT.`"""
+    return re.sub(r"(?<=\w)[\s_-]+|[.!]+$", "", text.strip().lower())
+
+
 def _words(values: Iterable[str]) -> set[str]:
-    return {value.strip().lower() for value in values}
+    return set(map(answer_key, values))
 
 
 class ConsentColumn(Document):
@@ -111,7 +127,7 @@ class ConsentColumn(Document):
     granted: tuple[str, ...] | None = None
     """The values that grant. By default the usual words for yes, unless `withdrawn` is given."""
     withdrawn: tuple[str, ...] | None = None
-    """By default the usual words for no. Any other value says nothing."""
+    """By default the usual words for no, and then a value that is in neither list is in doubt."""
     properties: Annotated[tuple[FieldName, ...], Field(min_length=1)] | None = None
     at: str | None = None
     """The column that says when it was said."""
@@ -129,10 +145,13 @@ class ConsentColumn(Document):
         return {name for name in (self.column, self.at, self.expires) if name is not None}
 
     def verdicts(self) -> dict[str, bool]:
-        """By value, in lower case, whether it grants or withdraws."""
-        granted = _YES if self.granted is None and self.withdrawn is None else self.granted or ()
-        withdrawn = _NO if self.withdrawn is None else self.withdrawn
-        return dict.fromkeys(_words(withdrawn), False) | dict.fromkeys(_words(granted), True)
+        """By its key, whether a value grants or withdraws. One way to write yes or no stands for all."""
+        granted, withdrawn = _words(self.granted or ()), _words(self.withdrawn or ())
+        usual = dict.fromkeys(_NO if self.withdrawn is None else (), False)
+        usual |= dict.fromkeys(_YES if self.granted is None and self.withdrawn is None else (), True)
+        for listed, verdict in ((granted, True), (withdrawn, False)):
+            usual |= {word: verdict for alike in (_TRUE, _FALSE) if alike & listed for word in alike}
+        return usual | dict.fromkeys(granted, True) | dict.fromkeys(withdrawn, False)
 
 
 class Proposals(Document):

@@ -163,6 +163,8 @@ def check_outcome(state: JournalState, principal: Principal, act: JournalEntry) 
     if not principal.may(Right.GOVERN):
         _check_still_personal(state.vocabulary, vocabulary)
         check_same_consent(state, after.mappings)
+        if any(part.entry.source in state.consent_columns for part in after.parts_since(state)):
+            raise ForbiddenError("That load may have withdrawn consent. It takes an admin to undo it.")
     for source, mapping in after.mappings.items():
         try:
             mapping.check(source, vocabulary, after.columns(source))
@@ -208,6 +210,10 @@ def _shows(state: JournalState, principal: Principal, entry: JournalEntry | Act)
             return principal.may(Right.ADMINISTER)
         case Policy():
             return principal.may(Right.GOVERN) and not hides_source(principal, entry.source or "", state)
+        case Consent(records=records):
+            return principal.may(Right.GOVERN) and not any(
+                hides_source(principal, o.source, state) for o in records[:1]
+            )
         case Final():
             return principal.may(Right.OWN)
         case Load(parts=parts, mappings=mappings):

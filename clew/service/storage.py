@@ -1,7 +1,7 @@
 """Everything that an open hub keeps, on disk or on servers."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,9 +50,10 @@ class Storage:
         """Made on first use, since it brings in the matcher, which most reads do without."""
         from clew.hub.memory_files import MemoryFiles
         from clew.hub.resolver import Resolver
+        from clew.service.consent.ledgering import enter_stated
 
         files = MemoryFiles(self.folder, self.catalogue, self.journal)
-        return Resolver(self.journal, self.changes, files, self.progress)
+        return Resolver(self.journal, self.changes, files, self.progress, partial(enter_stated, self))
 
     def close(self) -> None:
         self.stores.close()

@@ -4,11 +4,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from clew import Hub
 from clew.governance.access import Principal, Role
 from clew.model.errors import ForbiddenError, InputError
 from clew.model.mapping import Mapping
+from tests.clues import clue, delete, send
 from tests.consent.seeing import ANNABEL, BERTRAM, CECILY, emails, statuses, values, with_consent
 from tests.hubs import BILLING, CRM
+from tests.keeping.keeping import needs
 
 
 @pytest.fixture
@@ -29,13 +32,18 @@ def test_a_column_grants_however_it_is_spelt(hub, load):
     with_consent(hub, "crm")
     assert emails(hub) == [ANNABEL]
     hub.set_purpose("marketing", "legitimate-interests")
+    assert emails(hub) == [ANNABEL]
+    [table] = load("Opted_In", "opted-out.", "n/a").tables
     assert emails(hub) == [ANNABEL, CECILY]
+    assert table.notes == ("optin for marketing: 1 granted, 1 withdrawn",)
 
 
 def test_a_list_of_withdrawing_values_makes_no_other_a_grant(hub, load):
     load("yes", "no", "true")
-    with_consent(hub, "crm", withdrawn=("yes",))
+    with_consent(hub, "crm", withdrawn=("Y",))
     assert emails(hub) == []
+    hub.set_purpose("marketing", "contract")
+    assert emails(hub) == [BERTRAM]
 
 
 def test_a_grant_lasts_only_while_the_record_says_so(hub, load):
@@ -158,3 +166,64 @@ def test_a_faulty_mapping_is_refused(hub, load, yaml, told):
     load("yes", "yes", "yes")
     with pytest.raises(InputError, match=told):
         hub.remap({"crm": Mapping.from_yaml(f"{hub.mapping('crm').to_yaml()}consent: [{yaml}]", "It")})
+
+
+@pytest.mark.parametrize("how", ["deleted", "stopped", "mapped later"])
+def test_a_withdrawal_counts_though_its_record_is_in_no_entity(hub, load, write, how):
+    load("yes", "yes", "yes")
+    with_consent(hub, "crm")
+    mapping = "{type: Person, id: id, columns: {email: email, note: description}}"
+    hub.ingest(
+        write("list.csv", "id,email,optin,note\n0,a@example.com,no,"), mapping=Mapping.from_yaml(mapping, "")
+    )
+    if how != "mapped later":
+        with_consent(hub, "list")
+    hub.policies.set("card", "stop")
+    note = "card 4111 1111 1111 1111" * (how == "stopped")
+    sent = [clue("1", "list", {"email": BERTRAM, "optin": "no", "note": note})]
+    send(hub, *sent, *[delete("1", "list")] * (how != "stopped"))
+    if how == "mapped later":
+        with_consent(hub, "list")
+    assert emails(hub) == [ANNABEL, CECILY]
+
+
+def test_a_withdrawal_stays_when_its_column_leaves_the_mapping(hub, load):
+    hub.set_purpose("marketing", "legitimate-interests")
+    load("no", "yes", "yes")
+    plain = hub.mapping("crm")
+    with_consent(hub, "crm")
+    load("no", "yes", "yes", mapping=plain)
+    assert emails(hub) == [BERTRAM, CECILY]
+    hub.set_purpose("marketing", "consent")
+    assert emails(hub) == []
+
+
+def test_a_file_that_would_lose_a_withdrawal_is_refused(hub, load, write):
+    load("yes", "yes", "yes")
+    with_consent(hub, "crm")
+    with pytest.raises(InputError, match="lacks the column of consent 'optin'"):
+        hub.ingest(write("crm.csv", f"{CRM.splitlines()[0]},newsletter\n{CRM.splitlines()[1]},no"))
+    with pytest.raises(InputError, match=r"Line 2 of .* withdraws"):
+        load("no", "yes", rows=CRM.replace("\n2,", "\n1,"))
+
+
+def test_a_steward_cannot_undo_a_load_that_may_have_withdrawn(hub, load):
+    load("yes", "yes", "yes")
+    with_consent(hub, "crm")
+    load("no")
+    with pytest.raises(ForbiddenError, match="takes an admin"):
+        hub.acting_as(Principal("a steward", Role.STEWARD)).undo()
+
+
+def test_a_restore_repeats_a_columns_later_withdrawals_and_not_one_that_it_has_seen_undone(
+    hub, load, tmp_path
+):
+    load("yes", "yes", "yes")
+    with_consent(hub, "crm")
+    load("no")
+    hub.undo()
+    hub.keeping.backup(tmp_path / "hub.backup")
+    load("yes", "no")
+    with Hub(tmp_path / "restored") as restored:
+        restored.keeping.restore(tmp_path / "hub.backup", **needs(hub))
+        assert emails(restored) == [ANNABEL, CECILY]

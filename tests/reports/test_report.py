@@ -304,14 +304,17 @@ def test_it_has_every_grant_and_withdrawal_but_those_of_a_restricted_source(hub,
     hub.consent.grant("crm:1", "surveys", given="2020-01-01", expires="1y")
     hub.consent.grant("billing:b1", "offers")
     send(hub, delete("b1", "billing"))
-    hub.consent.withdraw("crm:1", "marketing", evidence="<b>A call</b>")
+    hub.consent.withdraw("crm:1", "marketing", evidence=f"<b>A call</b> {CARD}")
     hub.consent.grant("crm:1", "marketing", evidence="As watch has it")
     hub.consent.withdraw("crm:1", "marketing", properties=["phone"])
+    merge = hub.merge("crm:1", "crm:2")
+    hub.consent.grant("crm:2", "another")
+    hub.undo(merge)
     told = report(hub, "crm:1")["consent"]
     assert [(own["purpose"], own["state"], own["properties"], own["evidence"]) for own in told] == [
         ("marketing", "withdrawn", ["phone"], ""),
         ("marketing", "granted", None, ""),
-        ("marketing", "withdrawn", None, "<b>A call</b>"),
+        ("marketing", "withdrawn", None, "<b>A call</b> [masked card]"),
         ("offers", "ended", None, ""),
         ("research", "none", None, ""),
         ("surveys", "expired", None, ""),

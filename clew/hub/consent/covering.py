@@ -43,6 +43,7 @@ class Covering:
     ) -> None:
         self._state, self._log, self._origins = state, log, origins
         self._groups = pl.Series("group", groups)
+        self.members = self._groups.to_frame().with_row_index("record")
         self.entered, self.mapped, self.inherited = (
             self._grouped(frame) for frame in (entered(state, origins), mapped(state, origins), inherited)
         )
@@ -85,7 +86,7 @@ class Covering:
         for (purpose,), own in granted.group_by("purpose"):
             yield self._column(GRANTED + purpose, own["record"], _each(own, ["mask"], lambda mask: mask))
         opposed = self.withdrawals.group_by("purpose", "group").agg(opposed=_SPACED)
-        opposed = opposed.join(self._groups.to_frame().with_row_index("record"), on="group")
+        opposed = opposed.join(self.members, on="group")
         for (purpose,), own in opposed.join(granted, ["purpose", "record"], "left").group_by("purpose"):
             left = _each(own, ["opposed", "mask"], lambda opposed, granted: ~opposed | granted)
             yield self._column(UNOPPOSED + purpose, own["record"], left)
@@ -111,9 +112,7 @@ class Covering:
         current = current[[*STATEMENTS, "group", "run"]]
         if current.is_empty():
             return current
-        members = (
-            self._groups.to_frame().with_row_index("record").with_columns(name=origin_hashes(self._origins))
-        )
+        members = self.members.with_columns(name=origin_hashes(self._origins))
         past = self._log.versions_with(self._origins[current["record"]])
         held = past.links.select("clue", name=origin_hashes(past.links), version=past.holders)
         given = runs.join(held, on="clue").group_by("run").agg(pl.col("version").min())

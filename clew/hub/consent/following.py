@@ -10,10 +10,11 @@ from clew.hub.changelog import EXPIRIES, ChangeLog
 from clew.hub.consent.covering import NEVER, Covering
 from clew.hub.consent.legacies import Legacies
 from clew.hub.consent.rows import Consented
+from clew.hub.consent.statements import mapped
 from clew.hub.rows import ABSENT, Flags, Numbers, taken
 from clew.hub.state import JournalState
 from clew.hub.versions import Head
-from clew.model.clues import ORIGIN, Origin, name_hashes, origin_frame, origin_hashes
+from clew.model.clues import ORIGIN, Origin, origin_frame, origin_hashes
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Outcome:
     restated: Flags
     """Whether each record may be covered otherwise than it was, with the very same clue."""
     legacies: pl.DataFrame
+    stated: pl.DataFrame
+    """The withdrawals that sources have newly made, and the new legacies, for the ledger (LEGACIES)."""
     lapsed: tuple[int, ...]
     may_narrow: bool
     """A record has gone, a grant has expired, or there may be a new withdrawal."""
@@ -45,6 +48,41 @@ def stirred(before: JournalState, state: JournalState, log: ChangeLog) -> pl.Dat
     return found
 
 
+def strays(before: JournalState, state: JournalState, log: ChangeLog, live: pl.DataFrame) -> pl.DataFrame:
+    """The records that newly withdraw and are in no entity, now or just before, as a stopped one is not.
+
+    `live` has all the live records that have changed. Only marks can tell whose such a withdrawal is.
+    """
+    told = _told(before, state)
+    told = told.filter(~origin_hashes(told).is_in(origin_hashes(live).implode())).unique()
+    if told.is_empty():
+        return told
+    told = told.join(log.head_near(told).links, ORIGIN.names(), "anti")
+    said = mapped(state, told.with_columns(clue=pl.lit(None, pl.Int64)))
+    return told[said.filter(~pl.col("granted"))["record"].unique()]
+
+
+def _told(before: JournalState, state: JournalState) -> pl.DataFrame:
+    """The records whose columns of consent may say something else than they did."""
+    found, remapped = [ORIGIN.to_frame()], _remapped(before, state)
+    news = ((part.entry.source, part.entry.clues) for part in state.parts_since(before))
+    frames = [
+        *((source, state.clues(source)) for source in remapped),
+        *(
+            (s, frame)
+            for s, own in news
+            if s in state.consent_columns.keys() - remapped
+            for frame in state.frames(own)
+        ),
+    ]
+    found += (frame.select(pl.lit(source).alias("source"), "id", "life") for source, frame in frames)
+    return pl.concat(found)
+
+
+def _remapped(before: JournalState, state: JournalState) -> set[str]:
+    return {s for s, own in state.consent_columns.items() if own != before.consent_columns.get(s)}
+
+
 def granted_with(state: JournalState, origins: Iterable[Origin]) -> set[Origin]:
     """A grant on a whole entity can only be judged with all its records at hand."""
     entries = (logged.entry for logged in state.consents_of(origins))
@@ -59,14 +97,19 @@ def follow_consent(
     groups: Numbers,
     head: Head,
 ) -> Outcome:
-    """`origins` has the live records of whole entities, and `head` the entities that they were in."""
+    """`origins` has the live records of whole entities, and `head` the entities that they were in.
+
+    If there are `strays`, those must be all.
+    """
     assert state.journal
     legacies, names = Legacies(state.journal, state, log), origin_hashes(origins)
     gone = head.links.filter(~origin_hashes(head.links).is_in(names.implode()))
     named = stirred(before, state, log)
     late = named.filter(~origin_hashes(named).is_in(names.implode()))  # which had gone by then
-    legacies.bequeath(pl.concat([gone, late], how="diagonal"), head.links, before)
-    legacies.recognise(origins.filter(~pl.col("clue").is_in(head.links["clue"].implode())))
+    stray = strays(before, state, log, origins)
+    legacies.bequeath(pl.concat([gone, late, stray], how="diagonal"), head.links, before)
+    known = pl.col("clue").is_in(head.links["clue"].implode())
+    legacies.recognise(origins if stray.height else origins.filter(~known))
     covering = Covering(state, log, origins, groups, legacies.inherited(origins))
 
     restated = names.is_in(origin_hashes(named).implode()).to_numpy(writable=True)
@@ -74,12 +117,15 @@ def follow_consent(
     if state.bequests != before.bequests or not legacies.added.is_empty():
         restated[covering.inherited["record"].to_numpy()] = True
     # A clue that does not hold, as one that came late does not, can still bring or take a withdrawal.
-    for part in state.parts_since(before):
-        if head.links.height and (source := part.entry.source) in state.consenting_sources:
-            for frame in state.frames(part.entry.clues):
-                told = name_hashes(frame.select(pl.lit(source).alias("source"), "id"))
-                restated |= name_hashes(origins).is_in(told.implode()).to_numpy()
+    restated |= names.is_in(origin_hashes(_told(before, state)).implode()).to_numpy()
+    remapped = origins["source"].is_in(_remapped(before, state)).gather(covering.mapped["record"])
+    new = covering.mapped.filter(
+        ~pl.col("granted"), ~pl.col("doubtful"), remapped | (pl.col("load") > before.last_act)
+    )
+    stated = legacies.of(origins, new.drop("record").join(covering.members, on="group")).vstack(
+        legacies.added
+    )
     consented = Consented(dict(covering.columns()), covering.expiries())
     expired = (log.totals().next_expiry or NEVER) <= state.clock
     may_narrow = expired or not gone.is_empty() or state.last_withdrawal > before.last_act
-    return Outcome(consented, restated, legacies.added, tuple(covering.lapsing), may_narrow)
+    return Outcome(consented, restated, legacies.added, stated.unique(), tuple(covering.lapsing), may_narrow)

@@ -10,6 +10,7 @@ from clew.hub.erasure.traces import BETWEEN, LEGACIES, digests
 from clew.hub.journal import Journal
 from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN
+from clew.model.mapping import Mapping
 
 _SAID = ["purpose", "mask", "at"]
 _KIND = LEGACIES["kind"]
@@ -36,7 +37,11 @@ class Legacies:
         if gone.is_empty():
             return
         gone = gone.with_columns(pl.col("entity").fill_null(pl.format("{}:{}", "source", "id")))
-        frames = entered(self._state, gone), mapped(self._state, gone), self.inherited(gone)
+        frames = (
+            entered(self._state, gone),
+            mapped(self._state, gone.with_columns(clue=pl.lit(None, pl.Int64))),
+            self.inherited(gone),
+        )
         said = pl.concat(frame[STATEMENTS.names()] for frame in frames).filter(~pl.col("granted"))
         if said.is_empty():
             return
@@ -46,7 +51,13 @@ class Legacies:
         heirs = pl.concat(frame[[*ORIGIN, "entity"]] for frame in (gone, links))
         named = heirs.select("entity", kind=pl.lit("record"), digest=_digests(self._key, heirs))
         subjects = gone.select(subject="entity", row=pl.lit(None, pl.String))
-        marks = marks_of(self._key, self._facts(gone, before, latest=False), subjects, "subject")
+        marks = marks_of(
+            self._key,
+            self._facts(gone, before.mappings | self._state.mappings, latest=False),
+            subjects,
+            "subject",
+            any_email=True,
+        )
         marks = marks.filter(pl.col("kind") != "key").select(entity="subject", kind="kind", digest="digest")
         self._add(pl.concat(frame.cast({"kind": pl.String}) for frame in (named, marks)).join(said, "entity"))
 
@@ -54,16 +65,21 @@ class Legacies:
         """Passes them on to those of these records that are of the same people."""
         if new.is_empty() or (marks := self._held.filter(pl.col("kind") != "record")).is_empty():
             return
-        found = marked_by(self._key, self._facts(new, self._state, latest=True), marks)
+        found = marked_by(self._key, self._facts(new, self._state.mappings, latest=True), marks)
         found = found.join(marks.filter(kind="mark"), on="digest")
-        self._add(found.with_columns(kind=pl.lit("record"), digest=_digests(self._key, new[found["record"]])))
+        self._add(self.of(new, found))
+
+    def of(self, origins: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
+        """Withdrawals, each for its `record` of these, as legacies."""
+        named = said.with_columns(kind=pl.lit("record"), digest=_digests(self._key, origins[said["record"]]))
+        return named[LEGACIES.names()].cast(LEGACIES)
 
     def _add(self, rows: pl.DataFrame) -> None:
         rows = rows[LEGACIES.names()].cast(LEGACIES).unique()
         rows = rows.join(self._held, on=LEGACIES.names(), how="anti")
         self.added, self._held = self.added.vstack(rows), self._held.vstack(rows)
 
-    def _facts(self, origins: pl.DataFrame, mapped_in: JournalState, *, latest: bool) -> pl.DataFrame:
+    def _facts(self, origins: pl.DataFrame, mappings: dict[str, Mapping], *, latest: bool) -> pl.DataFrame:
         """From every clue of the records, or from the one that each has in `origins`."""
         found = [FACTS.to_frame()]
         for source in origins["source"].unique():
@@ -71,7 +87,7 @@ class Legacies:
             if latest:
                 clues = clues.filter(pl.col("clue") == origins["clue"].gather(clues["record"]))
             if not clues.is_empty():
-                facts = facts_of(source, clues.drop("record"), mapped_in.mappings.get(source), self._state)
+                facts = facts_of(source, clues.drop("record"), mappings.get(source), self._state)
                 found.append(facts.with_columns(record=clues["record"].gather(facts["record"])))
         return pl.concat(found)
 

@@ -26,7 +26,16 @@ STATEMENTS = pl.Schema(
     }
 )
 ENTERED = pl.Schema({**STATEMENTS, "offset": pl.Int64(), "whole": pl.Boolean(), "first": pl.Boolean()})
-MAPPED = pl.Schema({**STATEMENTS, "column": pl.String(), "clue": pl.Int64(), "run": pl.UInt32()})
+MAPPED = pl.Schema(
+    {
+        **STATEMENTS,
+        "column": pl.String(),
+        "doubtful": pl.Boolean(),
+        "clue": pl.Int64(),
+        "run": pl.UInt32(),
+        "load": pl.Int64(),  # the offset at which its run began
+    }
+)
 # Looking up more ids than this is slower than reading the whole source.
 _MOST_LOOKED_UP = 20_000
 
@@ -60,16 +69,21 @@ def entered(state: JournalState, origins: pl.DataFrame) -> pl.DataFrame:
 def mapped(state: JournalState, origins: pl.DataFrame) -> pl.DataFrame:
     """A row for each standing clue of these records, and each column in which it says something (MAPPED).
 
-    A `run` is a record's clues in a row that say the same. They are one statement, of the first one's time.
+    `origins` has the `clue` that holds for each, or null. A `run` is a record's clues in a row that say the
+    same. They are one statement, of the first one's time.
     """
     found, runs = [MAPPED.to_frame()], 0
     for said in _said(state, origins):
-        told = pl.col("record", "granted", "at")
+        told = pl.col("record", "granted", "at", "doubtful")
         opens = pl.any_horizontal(told.ne_missing(told.shift()))
         came, at = pl.when(opens).then("position").forward_fill(), pl.col("at")
         # No time counts that was still to come when the clue came, or it would outrank what has come since.
         time = pl.when("granted").then(pl.when(at <= came).then(at).otherwise(UNDATED))
-        timed = said.with_columns(at=time.otherwise(pl.min_horizontal(at, came)), run=opens.cum_sum() + runs)
+        timed = said.with_columns(
+            at=time.otherwise(pl.min_horizontal(at, came)),
+            run=opens.cum_sum() + runs,
+            load=pl.when(opens).then("load").forward_fill(),
+        )
         found.append(timed.drop_nulls("granted")[MAPPED.names()].cast(MAPPED))
         runs += said.height
     return pl.concat(found)
@@ -83,24 +97,24 @@ def clues_of(state: JournalState, source: str, origins: pl.DataFrame) -> pl.Data
 
 
 def _said(state: JournalState, origins: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    for source in state.consenting_sources:
+    for source, columns in state.consent_columns.items():
         if not (origins["source"] == source).any():
             continue
         clues = clues_of(state, source, origins).filter("stands").sort("record", maintain_order=True)
         if clues.is_empty():
             continue
-        mapping, today = state.mappings[source], state.sources[source][-1].recorded_at.date()
-        rows = with_computed(raw_rows(clues), mapping.computed)
-        for own in mapping.consent:
+        today = state.sources[source][-1].recorded_at.date()
+        holds = clues["clue"].is_in(origins["clue"].implode())
+        for own, computed, current in columns:
+            said = read_consent(with_computed(raw_rows(clues), computed), own, today)
             masks = (str(Mask.stated(own.properties, granted=granted)) for granted in (True, False))
-            yield (
-                read_consent(rows, own, today)
-                .hstack(clues[["record", "clue", "position"]])
-                .with_columns(
-                    purpose=pl.lit(own.purpose),
-                    column=pl.lit(own.column),
-                    mask=pl.when("granted").then(pl.lit(next(masks))).otherwise(pl.lit(next(masks))),
-                )
+            # Doubt lasts only as long as its clue holds.
+            counts = (~pl.col("doubtful") | holds) & (~pl.col("granted") | current)
+            yield said.hstack(clues[["record", "clue", "position", "load"]]).with_columns(
+                granted=pl.when(counts).then("granted"),
+                purpose=pl.lit(own.purpose),
+                column=pl.lit(own.column),
+                mask=pl.when("granted").then(pl.lit(next(masks))).otherwise(pl.lit(next(masks))),
             )
 
 

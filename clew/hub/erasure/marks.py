@@ -79,14 +79,20 @@ def own_keys(facts: pl.DataFrame) -> pl.DataFrame:
     return emails.filter(local.str.contains(pl.col("name"), literal=True)).drop("name").vstack(codes).unique()
 
 
-def marks_of(key: bytes, facts: pl.DataFrame, rows: pl.DataFrame, reach: Reach) -> pl.DataFrame:
-    """`rows` has each record's `subject`, and its `row` text unless it is a delete (MARKS)."""
+def marks_of(
+    key: bytes, facts: pl.DataFrame, rows: pl.DataFrame, reach: Reach, *, any_email: bool = False
+) -> pl.DataFrame:
+    """`rows` has each record's `subject`, and its `row` text unless it is a delete (MARKS).
+
+    `any_email` counts as the subject's own, for where to hide too much is the lesser harm.
+    """
     facts = _with_names(facts)
     facts = facts.with_columns(owner=rows["subject"].gather(facts["record"]))
     if reach != "subject":
         facts = _of(facts, "id", "given", "family", "name")
     anchors = _anchors(facts if reach == "subject" else _of(facts, "id"))
-    texts = _rows(facts, rows["row"]) if reach == "row" else _texts(facts, own_keys(facts), erased=True)
+    own = own_keys(facts).vstack(_of(facts, "email")) if any_email else own_keys(facts)
+    texts = _rows(facts, rows["row"]) if reach == "row" else _texts(facts, own, erased=True)
     keys = _of(facts, *{"subject": ("id", "identifier"), "record": ("id",), "row": ()}[reach])
     parts = (
         keys["key"]

@@ -16,11 +16,12 @@ from clew.hub.consent.statements import UNDATED
 from clew.hub.entries import Basis, Consent
 from clew.hub.state import JournalState
 from clew.model.clues import ORIGIN, Origin, origin_frame
-from clew.model.consent import ALL, GRANTED, NOTHING, UNOPPOSED, Mask, default_of, read_mask
+from clew.model.consent import ALL, GRANTED, UNOPPOSED, Mask, default_of, read_mask
 from clew.service.consent.subjects import Subject
 from clew.service.storage import Storage
 
-Status = Literal["in force", "expired", "lapsed", "superseded"]
+Status = Literal["in force", "in part", "expired", "lapsed", "superseded", "set aside"]
+By = Literal["entry", "column", "inheritance"]
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -33,6 +34,9 @@ class Statement:
     properties: tuple[str, ...] | None
     """None is all."""
     status: Status
+    """`in part`: later ones have superseded some of it. A legal obligation has a withdrawal `set aside`."""
+    by: By
+    """By inheritance, it was made for a record that is not the entity's now, or is from the ledger."""
     record: str | None
     """The one that it came through. None if it is on the whole entity, or has outlived its record."""
     given_at: datetime | None
@@ -75,12 +79,11 @@ def standing_of(storage: Storage, subject: Subject, hidden: Collection[str]) -> 
     origins = named.join(links, ORIGIN.names(), "left", maintain_order="left")
     groups = np.zeros(origins.height, np.int64)
     covering = Covering(state, log, origins, groups, Legacies(storage.journal, state, log).inherited(origins))
-    statements = sorted(_Statements(state, covering, subject, hidden), key=lambda own: own.given_at or _EPOCH)
     head, columns = storage.journal.state(), dict(covering.columns())
+    statements = sorted(_Statements(head, covering, subject, hidden), key=lambda own: own.given_at or _EPOCH)
     covers = [
-        Cover(purpose, basis, str(origin), _worded(_mask(columns, purpose, head, place)))
+        Cover(purpose, _basis(purpose, head), str(origin), _worded(_mask(columns, purpose, head, place)))
         for purpose in sorted({*head.purposes, *(own.purpose for own in statements)})
-        for basis in [head.purposes[purpose].basis if purpose in head.purposes else Basis.CONSENT]
         for place, origin in enumerate(subject.records)
         if origin.source not in hidden
     ]
@@ -103,8 +106,12 @@ def _worded(mask: Mask) -> str:
     return (f"all but {names}" if names else "all") if mask.all_but else names or "none"
 
 
+def _basis(purpose: str, state: JournalState) -> Basis:
+    return state.purposes[purpose].basis if purpose in state.purposes else Basis.CONSENT
+
+
 def _mask(columns: dict[str, Covered], purpose: str, state: JournalState, record: int) -> Mask:
-    if purpose in state.purposes and state.purposes[purpose].basis is Basis.LEGAL_OBLIGATION:
+    if _basis(purpose, state) is Basis.LEGAL_OBLIGATION:
         return ALL
     name = (GRANTED if rests_on_consent(purpose, state) else UNOPPOSED) + purpose
     return columns[name].masks[columns[name].places[record]] if name in columns else default_of(name)
@@ -124,18 +131,26 @@ class _Statements:
             through = None if said.whole else said.records[0]
             if through is None or through.source not in self.hidden:
                 # A record that has been split off may be someone else's.
-                own = through if through in records else None
-                yield self._of(row, "offset", own, said.why if said.whole or own else "", said.who)
+                if said.whole or through in records:
+                    yield self._of(row, "entry", through, said.why, said.who)
+                elif not said.granted:
+                    yield self._of(row, "inheritance")
         for row in covering.mapped.unique("run", keep="last", maintain_order=True).iter_rows(named=True):
             if (origin := records[row["record"]]).source not in self.hidden:
-                yield self._of(row, "run", origin, f"The column {row['column']} of {origin.source}", None)
+                doubt = ", whose value is not understood" * row["doubtful"]
+                yield self._of(row, "column", origin, f"The column {row['column']}{doubt}")
         said_again = pl.concat(own[["purpose", "mask", "at"]] for own in (covering.entered, covering.mapped))
         inherited = covering.inherited.unique(said_again.columns).join(said_again, said_again.columns, "anti")
         for row in inherited.iter_rows(named=True):
-            yield self._of(row, "", None, "Kept from a record that has gone, or from the ledger", None)
+            yield self._of(row, "inheritance")
 
     def _of(
-        self, row: dict[str, Any], key: str, origin: Origin | None, evidence: str, who: str | None
+        self,
+        row: dict[str, Any],
+        by: By,
+        origin: Origin | None = None,
+        evidence: str = "",
+        who: str | None = None,
     ) -> Statement:
         times = (
             None if row[n] in (None, UNDATED) else _EPOCH + timedelta(microseconds=row[n])
@@ -145,7 +160,8 @@ class _Statements:
             row["purpose"],
             row["granted"],
             None if (mask := read_mask(row["mask"])).all_but else tuple(sorted(mask.names)),
-            self._status(row, key),
+            self._status(row),
+            by,
             str(origin) if origin else None,
             next(times),
             next(times),
@@ -153,15 +169,17 @@ class _Statements:
             who,
         )
 
-    def _status(self, row: dict[str, Any], key: str) -> Status:
-        grants = self.covering.grants.filter(purpose=row["purpose"])
-        if not row["granted"]:
-            later = grants.filter(pl.col("at") > row["at"])["mask"].unique()
-            return (
-                "superseded" if read_mask(row["mask"]) - read_mask(" ".join(later)) == NOTHING else "in force"
-            )
-        if row[key] in grants[key]:
-            return "in force"
+    def _status(self, row: dict[str, Any]) -> Status:
+        grants, said = self.covering.grants.filter(purpose=row["purpose"]), read_mask(row["mask"])
+        if row["granted"]:
+            key = "offset" if "offset" in row else "run"
+            left = read_mask(" ".join(grants.filter(pl.col(key) == row[key])["mask"].unique()))
+        elif _basis(row["purpose"], self.state) is Basis.LEGAL_OBLIGATION:
+            return "set aside"
+        else:
+            left = said - read_mask(" ".join(grants.filter(pl.col("at") > row["at"])["mask"].unique()))
+        if left:
+            return "in force" if left == said else "in part"
         if row.get("offset") in self.covering.lapsed:
             return "lapsed"
         return (

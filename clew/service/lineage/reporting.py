@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from clew.hub.catalogue.audit import OWNER, Deed
 from clew.hub.entries import Part
 from clew.model.errors import ClewError
 from clew.service.lineage.runs import Run
@@ -93,6 +94,8 @@ class Export:
         return rows
 
     def write(self, work: Callable[[], int]) -> int:
+        sources = (self._only,) if self._only and self._what != "entities" else ()
+        self._storage.catalogue.record(Deed(OWNER, "export", self._what, sources))
         with self.begin() as run:
             return self.finish(run, work())
 

@@ -89,7 +89,7 @@ class Decisions:
                 changes["apart_from"] = others = self._rest(entry.apart_from)
                 if not records or not others:
                     return nothing
-            elif isinstance(entry, Merge) and len(records) < 2:
+            elif len(records) < (2 if isinstance(entry, Merge) else not entry.sources):
                 return nothing
         return entry.model_copy(update=changes) if changes else entry
 

@@ -39,7 +39,7 @@ def assemble(hub: OpenHub, subject: Subject, *, unmasked: bool) -> tuple[Report,
         edges=profile.edges,
         sources=tuple(records.sources()),
         purposes=tuple(_purposes(subject, {own.purpose for own in recipients if own.purpose})),
-        consent=tuple(consent_of(subject)),
+        consent=tuple(consent_of(subject, rulebook)),
         recipients=recipients,
         requests=tuple(_requests(subject)),
     )

@@ -95,12 +95,18 @@ class Purpose(Document):
     """Whether anyone has read the person for it."""
 
 
-ConsentState = Literal["none", "granted", "expired", "ended", "withdrawn", "lifted"]
+ConsentState = Literal["none", "granted", "expired", "ended", "withdrawn", "lifted", "set aside"]
 
 
 class Consent(Document):
     purpose: str
     state: ConsentState
+    in_part: bool = False
+    """A later choice has replaced some of it."""
+    inherited: bool = False
+    """It was made for a record that is no longer among these."""
+    source: str | None = None
+    """The one whose column said it."""
     properties: tuple[str, ...] | None = None
     """None is all of them."""
     at: datetime | None = None
