@@ -55,9 +55,8 @@ def restore(hub: "Hub", file: Path, **options: Any) -> None:
     """Make a hub from a backup, in an empty folder or database, and erase again what was purged since."""
     done = hub.keeping.restore(file, **options, progress=click.get_current_context().obj)
     say(f"Restored backup {done.id}, of {done.made_at:%F %T} UTC. {totals(hub.status())}")
-    say(
-        f"Repeated {counted(done.purges, 'purge')} and any withdrawal from the ledger. From now on the ledger is {done.ledger}."
-    )
+    say(f"Repeated {counted(done.purges, 'purge')} from the ledger, and every later withdrawal.")
+    say(f"From now on the ledger is {done.ledger}.")
     if done.waived:
         say(
             "The ledger was not whole: repeat any purge, withdrawal or revocation since the backup.",

@@ -40,8 +40,8 @@ def checked_answers(
         lost = repeated.filter(withdraws, ~(withdraws & last).any().over("id"))
         if lost.height and not mapping.valid:
             raise InputError(
-                f"Line {lost['line'][0]} of {arrivals[lost['arrival'][0]].label} withdraws consent, and would "
-                "give way to a later line with the same id. Keep one row for each id, or load a log of "
+                f"Line {lost['line'][0]} of {arrivals[lost['arrival'][0]].label} withdraws consent, and "
+                "would give way to a later line with the same id. Keep one row for each id, or load a log of "
                 "answers with an id for each row."
             )
         counts = said.group_by("arrival").agg(

@@ -53,7 +53,10 @@ def strays(before: JournalState, state: JournalState, log: ChangeLog, live: pl.D
 
     `live` has all the live records that have changed. Only marks can tell whose such a withdrawal is.
     """
-    told = _told(before, state)
+    return _strays(state, log, _told(before, state), live)
+
+
+def _strays(state: JournalState, log: ChangeLog, told: pl.DataFrame, live: pl.DataFrame) -> pl.DataFrame:
     told = told.filter(~origin_hashes(told).is_in(origin_hashes(live).implode())).unique()
     if told.is_empty():
         return told
@@ -106,7 +109,7 @@ def follow_consent(
     gone = head.links.filter(~origin_hashes(head.links).is_in(names.implode()))
     named = stirred(before, state, log)
     late = named.filter(~origin_hashes(named).is_in(names.implode()))  # which had gone by then
-    stray = strays(before, state, log, origins)
+    stray = _strays(state, log, told := _told(before, state), origins)
     legacies.bequeath(pl.concat([gone, late, stray], how="diagonal"), head.links, before)
     known = pl.col("clue").is_in(head.links["clue"].implode())
     legacies.recognise(origins if stray.height else origins.filter(~known))
@@ -117,7 +120,7 @@ def follow_consent(
     if state.bequests != before.bequests or not legacies.added.is_empty():
         restated[covering.inherited["record"].to_numpy()] = True
     # A clue that does not hold, as one that came late does not, can still bring or take a withdrawal.
-    restated |= names.is_in(origin_hashes(_told(before, state)).implode()).to_numpy()
+    restated |= names.is_in(origin_hashes(told).implode()).to_numpy()
     remapped = origins["source"].is_in(_remapped(before, state)).gather(covering.mapped["record"])
     new = covering.mapped.filter(
         ~pl.col("granted"), ~pl.col("doubtful"), remapped | (pl.col("load") > before.last_act)
