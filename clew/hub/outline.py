@@ -67,7 +67,7 @@ class Outline:
     withdrawals: tuple[Logged[Consent], ...] = ()
     consented: frozenset[str] = frozenset()
     """The purposes that any grant, withdrawal or mapping has named, also after this outline's end."""
-    register: Register = field(default_factory=Register)
+    register: Register = field(default_factory=Register, compare=False)
 
     def extended(self, entries: Iterable[Logged[JournalEntry]]) -> "Outline":
         notable, scheduled, files, parts = [], [], [], defaultdict(list)

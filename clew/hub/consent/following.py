@@ -61,7 +61,7 @@ def _strays(state: JournalState, log: ChangeLog, told: pl.DataFrame, live: pl.Da
     if told.is_empty():
         return told
     told = told.join(log.head_near(told).links, ORIGIN.names(), "anti")
-    said = mapped(state, told.with_columns(clue=pl.lit(None, pl.Int64)))
+    said = mapped(state, told)
     return told[said.filter(~pl.col("granted"))["record"].unique()]
 
 

@@ -39,7 +39,7 @@ class Legacies:
         gone = gone.with_columns(pl.col("entity").fill_null(pl.format("{}:{}", "source", "id")))
         frames = (
             entered(self._state, gone),
-            mapped(self._state, gone.with_columns(clue=pl.lit(None, pl.Int64))),
+            mapped(self._state, gone[ORIGIN.names()]),
             self.inherited(gone),
         )
         said = pl.concat(frame[STATEMENTS.names()] for frame in frames).filter(~pl.col("granted"))

@@ -69,7 +69,7 @@ def entered(state: JournalState, origins: pl.DataFrame) -> pl.DataFrame:
 def mapped(state: JournalState, origins: pl.DataFrame) -> pl.DataFrame:
     """A row for each standing clue of these records, and each column in which it says something (MAPPED).
 
-    `origins` has the `clue` that holds for each, or null. A `run` is a record's clues in a row that say the
+    `origins` has the `clue` that holds for each, if any does. A `run` is a record's clues in a row that say the
     same. They are one statement, of the first one's time.
     """
     found, runs = [MAPPED.to_frame()], 0
@@ -104,7 +104,7 @@ def _said(state: JournalState, origins: pl.DataFrame) -> Iterator[pl.DataFrame]:
         if clues.is_empty():
             continue
         today = state.sources[source][-1].recorded_at.date()
-        holds = clues["clue"].is_in(origins["clue"].implode())
+        holds = clues["clue"].is_in(origins["clue"].implode()) if "clue" in origins else False
         for own, computed, current in columns:
             said = read_consent(with_computed(raw_rows(clues), computed), own, today)
             masks = (str(Mask.stated(own.properties, granted=granted)) for granted in (True, False))
