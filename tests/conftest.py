@@ -7,6 +7,11 @@ from tests.hubs import BILLING, CRM
 
 pytest_plugins = ["tests.servers.fixtures"]
 
+# Each worker has one core, and threads that fight over it make a run a quarter longer.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 
 def pytest_configure():
     gc.set_threshold(20_000)  # at the default of 700, searching for garbage takes a sixth of a run

@@ -69,8 +69,8 @@ def entered(state: JournalState, origins: pl.DataFrame) -> pl.DataFrame:
 def mapped(state: JournalState, origins: pl.DataFrame) -> pl.DataFrame:
     """A row for each standing clue of these records, and each column in which it says something (MAPPED).
 
-    `origins` has the `clue` that holds for each, if any does. A `run` is a record's clues in a row that say the
-    same. They are one statement, of the first one's time.
+    `origins` has the `clue` that holds for each, if any does. A `run` is a record's clues in a row that say
+    the same. They are one statement, of the first one's time.
     """
     found, runs = [MAPPED.to_frame()], 0
     for said in _said(state, origins):
